@@ -1,0 +1,38 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir) -I$(top_builddir) \
+	-I$(top_srcdir)/producers/libjudder \
+	$(PROTOBUF_C_CFLAGS) $(LIBEVENT_CFLAGS) $(INIH_CFLAGS) $(YAJL_CFLAGS) $(ZLIB_CFLAGS) \
+	$(SYSTEMD_CFLAGS) $(LIBDRM_CFLAGS) $(CMOCKA_CFLAGS) \
+	-DSYSCONFDIR='"$(sysconfdir)"' -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"'
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffunction-sections -fdata-sections \
+	$(WARNING_CFLAGS) $(SANITIZER_FLAGS)
+AM_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+lib_LTLIBRARIES =
+pkglib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+TESTS =
+
+include base/Makefile.inc
+include ipc/Makefile.inc
+include trace/Makefile.inc
+include producers/libjudder/Makefile.inc
+include producers/gl/Makefile.inc
+include producers/examples/Makefile.inc
+include daemon/sources/Makefile.inc
+include daemon/Makefile.inc
+include cli/Makefile.inc
+include conf/Makefile.inc
+include docs/Makefile.inc
+include tests/Makefile.inc
+include tests/vm/Makefile.inc
+include tests/perf/Makefile.inc

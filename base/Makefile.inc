@@ -1,0 +1,11 @@
+noinst_LTLIBRARIES += libbase.la
+libbase_la_SOURCES = \
+	base/atomic_file.c base/atomic_file.h \
+	base/cleanup.h \
+	base/clock.h \
+	base/io.c base/io.h \
+	base/log.c base/log.h \
+	base/macros.h \
+	base/text.c base/text.h \
+	base/units.c base/units.h \
+	base/varint.h

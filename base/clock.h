@@ -1,0 +1,71 @@
+#pragma once
+
+#include <stdint.h>
+#include <sys/time.h>
+#include <time.h>
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+static inline uint64_t
+clock_ns(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t
+monotonic_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline uint64_t
+boottime_ns(void)
+{
+	return clock_ns(CLOCK_BOOTTIME);
+}
+
+static inline struct timespec
+timespec_from_ns(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
+}
+
+static inline struct timeval
+timeval_from_ns(uint64_t ns)
+{
+	return (struct timeval){ (time_t)(ns / NS_PER_S),
+				 (suseconds_t)(ns % NS_PER_S / NS_PER_US) };
+}
+
+/* A timeout for poll() that does not end before the monotonic deadline. */
+static inline int
+ms_until(uint64_t deadline_ns)
+{
+	uint64_t now = monotonic_ns();
+	uint64_t ms = deadline_ns > now ? (deadline_ns - now - 1) / NS_PER_MS + 1 : 0;
+
+	return ms > INT32_MAX ? INT32_MAX : (int)ms;
+}
+
+#if defined(__x86_64__) || defined(__i386__)
+/* The kernel's name for the clocksource that cpu_counter() reads. */
+#define CPU_COUNTER_CLOCKSOURCE "tsc"
+
+static inline uint64_t
+cpu_counter(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+#else
+/* Elsewhere a direct read needs a barrier and may trap, so it gains nothing over the vDSO. */
+static inline uint64_t
+cpu_counter(void)
+{
+	return monotonic_ns();
+}
+#endif

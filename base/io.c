@@ -1,0 +1,77 @@
+#include "base/io.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+
+int
+write_all(int fd, const void *data, size_t size)
+{
+	const char *at = data;
+
+	while (size > 0) {
+		ssize_t written = write(fd, at, size);
+
+		if (written >= 0) {
+			at += written;
+			size -= (size_t)written;
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			return -errno;
+		}
+	}
+	return 0;
+}
+
+ssize_t
+read_text_file(const char *path, char *out, size_t size)
+{
+	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	size_t length = 0;
+
+	if (fd < 0)
+		return -errno;
+	while (length < size - 1) {
+		ssize_t got = read(fd, out + length, size - 1 - length);
+
+		if (got == 0)
+			break;
+		if (got > 0)
+			length += (size_t)got;
+		else if (errno != EINTR)
+			return -errno;
+	}
+	if (length > 0 && out[length - 1] == '\n')
+		length--;
+	out[length] = '\0';
+	return (ssize_t)length;
+}
+
+int
+make_directories(const char *path, mode_t mode)
+{
+	autofree char *parent = strdup(path);
+	struct stat status;
+
+	if (!parent)
+		return -ENOMEM;
+	for (char *slash = strchr(parent, '/'); slash; slash = strchr(slash + 1, '/')) {
+		if (slash[strspn(slash, "/")] == '\0')
+			break;
+		*slash = '\0';
+		/* The last mkdir reports what matters. */
+		mkdir(parent, 0755);
+		*slash = '/';
+	}
+	if (mkdir(path, mode) == 0)
+		return chmod(path, mode) < 0 ? -errno : 0;
+	if (errno == ENOENT && access(path, F_OK) < 0 && errno == ENOENT)
+		return -EACCES; /* a parent could not be made */
+	if (errno != EEXIST || stat(path, &status) < 0)
+		return -errno;
+	return S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/* Writes everything, also to a non-blocking descriptor. 0 or a negative errno. */
+int write_all(int fd, const void *data, size_t size);
+
+/* Reads up to size - 1 bytes of a file, less a final newline. The length or a negative errno. */
+ssize_t read_text_file(const char *path, char *out, size_t size);
+
+/* Like `mkdir -p`. A directory that this creates at `path` has exactly `mode`. */
+int make_directories(const char *path, mode_t mode);

@@ -1,0 +1,49 @@
+#include "base/log.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define LIMIT_WINDOW_S 10
+#define LIMIT_MESSAGES 50
+
+static enum log_level least_severe = LOG_LEVEL_INFO;
+
+void
+log_set_level(enum log_level level)
+{
+	least_severe = level;
+}
+
+void
+log_message(enum log_level level, const char *format, ...)
+{
+	static const char *const prefixes[] = { "error: ", "warning: ", "" };
+	int saved_errno = errno;
+	char message[2048];
+	va_list args;
+
+	if (level > least_severe)
+		return;
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	text_make_printable(message);
+	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, prefixes[level], message);
+	errno = saved_errno;
+}
+
+bool
+log_limit_allows(struct log_limit *limit)
+{
+	uint64_t now = monotonic_ns();
+
+	if (now - limit->window_start_ns > LIMIT_WINDOW_S * NS_PER_S)
+		*limit = (struct log_limit){ .window_start_ns = now };
+	if (limit->count == LIMIT_MESSAGES)
+		log_warning("more messages like these are left out for up to %d s", LIMIT_WINDOW_S);
+	return limit->count++ < LIMIT_MESSAGES;
+}

@@ -1,0 +1,32 @@
+/* Messages on stderr, a line each, prefixed with the program's name. Any thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/macros.h"
+
+enum log_level {
+	LOG_LEVEL_ERROR,
+	LOG_LEVEL_WARNING,
+	LOG_LEVEL_INFO,
+};
+
+/* Messages less severe than `level` are left out. */
+void log_set_level(enum log_level level);
+
+/* Control characters are replaced, so a producer's text may be passed as it is. Keeps errno. */
+void log_message(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#define log_error(...) log_message(LOG_LEVEL_ERROR, __VA_ARGS__)
+#define log_warning(...) log_message(LOG_LEVEL_WARNING, __VA_ARGS__)
+#define log_info(...) log_message(LOG_LEVEL_INFO, __VA_ARGS__)
+
+/* For messages that a client can provoke. Start from zero; one thread only. */
+struct log_limit {
+	uint64_t window_start_ns;
+	unsigned count;
+};
+
+/* True if one more message fits the limit. Says once per window that others are left out. */
+bool log_limit_allows(struct log_limit *limit);

@@ -1,0 +1,26 @@
+/* Handling of text that somebody else chose. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The length of the valid UTF-8 sequence at `text`, or 0 if there is none within `size`. */
+size_t utf8_sequence_length(const char *text, size_t size);
+
+/* The length of `text`, cut to at most `limit` bytes without splitting a character. */
+size_t text_cut_length(const char *text, size_t limit);
+
+/* Copies `text` into `out`, cut as above and always terminated. */
+void text_copy(char *out, size_t size, const char *text);
+
+/* Replaces NULs and bytes that are not UTF-8 with '?', in place. */
+void text_make_utf8(char *text, size_t length);
+
+/* The same, and control characters too: the result is safe on a terminal. */
+void text_make_printable(char *text);
+
+/*
+ * Steps through a comma-separated list, without spaces around items and skipping empty ones.
+ * Returns the next item, which is not terminated, or NULL at the end.
+ */
+const char *text_list_next(const char **cursor, size_t *length);

@@ -1,0 +1,70 @@
+AC_PREREQ([2.69])
+AC_INIT([judder], [0.1.0])
+AC_CONFIG_SRCDIR([producers/libjudder/judder.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar dist-xz no-dist-gzip -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+dnl JUDDER_NEED(VARIABLE, MODULE, DEBIAN_PACKAGE, [OTHER_WAY_OUT])
+AC_DEFUN([JUDDER_NEED], [PKG_CHECK_MODULES([$1], [$2], [],
+	[AC_MSG_ERROR([$2 was not found: install $3$4])])])
+
+dnl JUDDER_OPTION(NAME, CONDITIONAL, DESCRIPTION, CHECKS): a part that is on unless disabled.
+AC_DEFUN([JUDDER_OPTION], [
+	AC_ARG_ENABLE([$1], [AS_HELP_STRING([--disable-$1], [leave out $3])], [], [enable_$1=yes])
+	AS_IF([test "x$enable_$1" != xno], [$4
+		AC_DEFINE([$2], [1], [Build $3])])
+	AM_CONDITIONAL([$2], [test "x$enable_$1" != xno])])
+
+JUDDER_NEED([PROTOBUF_C], [libprotobuf-c], [libprotobuf-c-dev])
+JUDDER_NEED([LIBEVENT], [libevent_core], [libevent-dev])
+JUDDER_NEED([INIH], [inih], [libinih-dev])
+JUDDER_NEED([YAJL], [yajl], [libyajl-dev])
+JUDDER_NEED([ZLIB], [zlib], [zlib1g-dev])
+AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h was not found: install uthash-dev])])
+AC_PATH_PROG([PROTOC_C], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c was not found: install protobuf-c-compiler])])
+
+JUDDER_OPTION([systemd], [WITH_SYSTEMD], [readiness notification to systemd],
+	[JUDDER_NEED([SYSTEMD], [libsystemd], [libsystemd-dev], [, or pass --disable-systemd])])
+JUDDER_OPTION([vblank], [WITH_VBLANK], [the vblank source],
+	[JUDDER_NEED([LIBDRM], [libdrm], [libdrm-dev], [, or pass --disable-vblank])])
+JUDDER_OPTION([fdinfo], [WITH_FDINFO], [the per-client GPU usage source], [])
+JUDDER_OPTION([gl], [WITH_GL], [the GL shim],
+	[JUDDER_NEED([GL_HEADERS], [egl gl x11], [libegl-dev libgl-dev libx11-dev],
+		[, or pass --disable-gl])])
+JUDDER_OPTION([man], [WITH_MAN], [the man pages],
+	[AC_PATH_PROG([SCDOC], [scdoc])
+	AS_IF([test -z "$SCDOC"],
+		[AC_MSG_ERROR([scdoc was not found: install scdoc, or pass --disable-man])])])
+
+dnl Only `make check` and `make bench` need these, and they say so when one is missing.
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+PKG_CHECK_MODULES([LTTNG_UST], [lttng-ust], [have_lttng=yes], [have_lttng=no])
+AM_CONDITIONAL([HAVE_LTTNG], [test "$have_lttng" = yes])
+AC_PATH_PROGS([PYTEST], [pytest-3 pytest])
+
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wpointer-arith -Wwrite-strings"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wmissing-prototypes -Wstrict-prototypes -Wno-unused-parameter"
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "x$enable_werror" = xyes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "x$enable_sanitizers" = xyes],
+	[SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZER_FLAGS])
+
+AC_CONFIG_FILES([Makefile producers/libjudder/judder.pc])
+AC_OUTPUT

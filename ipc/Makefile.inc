@@ -1,0 +1,17 @@
+noinst_LTLIBRARIES += libipc.la
+libipc_la_SOURCES = \
+	ipc/categories.c ipc/categories.h \
+	ipc/channel.c ipc/channel.h \
+	ipc/control_client.c ipc/control_client.h \
+	ipc/session_rules.c ipc/session_rules.h \
+	ipc/sockets.c ipc/sockets.h
+ipc_generated = ipc/control.pb-c.c ipc/control.pb-c.h ipc/producer.pb-c.c ipc/producer.pb-c.h
+nodist_libipc_la_SOURCES = $(ipc_generated)
+libipc_la_LIBADD = $(PROTOBUF_C_LIBS)
+
+BUILT_SOURCES += $(ipc_generated)
+CLEANFILES += $(ipc_generated)
+EXTRA_DIST += ipc/control.proto ipc/producer.proto
+
+ipc/%.pb-c.c ipc/%.pb-c.h: ipc/%.proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=$(top_builddir) $(top_srcdir)/ipc/$*.proto

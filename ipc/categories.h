@@ -1,0 +1,16 @@
+/*
+ * Category lists, such as "gfx,gpu.*,-noisy": shell patterns, of which those with a '-' exclude.
+ * An exclusion always wins, and a list with nothing else starts from "*". A category that starts
+ * with "debug." matches only patterns that start so too. Frames are in unless excluded.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#define CATEGORY_LIST_MAX 1023
+#define CATEGORY_FRAME "frame"
+
+/* NULL if the list is allowed, and otherwise the rule that it breaks. */
+const char *category_list_problem(const char *list);
+
+bool category_list_matches(const char *list, const char *category);

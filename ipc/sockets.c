@@ -1,0 +1,47 @@
+#include "ipc/sockets.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "base/cleanup.h"
+
+const char *
+runtime_dir(void)
+{
+	const char *directory = secure_getenv(RUNTIME_DIR_VARIABLE);
+
+	return directory && directory[0] ? directory : RUNTIME_DIR_DEFAULT;
+}
+
+int
+socket_address(const char *directory, const char *name, struct sockaddr_un *out)
+{
+	int length;
+
+	*out = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	length = snprintf(out->sun_path, sizeof(out->sun_path), "%s/%s", directory, name);
+	return (size_t)length < sizeof(out->sun_path) ? 0 : -ENAMETOOLONG;
+}
+
+int
+fd_above_stdio(int fd)
+{
+	int moved;
+
+	if (fd < 0 || fd > STDERR_FILENO)
+		return fd;
+	moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	closep(&fd);
+	return moved;
+}
+
+int
+socket_connect(const struct sockaddr_un *address)
+{
+	autoclose int fd =
+		fd_above_stdio(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+
+	if (fd < 0 || connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0)
+		return -errno;
+	return steal_fd(&fd);
+}

@@ -1,0 +1,25 @@
+/* Where the daemon's sockets are. */
+#pragma once
+
+#include <sys/un.h>
+
+#define RUNTIME_DIR_VARIABLE "JUDDER_RUNTIME_DIR"
+#define RUNTIME_DIR_DEFAULT "/run/judder"
+#define PRODUCER_SOCKET "producer.sock"
+#define CONTROL_SOCKET "control.sock"
+#define CONTROL_GROUP "judder"
+
+/* Raised only by a change that an older peer would misread; new fields need none. */
+#define PROTOCOL_VERSION 1
+
+/* From the environment, which a set-user-ID program does not trust. */
+const char *runtime_dir(void);
+
+/* 0, or -ENAMETOOLONG if the path does not fit a socket address. */
+int socket_address(const char *directory, const char *name, struct sockaddr_un *out);
+
+/* Never blocks. A non-blocking, close-on-exec descriptor above stderr's, or a negative errno. */
+int socket_connect(const struct sockaddr_un *address);
+
+/* Moves a new descriptor off 0 to 2, where a program's output would land in it. */
+int fd_above_stdio(int fd);

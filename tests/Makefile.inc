@@ -1,0 +1,13 @@
+# Unit tests are declared beside what they test, in its folder's fragment; each is one cmocka group.
+unit_ldadd = libipc.la libbase.la $(CMOCKA_LIBS)
+
+# Programs that the integration tests run, rather than libtool's scripts around them.
+helper_ldflags = $(AM_LDFLAGS) -no-install
+
+EXTRA_DIST += tests/unit/unit.h tests/pytest.ini tests/conftest.py tests/harness tests/integration
+
+# PYTEST_ARGS='-k fork' picks tests.
+check-local: all $(check_PROGRAMS) $(check_LTLIBRARIES)
+	@test -n "$(PYTEST)" || { echo "pytest is missing: run ./bootstrap check" >&2; exit 1; }
+	JUDDER_BUILD_DIR=$(abs_top_builddir) JUDDER_SANITIZER_FLAGS='$(SANITIZER_FLAGS)' \
+		PYTHONDONTWRITEBYTECODE=1 $(PYTEST) $(abs_top_srcdir)/tests $(PYTEST_ARGS)

@@ -1,0 +1,28 @@
+import pathlib
+import shutil
+import tempfile
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.programs import Sandbox  # noqa: E402
+
+
+@pytest.fixture
+def sandbox():
+    # Not tmp_path: a socket's path has room for 107 bytes, and other users must reach it.
+    directory = pathlib.Path(tempfile.mkdtemp(prefix="judder-test-"))
+    directory.chmod(0o755)
+    box = Sandbox(directory)
+    try:
+        yield box
+    finally:
+        box.close()
+        shutil.rmtree(directory)
+
+
+@pytest.fixture
+def daemon(sandbox):
+    """judderd with its default session."""
+    return sandbox.start_daemon()
