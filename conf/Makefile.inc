@@ -1,0 +1,18 @@
+# Link libsources.la, libipc.la and libbase.la after it.
+noinst_LTLIBRARIES += libconfig.la
+libconfig_la_SOURCES = \
+	daemon/config.c daemon/config.h \
+	daemon/config_file.c daemon/config_file.h
+libconfig_la_LIBADD = $(INIH_LIBS)
+
+EXTRA_DIST += conf/judder.conf
+installed_config = $(DESTDIR)$(sysconfdir)/judder/judder.conf
+
+# A config that is already there belongs to the user: neither rule touches it.
+install-data-local:
+	$(MKDIR_P) "$(installed_config).d"
+	test -e "$(installed_config)" || test -L "$(installed_config)" || \
+		$(INSTALL_DATA) $(srcdir)/conf/judder.conf "$(installed_config)"
+
+uninstall-local:
+	if cmp -s $(srcdir)/conf/judder.conf "$(installed_config)"; then rm "$(installed_config)"; fi
