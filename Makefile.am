@@ -19,7 +19,7 @@ noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = bootstrap .ci/run .clang-format .clang-tidy .flake8
 TESTS =
 
 include base/Makefile.inc
@@ -36,3 +36,16 @@ include docs/Makefile.inc
 include tests/Makefile.inc
 include tests/vm/Makefile.inc
 include tests/perf/Makefile.inc
+
+# `make tidy` runs clang-tidy on every C file in the checkout, side by side under -j.
+tidy_sources = $(shell git -C $(top_srcdir) ls-files '*.c')
+
+.PHONY: tidy
+tidy: $(BUILT_SOURCES)
+	@test -n "$(tidy_sources)" || { echo "make tidy needs a git checkout" >&2; exit 1; }
+	@$(MAKE) $(AM_MAKEFLAGS) $(tidy_sources:=.tidy)
+
+%.c.tidy: %.c
+	@echo "  TIDY     $*.c"
+	@clang-tidy --quiet $< -- -std=gnu11 $(DEFS) $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS) \
+		$(LTTNG_UST_CFLAGS) $(WARNING_CFLAGS) -fno-caret-diagnostics

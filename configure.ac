@@ -66,5 +66,9 @@ AS_IF([test "x$enable_sanitizers" = xyes],
 	[SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZER_FLAGS])
 
+dnl Paths and flags reach the compiler on its command line, where make does not see them change.
+options_checksum=$(echo "$prefix $bindir $libdir $sysconfdir $CFLAGS $SANITIZER_FLAGS" | cksum)
+AC_DEFINE_UNQUOTED([OPTIONS_CHECKSUM], ["$options_checksum"], [Makes new options rebuild everything])
+
 AC_CONFIG_FILES([Makefile producers/libjudder/judder.pc])
 AC_OUTPUT
