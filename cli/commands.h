@@ -1,0 +1,7 @@
+/* Each takes its own name as argv[0], and returns the exit status. */
+#pragma once
+
+int command_snapshot(int argc, char **argv);
+int command_start(int argc, char **argv);
+int command_status(int argc, char **argv);
+int command_stop(int argc, char **argv);

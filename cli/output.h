@@ -1,0 +1,31 @@
+/* Where a command's result goes: a file that appears whole, or standard output for "-". */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/cleanup.h"
+
+struct output;
+
+/* These log their errors. A binary output is refused on a terminal. */
+int output_open(const char *path, bool binary, struct output **out);
+int output_write(struct output *output, const void *data, size_t size);
+int output_commit(struct output *output);
+
+/* For those who write to output_fd() themselves: logs a negative errno, and returns it. */
+int output_failed(const struct output *output, int error);
+
+int output_fd(const struct output *output);
+
+/* For messages: the path, or "standard output". */
+const char *output_name(const struct output *output);
+
+/* Discards a file that was not committed. */
+void output_free(struct output *output);
+DEFINE_CLEANUP(struct output *, output_free)
+
+/* Turns a signal that a failed write raises into an errno. A child is not affected. */
+void survive_signal(int number);
+
+/* Flushes stdout. Returns `status`, or failure if something that was printed did not arrive. */
+int finish_stdout(int status);

@@ -1,0 +1,7 @@
+/* What --json prints on stdout. Scripts depend on these names. Both log their errors. */
+#pragma once
+
+#include "ipc/control.pb-c.h"
+
+int status_print_json(const Control__Status *status);
+int summary_print_json(const Control__Summary *summary, const char *path);
