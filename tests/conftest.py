@@ -6,6 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.display import xvfb  # noqa: E402
 from harness.programs import Sandbox  # noqa: E402
 
 
@@ -26,3 +27,10 @@ def sandbox():
 def daemon(sandbox):
     """judderd with its default session."""
     return sandbox.start_daemon()
+
+
+@pytest.fixture(scope="session")
+def display():
+    """The environment for a GL app."""
+    with xvfb() as env:
+        yield env
