@@ -16,3 +16,9 @@ install-data-local:
 
 uninstall-local:
 	if cmp -s $(srcdir)/conf/judder.conf "$(installed_config)"; then rm "$(installed_config)"; fi
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_config
+TESTS += tests/unit/test_config
+tests_unit_test_config_LDADD = libconfig.la libsources.la $(unit_ldadd)
+endif
