@@ -103,27 +103,50 @@ sync_directory(int directory_fd)
 		fsync(fd);
 }
 
-int
-atomic_file_commit(struct atomic_file *file)
+static int
+sync_under_temporary_name(struct atomic_file *file)
 {
 	char link[64];
 
-	if (file->directory_fd < 0)
-		return 0;
 	if (fsync(file->fd) < 0)
 		return -errno;
-	if (!file->temporary_exists) {
-		snprintf(link, sizeof(link), "/proc/self/fd/%d", file->fd);
-		if (linkat(AT_FDCWD, link, file->directory_fd, file->temporary_name,
-			   AT_SYMLINK_FOLLOW) < 0)
-			return -errno;
-		file->temporary_exists = true;
-	}
-	if (renameat(file->directory_fd, file->temporary_name, file->directory_fd, file->name) < 0)
+	if (file->temporary_exists)
+		return 0;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", file->fd);
+	if (linkat(AT_FDCWD, link, file->directory_fd, file->temporary_name, AT_SYMLINK_FOLLOW) < 0)
 		return -errno;
-	file->temporary_exists = false;
-	sync_directory(file->directory_fd);
+	file->temporary_exists = true;
 	return 0;
+}
+
+static int
+commit_as(struct atomic_file *file, const char *name, unsigned rename_flags)
+{
+	int directory_fd = file->directory_fd;
+	int r = sync_under_temporary_name(file);
+
+	if (r < 0)
+		return r;
+	/* NFS has no RENAME_NOREPLACE, and FAT no links. */
+	if (renameat2(directory_fd, file->temporary_name, directory_fd, name, rename_flags) == 0)
+		file->temporary_exists = false;
+	else if (errno != EINVAL ||
+		 linkat(directory_fd, file->temporary_name, directory_fd, name, 0) < 0)
+		return -errno;
+	sync_directory(directory_fd);
+	return 0;
+}
+
+int
+atomic_file_commit(struct atomic_file *file)
+{
+	return file->directory_fd < 0 ? 0 : commit_as(file, file->name, 0);
+}
+
+int
+atomic_file_commit_new(struct atomic_file *file, const char *name)
+{
+	return file->directory_fd < 0 ? -ENOTSUP : commit_as(file, name, RENAME_NOREPLACE);
 }
 
 void

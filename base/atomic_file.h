@@ -18,6 +18,12 @@ int atomic_file_fd(const struct atomic_file *file);
 /* Syncs the data and gives it its name. */
 int atomic_file_commit(struct atomic_file *file);
 
+/*
+ * The same, but under `name` in the same directory, and -EEXIST if that is taken: try another then.
+ * -ENOTSUP for a file that is written in place.
+ */
+int atomic_file_commit_new(struct atomic_file *file, const char *name);
+
 /* Discards the data unless it was committed. */
 void atomic_file_free(struct atomic_file *file);
 DEFINE_CLEANUP(struct atomic_file *, atomic_file_free)
