@@ -1,11 +1,20 @@
 bin_PROGRAMS += judder
 judder_SOURCES = \
+	cli/child.c cli/child.h \
+	cli/child_environment.c cli/child_environment.h \
 	cli/client.c cli/client.h \
 	cli/commands.h \
+	cli/descendants.c cli/descendants.h \
+	cli/locate.c cli/locate.h \
 	cli/main.c \
 	cli/options.c cli/options.h \
 	cli/output.c cli/output.h \
+	cli/private_daemon.c cli/private_daemon.h \
+	cli/record.c \
+	cli/recording.c cli/recording.h \
+	cli/run.c \
 	cli/session_options.c cli/session_options.h \
+	cli/signals.c cli/signals.h \
 	cli/snapshot.c \
 	cli/start.c \
 	cli/state_json.c cli/state_json.h \

@@ -13,6 +13,8 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *purpose;
 } commands[] = {
+	{ "record", command_record, "record a command, or everything, into a file" },
+	{ "run", command_run, "run a command, tracing it into the running sessions" },
 	{ "start", command_start, "start a session" },
 	{ "stop", command_stop, "end a session" },
 	{ "snapshot", command_snapshot, "save what a session holds" },

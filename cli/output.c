@@ -3,16 +3,20 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 
 #include "base/atomic_file.h"
 #include "base/io.h"
 #include "base/log.h"
 
 #define STDOUT_NAME "standard output"
+#define TRACE_SUFFIX ".pftrace"
 
 struct output {
 	struct atomic_file *file; /* NULL for standard output */
 	char *name;
+	bool keeps_others;
 };
 
 static const char *
@@ -78,6 +82,37 @@ output_open(const char *path, bool binary, struct output **out)
 }
 
 int
+output_open_new_trace(struct output **out)
+{
+	time_t now = time(NULL);
+	char stamp[32], name[64];
+	struct stat status;
+	struct tm local;
+	unsigned count = 1;
+	int r;
+
+	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+	snprintf(name, sizeof(name), "judder-%s" TRACE_SUFFIX, stamp);
+	while (lstat(name, &status) == 0)
+		snprintf(name, sizeof(name), "judder-%s-%u" TRACE_SUFFIX, stamp, ++count);
+	r = output_open(name, true, out);
+	if (r == 0)
+		(*out)->keeps_others = true;
+	return r;
+}
+
+bool
+output_is_stdout(const struct output *output)
+{
+	struct stat ours, standard;
+
+	/* /dev/stdout is another name for it. Sharing /dev/null does no harm. */
+	return fstat(output_fd(output), &ours) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+	       ours.st_dev == standard.st_dev && ours.st_ino == standard.st_ino &&
+	       !S_ISCHR(ours.st_mode);
+}
+
+int
 output_fd(const struct output *output)
 {
 	return output->file ? atomic_file_fd(output->file) : STDOUT_FILENO;
@@ -97,12 +132,54 @@ output_write(struct output *output, const void *data, size_t size)
 	return r < 0 ? output_failed(output, r) : 0;
 }
 
+/* Commits as STEM[-N]TAG.EXTENSION, beside `path`, with the first name that is free. */
+static int
+commit_beside(struct output *output, const char *path, const char *tag)
+{
+	const char *dot = strrchr(basename(path), '.');
+	const char *extension = dot && dot != basename(path) ? dot : path + strlen(path);
+	int r = -EEXIST;
+
+	for (unsigned count = 1; r == -EEXIST; count++) {
+		char number[16] = "", *name;
+
+		if (count > 1)
+			snprintf(number, sizeof(number), "-%u", count);
+		if (asprintf(&name, "%.*s%s%s%s", (int)(extension - path), path, number, tag,
+			     extension) < 0)
+			return -ENOMEM;
+		r = atomic_file_commit_new(output->file, basename(name));
+		if (r == 0) {
+			free(output->name);
+			output->name = STEAL(name);
+		}
+		free(name);
+	}
+	return r;
+}
+
 int
 output_commit(struct output *output)
 {
-	int r = output->file ? atomic_file_commit(output->file) : 0;
+	int r = 0;
 
+	if (output->keeps_others)
+		r = commit_beside(output, output->name, "");
+	else if (output->file)
+		r = atomic_file_commit(output->file);
 	return r < 0 ? output_failed(output, r) : 0;
+}
+
+int
+output_commit_incomplete(struct output *output)
+{
+	/* The data is in the directory that a symbolic link leads to. */
+	autofree char *target = realpath(output->name, NULL);
+	int r = -ENOTSUP;
+
+	if (output->file)
+		r = commit_beside(output, target ? target : output->name, ".incomplete");
+	return r < 0 && r != -ENOTSUP ? output_failed(output, r) : r;
 }
 
 void

@@ -12,6 +12,18 @@ int output_open(const char *path, bool binary, struct output **out);
 int output_write(struct output *output, const void *data, size_t size);
 int output_commit(struct output *output);
 
+/* A binary output in the current directory, named after the time. It replaces no other file. */
+int output_open_new_trace(struct output **out);
+
+/*
+ * Commits a file under a name that says it is incomplete, and replaces no other. -ENOTSUP, which is
+ * not logged, if the output is no file.
+ */
+int output_commit_incomplete(struct output *output);
+
+/* Whether what a child prints would land in the output. */
+bool output_is_stdout(const struct output *output);
+
 /* For those who write to output_fd() themselves: logs a negative errno, and returns it. */
 int output_failed(const struct output *output, int error);
 

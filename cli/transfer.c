@@ -105,7 +105,7 @@ write_packets(struct transfer *transfer)
 	int r = output_write(transfer->output, transfer->data + transfer->start, size);
 
 	if (r < 0) {
-		transfer->output_failed = true;
+		transfer->output_error = r;
 		return r;
 	}
 	transfer->start += size;

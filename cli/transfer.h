@@ -16,9 +16,11 @@ struct transfer {
 	size_t max_write; /* what the output takes without blocking, once it is writable */
 	uint8_t *data;
 	size_t capacity;
-	size_t start, whole, end; /* written < start <= whole packets < whole <= a part < end */
+	size_t start; /* of what is not yet written */
+	size_t whole; /* the end of the last whole packet */
+	size_t end;
 	uint64_t bytes_written;
-	bool output_failed;
+	int output_error;
 };
 
 #define TRANSFER_INIT         \

@@ -1,0 +1,12 @@
+/*
+ * Finds judder's other parts: first relative to this program, which serves a build tree and a
+ * prefix that was moved, then where they were configured to be.
+ */
+#pragma once
+
+#define DAEMON_FILE "judderd"
+#define GL_SHIM_FILE "libjudder-gl.so"
+
+/* Each returns an absolute path to free, or NULL. */
+char *locate_daemon(void);
+char *locate_library(const char *file);
