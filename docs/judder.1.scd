@@ -1,0 +1,231 @@
+judder(1)
+
+# NAME
+
+judder - record what apps, the GPU and the display do
+
+# SYNOPSIS
+
+*judder record* [*-o* _FILE_] [*--duration* _TIME_] [_SESSION-OPTION_...] [*--* _COMMAND_...]
+
+*judder run* [*--*] _COMMAND_...
+
+*judder start* _NAME_ [_SESSION-OPTION_...]
+
+*judder stop* _NAME_ [*-o* _FILE_]
+
+*judder snapshot* [_NAME_] [*-o* _FILE_] [*--last* _TIME_] [*--json*]
+
+*judder status* [*--json*]
+
+*judder convert* _FILE_ *-o* _OUT.json_
+
+*judder help* [_SUBCOMMAND_] | *--version*
+
+# DESCRIPTION
+
+*judder* controls *judderd*(8), which collects events from apps, the GPU and the
+display into _sessions_. A session is a ring that keeps the most recent events.
+Traces are in Perfetto's format, and open at https://ui.perfetto.dev.
+
+*record* needs no privilege and no running daemon. *start*, *stop*, *snapshot*
+and *status* are for root, the daemon's user and the group *judder*.
+
+Results go to standard output, and messages to standard error. Every subcommand
+takes *--help*. A _TIME_ is written like *250ms*, *5s*, *10m* or *1h*, and a
+_SIZE_ like *512K*, *16M* or *1G*.
+
+# COMMANDS
+
+## record
+
+Records the whole run of _COMMAND_, however long, and prints a summary. An
+app's frame rate there is its frames divided by the length of the trace. Without
+_COMMAND_, records the running apps until *--duration* ends or a signal such as
+Ctrl-C arrives.
+
+It uses the running daemon if it may control that, and the trace then holds
+every app that the daemon sees. Otherwise it starts a private daemon, which only
+_COMMAND_ can join and which ends with it.
+
+*-o*, *--output* _FILE_
+	Where the trace goes; see *OUTPUT FILES*. The default is
+	*judder-*_DATE_*-*_TIME_*.pftrace* in the current directory, with a number
+	added if that name is taken. With *-*, the trace streams to standard output
+	as it is recorded, and _COMMAND_ prints to standard error instead.
+
+*--duration* _TIME_
+	Stop after this long. _COMMAND_ and every process that it has started are
+	sent SIGTERM, then SIGKILL after 2 s, and the exit status is 0. The trace
+	goes on until they have ended.
+
+If the daemon dies or stops responding, what has arrived is kept as
+_NAME_*.incomplete.pftrace*. That is a valid trace without the closing account.
+After that, or a failed write, _COMMAND_ runs on unrecorded and the exit status
+is 1. Only when the reader of a pipe leaves is _COMMAND_ ended.
+
+When the recording is over, *record* waits for a slow reader for as long as it
+takes. A signal then makes it give up as soon as the transfer stands still.
+
+## run
+
+Runs _COMMAND_ so that its GL frames go into the running sessions. With no
+daemon it warns, and the app joins when one starts.
+
+## start
+
+Starts the session _NAME_: up to 63 letters, digits, '\_', '-' and '.'. Running
+apps are being recorded by the time it returns.
+
+## stop
+
+Ends the session _NAME_ and discards what it holds.
+
+*-o*, *--output* _FILE_
+	Save the session first. If that fails, the session goes on.
+
+## snapshot
+
+Saves what a session holds, while it goes on recording. _NAME_ defaults to the
+only session, or else to *default*. Without *-o*, the daemon saves the trace in
+*snapshots/* in its state directory, and the path is printed.
+
+*-o*, *--output* _FILE_
+	Write the trace here.
+
+*--last* _TIME_
+	Only the most recent stretch.
+
+*--json*
+	Print the summary as JSON.
+
+## status
+
+Shows each session's history, ring, categories, sources, losses and producers,
+the state of each source, and what the daemon costs. Its CPU share is the
+average since it started.
+
+*--json*
+	Print it as JSON.
+
+## convert
+
+Converts the trace _FILE_ to Chrome's JSON trace format.
+
+# SESSION OPTIONS
+
+*--buffer* _SIZE_
+	The size of the ring, from 64K to 2G. For *start* it sets how much history is
+	kept (default 8M); for *record*, how far the output may fall behind before
+	events are lost (default 64M).
+
+*--categories* _LIST_
+	Shell patterns, such as *'gfx,gpu.\*,-noisy'*. A pattern after '-' excludes,
+	and always wins. Categories that start with *debug.* are off unless named.
+	Frames are recorded unless *-frame* is given. The default is *\**.
+
+*--sources* _LIST_
+	What the daemon itself measures: names from *judder status*, *none*, or *all*
+	(the default).
+
+# HOW COMMAND RUNS
+
+*record* and *run* set *JUDDER_RUNTIME_DIR* for _COMMAND_, and add the GL shim
+to the end of *LD_PRELOAD*. It keeps judder's terminal, process group,
+descriptors and signal settings.
+
+SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1 and SIGUSR2 are forwarded to it, except
+those that the terminal has sent it already. If it ends because of one, the
+processes that it leaves behind are ended as by *--duration*. If it ends by
+itself, they are left alone. If judder is killed, _COMMAND_ is sent SIGTERM.
+
+The shim and *judderd* are looked for relative to *judder* first, so an installed
+tree can be moved.
+
+# OUTPUT FILES
+
+An output is opened before anything else is done, and appears whole or not at
+all: an existing file is replaced only once the new one is on disk. Devices and
+FIFOs are written in place. *-* is standard output. A binary trace is refused on
+a terminal.
+
+A large trace may take as long as it needs. judder gives up on the daemon only
+after about 5 s without any sign of life.
+
+# JSON
+
+Later versions may add fields. Times are in seconds, and sizes in bytes.
+
+## status --json
+
+*daemon*
+	*version*, *pid*, *uptime_seconds*, *cpu_seconds* (used since it started),
+	*resident_bytes*, *clock* (what producers read: "tsc" or "clock_gettime"),
+	*producers* (how many are connected), *producers_rejected* (how many were cut
+	off for a fault or a quota).
+
+*sessions*[]
+	*name*, *categories*, *sources* (a list of names), *stream* (true for a
+	*record*), *buffer_bytes*, *used_bytes*, *history_seconds* (since the oldest
+	event in the ring), *events*, *producers*[].
+
+*sources*[]
+	*name*, *running* (a session uses it), *available* (it has something to
+	measure), *detail* (what, or why not).
+
+## snapshot --json
+
+*session*, *path*, *bytes*, *duration_seconds*, *events*, *frames*, *vsyncs*,
+*gpu_samples*, *producers*[], and the session's *sources*[].
+
+## In both
+
+*producers*[]
+	*pid* (0 for a source), *uid*, *name*, *connected*, *events*, *frames*; in
+	*status* also *history_seconds*, *used_bytes* and *threads*.
+
+*events*
+	*written*, which is the sum of *kept*, *dropped* (a thread's buffer was full),
+	*overwritten* (the ring needed the room), *unmatched* (ends of spans without
+	a begin) and *trimmed* (by *--last*).
+
+# EXIT STATUS
+
+0 for success, 1 for failure and 2 for bad usage.
+
+*record* and *run* otherwise return the status of _COMMAND_: 128 plus the number
+of the signal that killed it, 127 if it was not found, or 126 if it could not be
+run. In the last two cases no trace is written.
+
+# ENVIRONMENT
+
+*JUDDER_RUNTIME_DIR*
+	Where the daemon's sockets are. The default is */run/judder*.
+
+*TMPDIR*, *XDG_RUNTIME_DIR*
+	A private daemon keeps its sockets and its ring in the first of these that is
+	writable and short enough for a socket's path, or else in */tmp*.
+
+# EXAMPLES
+
+Record five seconds of an app:
+
+```
+judder record -o gears.pftrace --duration 5s -- glxgears
+```
+
+Record on a device, into a file here:
+
+```
+ssh device judder record -o - --duration 10s > device.pftrace
+```
+
+Save the ten seconds before a stutter that you have just seen:
+
+```
+judder snapshot --last 10s -o stutter.pftrace
+```
+
+# SEE ALSO
+
+*judderd*(8), *judder.conf*(5)
