@@ -1,0 +1,290 @@
+/*
+ * The thread collects a poll's records in `batch`, moves them to `outbox` under the lock and
+ * signals an eventfd. Stopping never waits for a poll, which may be stuck in a driver: the thread
+ * is then detached, and frees everything when the poll returns.
+ */
+#include "daemon/sources/polled_source.h"
+
+#include <event2/event.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <utlist.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/macros.h"
+
+/* Polling pauses while the event loop has this many polls' records to take. */
+#define MAX_UNDELIVERED_POLLS 256
+
+struct record {
+	struct record *prev, *next;
+	bool is_vsync;
+	union {
+		struct source_vsync vsync;
+		struct source_sample sample;
+	};
+	char strings[];
+};
+
+struct polled_source {
+	const struct polled_source_type *type;
+	struct source_host *host;
+	int doorbell;
+	struct event *doorbell_event;
+	pthread_t thread;
+
+	/* The thread's. */
+	void *state;
+	struct source_host thread_host;
+	struct record *batch;
+
+	pthread_mutex_t lock; /* for all below */
+	pthread_cond_t changed;
+	struct record *outbox;
+	unsigned undelivered_polls;
+	struct source_status status;
+	bool polling, stopping;
+};
+
+static struct record *
+add_record(struct source_host *thread_host, size_t strings_size)
+{
+	struct polled_source *source = CONTAINER_OF(thread_host, struct polled_source, thread_host);
+	struct record *record = calloc(1, sizeof(*record) + strings_size);
+
+	if (record)
+		DL_APPEND(source->batch, record);
+	return record;
+}
+
+/* Copies *text to `room` and points it there. Returns the room that is left. */
+static char *
+keep_string(char *room, const char **text)
+{
+	size_t size = strlen(*text) + 1;
+
+	*text = memcpy(room, *text, size);
+	return room + size;
+}
+
+static void
+collect_vsync(struct source_host *thread_host, const struct source_vsync *vsync)
+{
+	struct record *record = add_record(thread_host, strlen(vsync->output) + 1);
+
+	if (!record)
+		return;
+	record->is_vsync = true;
+	record->vsync = *vsync;
+	keep_string(record->strings, &record->vsync.output);
+}
+
+static void
+collect_sample(struct source_host *thread_host, const struct source_sample *sample)
+{
+	size_t size = strlen(sample->process) + strlen(sample->name) + strlen(sample->unit) + 3;
+	struct record *record = add_record(thread_host, size);
+	char *room;
+
+	if (!record)
+		return;
+	record->sample = *sample;
+	room = keep_string(record->strings, &record->sample.process);
+	room = keep_string(room, &record->sample.name);
+	keep_string(room, &record->sample.unit);
+}
+
+static void
+free_records(struct record *records)
+{
+	struct record *record, *next;
+
+	DL_FOREACH_SAFE (records, record, next)
+		free(record);
+}
+
+static void
+deliver(evutil_socket_t doorbell, short what, void *handle)
+{
+	struct polled_source *source = handle;
+	struct record *records, *record;
+	eventfd_t rings;
+
+	eventfd_read(doorbell, &rings);
+	pthread_mutex_lock(&source->lock);
+	records = STEAL(source->outbox);
+	if (source->undelivered_polls == MAX_UNDELIVERED_POLLS)
+		pthread_cond_signal(&source->changed);
+	source->undelivered_polls = 0;
+	pthread_mutex_unlock(&source->lock);
+
+	DL_FOREACH (records, record) {
+		if (record->is_vsync)
+			source->host->vsync(source->host, &record->vsync);
+		else
+			source->host->sample(source->host, &record->sample);
+	}
+	free_records(records);
+}
+
+static void
+polled_source_free(struct polled_source *source)
+{
+	if (source->state)
+		source->type->close(source->state);
+	if (source->doorbell_event)
+		event_free(source->doorbell_event);
+	closep(&source->doorbell);
+	free_records(source->batch);
+	free_records(source->outbox);
+	pthread_cond_destroy(&source->changed);
+	pthread_mutex_destroy(&source->lock);
+	free(source->state);
+	free(source);
+}
+DEFINE_CLEANUP(struct polled_source *, polled_source_free)
+
+/* False if the source was stopped instead. */
+static bool
+await_turn(struct polled_source *source, uint64_t due_ns)
+{
+	struct timespec due = timespec_from_ns(due_ns);
+	bool polling;
+
+	pthread_mutex_lock(&source->lock);
+	while (!source->stopping && monotonic_ns() < due_ns)
+		pthread_cond_clockwait(&source->changed, &source->lock, CLOCK_MONOTONIC, &due);
+	while (!source->stopping && source->undelivered_polls == MAX_UNDELIVERED_POLLS)
+		pthread_cond_wait(&source->changed, &source->lock);
+	polling = source->polling = !source->stopping;
+	pthread_mutex_unlock(&source->lock);
+	return polling;
+}
+
+/* False if the source was stopped during the poll. */
+static bool
+publish(struct polled_source *source)
+{
+	struct source_status status = { 0 };
+	bool has_records = source->batch != NULL, wanted;
+
+	source->type->status(source->state, &status);
+	pthread_mutex_lock(&source->lock);
+	DL_CONCAT(source->outbox, source->batch);
+	source->batch = NULL;
+	source->undelivered_polls += has_records;
+	source->status = status;
+	source->polling = false;
+	wanted = !source->stopping;
+	pthread_mutex_unlock(&source->lock);
+	if (has_records)
+		eventfd_write(source->doorbell, 1);
+	return wanted;
+}
+
+static void *
+run_thread(void *handle)
+{
+	struct polled_source *source = handle;
+
+	pthread_setname_np(pthread_self(), source->type->thread_name);
+	for (uint64_t due_ns = 0; await_turn(source, due_ns);) {
+		uint64_t delay_ns = source->type->poll(source->state);
+
+		due_ns = monotonic_ns() + delay_ns;
+		if (!publish(source)) {
+			pthread_detach(pthread_self());
+			polled_source_free(source);
+			break;
+		}
+	}
+	return NULL;
+}
+
+/* Signals are the event loop's, so the thread starts with all of them blocked. */
+static int
+start_thread(struct polled_source *source)
+{
+	sigset_t all, previous;
+	int error;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	error = pthread_create(&source->thread, NULL, run_thread, source);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return -error;
+}
+
+int
+polled_source_start(const struct polled_source_type *type, struct source_host *host, void **handle)
+{
+	CLEANUP(polled_source_freep) struct polled_source *source = malloc(sizeof(*source));
+	int r;
+
+	if (!source)
+		return -ENOMEM;
+	*source = (struct polled_source){
+		.type = type,
+		.host = host,
+		.thread_host = { .vsync = collect_vsync, .sample = collect_sample },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+		.doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+	};
+	if (source->doorbell < 0)
+		return -errno;
+	source->doorbell_event =
+		event_new(host->events, source->doorbell, EV_READ | EV_PERSIST, deliver, source);
+	if (!source->doorbell_event || event_add(source->doorbell_event, NULL) < 0)
+		return -ENOMEM;
+	source->state = calloc(1, type->state_size);
+	if (!source->state)
+		return -ENOMEM;
+
+	r = type->open(source->state, &source->thread_host);
+	if (r < 0)
+		return r;
+	type->status(source->state, &source->status);
+	r = start_thread(source);
+	if (r < 0)
+		return r;
+	*handle = STEAL(source);
+	return 0;
+}
+
+void
+polled_source_status(void *handle, struct source_status *status)
+{
+	struct polled_source *source = handle;
+
+	pthread_mutex_lock(&source->lock);
+	*status = source->status;
+	pthread_mutex_unlock(&source->lock);
+}
+
+void
+polled_source_stop(void *handle)
+{
+	struct polled_source *source = handle;
+	bool polling;
+
+	event_free(STEAL(source->doorbell_event));
+	pthread_mutex_lock(&source->lock);
+	source->stopping = true;
+	polling = source->polling;
+	pthread_cond_signal(&source->changed);
+	pthread_mutex_unlock(&source->lock);
+	if (polling)
+		return;
+	pthread_join(source->thread, NULL);
+	polled_source_free(source);
+}
+
+uint64_t
+polled_source_back_off(uint64_t previous_ns)
+{
+	return MIN(MAX(2 * previous_ns, NS_PER_S), 30 * NS_PER_S);
+}
