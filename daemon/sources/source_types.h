@@ -1,0 +1,7 @@
+/* Every source. The registry lists those that were not configured out. */
+#pragma once
+
+#include "daemon/sources/source.h"
+
+extern const struct source_type vblank_source;
+extern const struct source_type fdinfo_source;
