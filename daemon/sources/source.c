@@ -6,8 +6,15 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "daemon/sources/source_types.h"
 
 const struct source_type *const source_types[] = {
+#ifdef WITH_VBLANK
+	&vblank_source,
+#endif
+#ifdef WITH_FDINFO
+	&fdinfo_source,
+#endif
 	NULL,
 };
 
