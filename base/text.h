@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The length of the valid UTF-8 sequence at `text`, or 0 if there is none within `size`. */
 size_t utf8_sequence_length(const char *text, size_t size);
@@ -24,3 +25,14 @@ void text_make_printable(char *text);
  * Returns the next item, which is not terminated, or NULL at the end.
  */
 const char *text_list_next(const char **cursor, size_t *length);
+
+/* FNV-1a: for tables whose keys are short, and whose collisions cost little. */
+static inline uint32_t
+text_hash(const char *text, size_t length)
+{
+	uint32_t hash = 2166136261U;
+
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ (unsigned char)text[i]) * 16777619U;
+	return hash;
+}

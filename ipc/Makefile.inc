@@ -4,6 +4,7 @@ libipc_la_SOURCES = \
 	ipc/channel.c ipc/channel.h \
 	ipc/control_client.c ipc/control_client.h \
 	ipc/session_rules.c ipc/session_rules.h \
+	ipc/shm.h \
 	ipc/sockets.c ipc/sockets.h
 ipc_generated = ipc/control.pb-c.c ipc/control.pb-c.h ipc/producer.pb-c.c ipc/producer.pb-c.h
 nodist_libipc_la_SOURCES = $(ipc_generated)

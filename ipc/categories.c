@@ -30,13 +30,25 @@ category_list_problem(const char *list)
 }
 
 bool
+category_is_always_on(const char *category)
+{
+	return strcmp(category, CATEGORY_TRIGGER) == 0 || strcmp(category, CATEGORY_STATE) == 0;
+}
+
+bool
 category_list_matches(const char *list, const char *category)
 {
-	bool included = strcmp(category, CATEGORY_FRAME) == 0, has_inclusion = false;
+	bool included, has_inclusion = false;
 	char pattern[CATEGORY_LIST_MAX + 1];
 	const char *item;
 	size_t length;
 
+	if (category_is_always_on(category))
+		return true;
+	/* A frame and its GPU work go together. */
+	if (strcmp(category, CATEGORY_FRAME_GPU) == 0)
+		category = CATEGORY_FRAME;
+	included = strcmp(category, CATEGORY_FRAME) == 0;
 	while ((item = text_list_next(&list, &length)) && length < sizeof(pattern)) {
 		memcpy(pattern, item, length);
 		pattern[length] = '\0';

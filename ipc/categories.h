@@ -9,8 +9,14 @@
 
 #define CATEGORY_LIST_MAX 1023
 #define CATEGORY_FRAME "frame"
+#define CATEGORY_FRAME_GPU "frame.gpu"
+#define CATEGORY_TRIGGER "judder.trigger"
+#define CATEGORY_STATE "judder.state"
 
 /* NULL if the list is allowed, and otherwise the rule that it breaks. */
 const char *category_list_problem(const char *list);
+
+/* Triggers and app states have such a category, and are in every session. */
+bool category_is_always_on(const char *category);
 
 bool category_list_matches(const char *list, const char *category);

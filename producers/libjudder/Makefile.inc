@@ -1,0 +1,22 @@
+lib_LTLIBRARIES += libjudder.la
+include_HEADERS = producers/libjudder/judder.h
+pkgconfig_DATA = producers/libjudder/judder.pc
+
+libjudder_la_SOURCES = \
+	producers/libjudder/descriptors.c producers/libjudder/descriptors.h \
+	producers/libjudder/events.c producers/libjudder/events.h \
+	producers/libjudder/frames.c \
+	producers/libjudder/lifecycle.c producers/libjudder/lifecycle.h \
+	producers/libjudder/link.c producers/libjudder/link.h \
+	producers/libjudder/lock.c producers/libjudder/lock.h \
+	producers/libjudder/names.c producers/libjudder/names.h \
+	producers/libjudder/payload.h \
+	producers/libjudder/watcher.c producers/libjudder/watcher.h \
+	producers/libjudder/writer.c producers/libjudder/writer.h
+libjudder_la_LIBADD = libipc.la libbase.la
+libjudder_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
+# nodelete: its thread, fork handlers and thread destructors must outlive a dlclose.
+libjudder_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:0 -Wl,-z,nodelete -Wl,--no-undefined \
+	-Wl,--version-script=$(top_srcdir)/producers/libjudder/libjudder.sym
+EXTRA_libjudder_la_DEPENDENCIES = producers/libjudder/libjudder.sym
+EXTRA_DIST += producers/libjudder/libjudder.sym

@@ -1,0 +1,128 @@
+/*
+ * The memory that a producer shares with the daemon: a table of names for the process, and a
+ * buffer for each thread. Each is a memfd, sealed against resizing, made by the producer for one
+ * connection. The layout is the same for 32 and 64 bits, in the machine's byte order.
+ *
+ * A buffer is a ring of 64-bit words with one writer and one reader. `head` and `tail` count words
+ * and wrap at 2^32. Three pairs of release and acquire order everything:
+ *
+ *   - The writer stores a record's words, then releases `head`. The daemon acquires `head`, so it
+ *     sees whole records only, whenever the writer is killed.
+ *   - The daemon copies words out, then releases `tail`. The writer acquires `tail` before it
+ *     reuses them.
+ *   - A name's bytes are stored, then `used` is released, before its id can reach any thread. A
+ *     record that holds the id is therefore never visible before the name is.
+ *
+ * The producer can write all of this at any time, so the daemon copies first and validates the
+ * copy, and keeps its own tail.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define SHM_VERSION 1
+#define SHM_NAMES_MAGIC 0x6e64756aU  /* "judn" */
+#define SHM_BUFFER_MAGIC 0x6264756aU /* "judb" */
+
+/* Longer text is cut. */
+#define SHM_WORD_MAX 127 /* categories and arg keys */
+#define SHM_NAME_MAX 255
+#define SHM_STRING_MAX 1023
+#define SHM_ARGS_MAX 8
+
+#define SHM_NAMES_MAX 65535
+#define SHM_NAMES_BYTES (1024 * 1024 - 64)
+
+struct shm_names {
+	uint32_t magic;
+	uint32_t version;
+	uint32_t used; /* bytes of `entries` */
+	uint32_t reserved;
+	/* Events that no buffer could take; any thread adds to it. */
+	_Alignas(8) uint64_t dropped;
+	_Alignas(64) uint8_t entries[SHM_NAMES_BYTES];
+};
+
+/*
+ * Entries are packed and only appended; the first has id 1. One with no category is a word: an arg
+ * key, or a category, which as a record's name stands for "" in that category.
+ */
+struct shm_name {
+	uint16_t category_id;
+	uint16_t length; /* of the text that follows, which has no terminator */
+};
+
+#define SHM_BUFFER_MIN_WORDS (8U * 1024)
+#define SHM_BUFFER_MAX_WORDS (8U * 1024 * 1024)
+#define SHM_THREAD_NAME_BYTES 16
+
+struct shm_buffer {
+	uint32_t magic;
+	uint32_t version;
+	uint32_t n_words; /* a power of two */
+	uint32_t retired; /* released after the thread's last record */
+	char thread_name[SHM_THREAD_NAME_BYTES];
+
+	_Alignas(64) uint32_t head;
+	_Alignas(8) uint64_t dropped;
+
+	_Alignas(64) uint32_t tail; /* the one field that the daemon writes */
+
+	_Alignas(64) uint64_t words[];
+};
+
+_Static_assert(sizeof(struct shm_names) == 1048576, "one layout everywhere");
+_Static_assert(sizeof(struct shm_buffer) == 192, "one layout everywhere");
+
+/*
+ * A record's first word, from the low bits up: 7 of type, 1 that says a payload follows, 16 of
+ * name id, and 40 of clock ticks since the previous record.
+ */
+#define SHM_TYPE_MASK 0x7fU
+#define SHM_HAS_PAYLOAD 0x80U
+#define SHM_NAME_SHIFT 8
+#define SHM_TICKS_SHIFT 24
+#define SHM_TICKS_BITS 40
+
+enum shm_type {
+	SHM_BEGIN = 1,
+	SHM_END = 2,
+	SHM_INSTANT = 3,
+	SHM_ASYNC_BEGIN = 4,
+	SHM_ASYNC_END = 5,
+	SHM_LANE_INSTANT = 6,
+	SHM_LANE_SPAN = 7,
+	SHM_LEVEL = 8,
+	SHM_INTERVAL = 9,
+	SHM_STATE = 10,
+	/* A dropped begin whose end is still to come, and must not close another span. */
+	SHM_DROPPED_BEGIN = 11,
+	/* The next word is this clock's full reading. A buffer starts with one of these. */
+	SHM_CLOCK_MONOTONIC = 12,
+	SHM_CLOCK_COUNTER = 13,
+};
+
+/*
+ * A payload is a uint16_t of its size in bytes, itself included, then fields, padded to a word.
+ * A field is a byte of type, a uint16_t key id (0 unless it is an arg), and its value: 8 bytes, or
+ * for text a uint16_t length, the bytes and a NUL.
+ */
+#define SHM_PAYLOAD_MAX_BYTES 2304
+
+enum shm_field {
+	SHM_ARG_INT = 1,
+	SHM_ARG_UINT = 2,
+	SHM_ARG_BOOL = 3,
+	SHM_ARG_DOUBLE = 4,
+	SHM_ARG_STRING = 5,
+	SHM_FLOW = 6,
+	SHM_FLOW_END = 7,
+	SHM_ARG_TIME = 8, /* CLOCK_MONOTONIC ns, as are the next two */
+	SHM_AT = 9,       /* replaces the record's time, unless it is on a thread's track */
+	SHM_UNTIL = 10,
+	SHM_NAME = 11, /* text that replaces the name */
+	SHM_LANE = 12, /* text */
+	SHM_ID = 13,
+	SHM_VALUE = 14, /* a double */
+	SHM_THREAD_TIME = 15,
+};

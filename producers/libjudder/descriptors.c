@@ -1,0 +1,41 @@
+#include "producers/libjudder/descriptors.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+
+int
+sealed_memfd(const char *name, size_t size)
+{
+	autoclose int fd = -1;
+	struct rlimit limit;
+
+	/* Growing a file past this limit would kill the app with SIGXFSZ. */
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
+		return -EFBIG;
+	fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (fd < 0 || ftruncate(fd, (off_t)size) < 0 ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+		return -errno;
+	return steal_fd(&fd);
+}
+
+struct socket_identity
+socket_identity_of(int fd)
+{
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
+	return (struct socket_identity){ status.st_dev, status.st_ino };
+}
+
+bool
+socket_is_still_ours(int fd, struct socket_identity identity)
+{
+	struct socket_identity now = socket_identity_of(fd);
+
+	return now.inode != 0 && now.inode == identity.inode && now.device == identity.device;
+}

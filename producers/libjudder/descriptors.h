@@ -1,0 +1,20 @@
+/* File descriptors in a process that is not ours. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* A memfd of fixed size, or a negative errno. */
+int sealed_memfd(const char *name, size_t size);
+
+/*
+ * An app may close descriptors that it never opened, and reuse their numbers. A socket's inode
+ * tells whether a number is still ours.
+ */
+struct socket_identity {
+	dev_t device;
+	ino_t inode;
+};
+
+struct socket_identity socket_identity_of(int fd);
+bool socket_is_still_ours(int fd, struct socket_identity identity);

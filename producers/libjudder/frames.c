@@ -1,0 +1,213 @@
+/* Frames, written as the events that docs/trace-format.md lists. */
+#include <stdio.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "ipc/categories.h"
+#include "producers/libjudder/events.h"
+#include "producers/libjudder/writer.h"
+
+#define NAME_BYTES 128
+#define FRAMES_IN_PROGRESS 8
+#define FRAME_ID_BITS 40
+
+/* The args that say which frame an event is about. */
+#define FRAME_ARGS(surface, frame)                                                        \
+	JUDDER_STR("surface", (surface)->name), JUDDER_UINT("surface_id", (surface)->id), \
+		JUDDER_UINT("frame", frame)
+
+/* Atomic, since another thread may submit the frame; it then finds no CPU time. */
+struct frame_start {
+	_Atomic uint64_t frame;
+	_Atomic int32_t tid;
+	_Atomic uint64_t thread_time_ns;
+};
+
+struct judder_surface {
+	uint32_t id;
+	_Atomic uint64_t n_frames;
+	char name[NAME_BYTES];
+	char display_lane[NAME_BYTES + sizeof(" display")];
+	char output[NAME_BYTES];
+	struct frame_start starts[FRAMES_IN_PROGRESS];
+};
+
+EXPORT struct judder_surface *
+judder_surface_new(const char *name)
+{
+	static _Atomic uint32_t n_surfaces;
+	int saved_errno = errno;
+	struct judder_surface *surface = calloc(1, sizeof(*surface));
+
+	if (surface) {
+		surface->id = ++n_surfaces;
+		text_copy(surface->name, sizeof(surface->name), name && name[0] ? name : "surface");
+		snprintf(surface->display_lane, sizeof(surface->display_lane), "%s display",
+			 surface->name);
+		/* Connect now, so that the wait does not fall in the first frame. */
+		(void)JUDDER_ENABLED(CATEGORY_FRAME);
+	}
+	errno = saved_errno;
+	return surface;
+}
+
+EXPORT void
+judder_surface_free(struct judder_surface *surface)
+{
+	int saved_errno = errno;
+
+	free(surface);
+	errno = saved_errno;
+}
+
+EXPORT void
+judder_surface_set_output(struct judder_surface *surface, const char *output)
+{
+	if (surface)
+		text_copy(surface->output, sizeof(surface->output), judder_dynamic_name_(output));
+}
+
+static void
+write_frame_edge(enum shm_type type, struct judder_site_ *site,
+		 const struct judder_surface *surface, uint64_t frame,
+		 const struct judder_arg_ *args, size_t n_args)
+{
+	struct payload payload;
+
+	payload_init(&payload);
+	payload_add_bits(&payload, SHM_ID, 0, (uint64_t)surface->id << FRAME_ID_BITS ^ frame);
+	if (type == SHM_ASYNC_BEGIN)
+		payload_add_text(&payload, SHM_LANE, 0, surface->name);
+	events_add_args(&payload, site, args, n_args);
+	writer_write(type, site->name_id, &payload);
+}
+
+static void
+write_begin(struct judder_site_ *site, struct judder_surface *surface, uint64_t frame,
+	    uint64_t target_ns)
+{
+	struct frame_start *start = &surface->starts[frame % FRAMES_IN_PROGRESS];
+	const struct judder_arg_ args[] = {
+		FRAME_ARGS(surface, frame),
+		JUDDER_INT("tid", writer_tid()),
+		surface->output[0] ? JUDDER_STR("output", surface->output) : judder_no_arg_(),
+		judder_bits_arg_("target_at_ns", target_ns ? SHM_ARG_TIME : 0, target_ns),
+	};
+
+	write_frame_edge(SHM_ASYNC_BEGIN, site, surface, frame, args, ARRAY_SIZE(args));
+	start->frame = frame;
+	start->tid = writer_tid();
+	start->thread_time_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+EXPORT uint64_t
+judder_frame_begin(struct judder_surface *surface, uint64_t target_ns)
+{
+	JUDDER_SITE_(CATEGORY_FRAME, "frame");
+	uint64_t frame = surface ? ++surface->n_frames : 0;
+
+	if (frame && JUDDER_IS_ON_())
+		write_begin(JUDDER_HERE_, surface, frame, target_ns);
+	return frame;
+}
+
+static void
+end_frame(struct judder_surface *surface, uint64_t frame, bool is_cancelled)
+{
+	JUDDER_SITE_(CATEGORY_FRAME, "frame");
+	struct judder_arg_ args[] = { judder_no_arg_(), judder_no_arg_() };
+	struct frame_start *start;
+
+	if (!surface || !frame || !JUDDER_IS_ON_())
+		return;
+	start = &surface->starts[frame % FRAMES_IN_PROGRESS];
+	if (start->frame == frame && start->tid == writer_tid())
+		args[0] = JUDDER_UINT("cpu_ns",
+				      clock_ns(CLOCK_THREAD_CPUTIME_ID) - start->thread_time_ns);
+	if (is_cancelled)
+		args[1] = JUDDER_BOOL("cancelled", true);
+	write_frame_edge(SHM_ASYNC_END, JUDDER_HERE_, surface, frame, args, ARRAY_SIZE(args));
+}
+
+EXPORT void
+judder_frame_submit(struct judder_surface *surface, uint64_t frame)
+{
+	end_frame(surface, frame, false);
+}
+
+EXPORT void
+judder_frame_cancel(struct judder_surface *surface, uint64_t frame)
+{
+	end_frame(surface, frame, true);
+}
+
+static void
+write_display_event(struct judder_site_ *site, const struct judder_surface *surface, uint64_t at_ns,
+		    const struct judder_arg_ *args, size_t n_args)
+{
+	struct payload payload;
+
+	payload_init(&payload);
+	payload_add_text(&payload, SHM_LANE, 0, surface->display_lane);
+	if (at_ns)
+		payload_add_bits(&payload, SHM_AT, 0, at_ns);
+	events_add_args(&payload, site, args, n_args);
+	writer_write(SHM_LANE_INSTANT, site->name_id, &payload);
+}
+
+#define DISPLAY_EVENT(name, surface, frame, at_ns, ...)                                            \
+	do {                                                                                       \
+		JUDDER_SITE_(CATEGORY_FRAME, name);                                                \
+		if ((surface) && (frame) && JUDDER_IS_ON_()) {                                     \
+			const struct judder_arg_ args[] = { FRAME_ARGS(surface, frame),            \
+							    __VA_ARGS__ };                         \
+			write_display_event(JUDDER_HERE_, surface, at_ns, args, ARRAY_SIZE(args)); \
+		}                                                                                  \
+	} while (0)
+
+EXPORT void
+judder_frame_latched(struct judder_surface *surface, uint64_t frame, uint64_t at_ns)
+{
+	DISPLAY_EVENT("latched", surface, frame, at_ns);
+}
+
+EXPORT void
+judder_frame_presented(struct judder_surface *surface, uint64_t frame, uint64_t at_ns,
+		       uint64_t refresh_ns, uint32_t flags)
+{
+	DISPLAY_EVENT("presented", surface, frame, at_ns, JUDDER_UINT("refresh_ns", refresh_ns),
+		      JUDDER_BOOL("variable_refresh", flags & JUDDER_PRESENTED_VARIABLE_REFRESH),
+		      JUDDER_BOOL("estimated", flags & JUDDER_PRESENTED_ESTIMATED));
+}
+
+EXPORT void
+judder_frame_dropped(struct judder_surface *surface, uint64_t frame)
+{
+	DISPLAY_EVENT("dropped", surface, frame, 0);
+}
+
+EXPORT void
+judder_frame_gpu(struct judder_surface *surface, uint64_t frame, const char *queue,
+		 const char *name, uint64_t start_ns, uint64_t end_ns)
+{
+	JUDDER_SITE_(CATEGORY_FRAME_GPU, "gpu");
+
+	if (surface && frame && JUDDER_IS_ON_()) {
+		const struct judder_arg_ args[] = { FRAME_ARGS(surface, frame),
+						    JUDDER_STR("queue", queue) };
+		char lane[NAME_BYTES] = "GPU ";
+		struct payload payload;
+
+		text_copy(lane + strlen(lane), sizeof(lane) - strlen(lane),
+			  judder_dynamic_name_(queue));
+		payload_init(&payload);
+		payload_add_text(&payload, SHM_LANE, 0, lane);
+		if (name && name[0])
+			payload_add_text(&payload, SHM_NAME, 0, name);
+		if (start_ns)
+			payload_add_bits(&payload, SHM_AT, 0, start_ns);
+		payload_add_bits(&payload, SHM_UNTIL, 0, end_ns ? end_ns : monotonic_ns());
+		events_add_args(&payload, JUDDER_HERE_, args, ARRAY_SIZE(args));
+		writer_write(SHM_LANE_SPAN, JUDDER_HERE_->name_id, &payload);
+	}
+}

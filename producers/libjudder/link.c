@@ -1,0 +1,338 @@
+#include "producers/libjudder/link.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "ipc/categories.h"
+#include "ipc/channel.h"
+#include "ipc/producer.pb-c.h"
+#include "ipc/shm.h"
+#include "ipc/sockets.h"
+#include "producers/libjudder/descriptors.h"
+#include "producers/libjudder/lock.h"
+#include "producers/libjudder/names.h"
+#include "producers/libjudder/watcher.h"
+
+#define MESSAGE_MAX_BYTES 65536
+#define FIRST_WAIT_NS (50 * NS_PER_MS)
+#define FLUSH_WAIT_NS (500 * NS_PER_MS)
+#define RETRY_FIRST_NS (20 * NS_PER_MS)
+#define RETRY_LONGEST_NS NS_PER_S
+#define RETRY_REJECTED_NS (30 * NS_PER_S)
+
+uint32_t link_epoch = 1;
+
+static struct sockaddr_un address;
+static bool has_address;
+static char state_label[SHM_NAME_MAX + 1];
+static uint32_t n_connections;
+static uint64_t retry_at_ns, retry_interval_ns;
+
+static struct {
+	uint32_t number; /* 0: not connected */
+	struct channel channel;
+	struct socket_identity identity;
+	Producer__ToProducer *settings;
+	bool assumes_defaults;
+	bool uses_cpu_counter;
+	uint64_t flushes_asked, flushes_done, flush_given_up;
+} connection;
+
+static bool
+category_is_on(const char *category)
+{
+	if (!connection.number || category_is_always_on(category))
+		return connection.number != 0;
+	if (!connection.settings)
+		return connection.assumes_defaults && category_list_matches("*", category);
+	for (size_t i = 0; i < connection.settings->settings->n_category_lists; i++)
+		if (category_list_matches(connection.settings->settings->category_lists[i],
+					  category))
+			return true;
+	return false;
+}
+
+static void
+next_epoch(void)
+{
+	__atomic_store_n(&link_epoch, link_epoch == UINT32_MAX ? 1 : link_epoch + 1,
+			 __ATOMIC_RELAXED);
+}
+
+static void
+schedule_retry(void)
+{
+	retry_interval_ns = MIN(MAX(2 * retry_interval_ns, RETRY_FIRST_NS), RETRY_LONGEST_NS);
+	retry_at_ns = monotonic_ns() + retry_interval_ns;
+}
+
+static void
+disconnect(void)
+{
+	if (!connection.number)
+		return;
+	if (!socket_is_still_ours(connection.channel.fd, connection.identity))
+		connection.channel.fd = -1;
+	channel_deinit(&connection.channel);
+	if (connection.settings)
+		producer__to_producer__free_unpacked(connection.settings, NULL);
+	memset(&connection, 0, sizeof(connection));
+	names_set_switches(category_is_on);
+	names_unshare();
+	next_epoch();
+	library_wake_all();
+}
+
+static bool
+is_connected(void)
+{
+	if (connection.number &&
+	    !socket_is_still_ours(connection.channel.fd, connection.identity)) {
+		disconnect();
+		/* It is asleep on a socket that we can no longer reach. */
+		watcher_stop();
+	}
+	return connection.number != 0;
+}
+
+/* A failure needs no more than reporting: the watcher sees the daemon hang up. */
+static int
+send_message(Producer__ToDaemon *message, int fd)
+{
+	message->version = PROTOCOL_VERSION;
+	return is_connected() ? channel_send(&connection.channel, &message->base, fd) : -ENOTCONN;
+}
+
+static ProtobufCBinaryData
+bytes_of(char *text)
+{
+	return (ProtobufCBinaryData){ text_cut_length(text, SHM_NAME_MAX), (uint8_t *)text };
+}
+
+static int
+say_hello(void)
+{
+	Producer__ToDaemon message = PRODUCER__TO_DAEMON__INIT;
+	Producer__Hello hello = PRODUCER__HELLO__INIT;
+	autoclose int names_fd = names_share();
+
+	if (names_fd < 0)
+		return names_fd;
+	hello.name = bytes_of(program_invocation_short_name);
+	hello.pid = getpid();
+	hello.has_state = true;
+	hello.state = bytes_of(state_label);
+	message.body_case = PRODUCER__TO_DAEMON__BODY_HELLO;
+	message.hello = &hello;
+	return send_message(&message, names_fd);
+}
+
+static void
+try_to_connect(void)
+{
+	int fd = has_address ? socket_connect(&address) : -1;
+
+	schedule_retry();
+	if (fd < 0)
+		return;
+	channel_init(&connection.channel, fd, MESSAGE_MAX_BYTES);
+	connection.identity = socket_identity_of(fd);
+	connection.number = ++n_connections;
+	if (say_hello() < 0) {
+		disconnect();
+		return;
+	}
+	next_epoch();
+	names_set_switches(category_is_on);
+}
+
+static bool
+may_read_cpu_counter(void)
+{
+	int mode = PR_TSC_ENABLE;
+
+	prctl(PR_GET_TSC, &mode);
+	return mode == PR_TSC_ENABLE;
+}
+
+static void
+apply_settings(Producer__ToProducer *message)
+{
+	bool uses_cpu_counter = message->settings->use_cpu_counter && may_read_cpu_counter();
+	Producer__ToDaemon answer = PRODUCER__TO_DAEMON__INIT;
+
+	if (connection.settings)
+		producer__to_producer__free_unpacked(connection.settings, NULL);
+	connection.settings = message;
+	if (uses_cpu_counter != connection.uses_cpu_counter) {
+		connection.uses_cpu_counter = uses_cpu_counter;
+		next_epoch();
+	}
+	names_set_switches(category_is_on);
+	retry_interval_ns = 0;
+
+	answer.body_case = PRODUCER__TO_DAEMON__BODY_APPLIED;
+	answer.applied = message->settings->serial;
+	send_message(&answer, -1);
+}
+
+static void
+handle_message(Producer__ToProducer *message)
+{
+	if (message->version != PROTOCOL_VERSION ||
+	    message->body_case == PRODUCER__TO_PRODUCER__BODY_REJECTED) {
+		disconnect();
+		retry_at_ns = monotonic_ns() + RETRY_REJECTED_NS;
+	} else if (message->body_case == PRODUCER__TO_PRODUCER__BODY_SETTINGS) {
+		apply_settings(message);
+		return;
+	} else if (message->body_case == PRODUCER__TO_PRODUCER__BODY_FLUSHED) {
+		connection.flushes_done = message->flushed;
+		library_wake_all();
+	}
+	producer__to_producer__free_unpacked(message, NULL);
+}
+
+int
+link_service(void)
+{
+	if (!is_connected() && monotonic_ns() >= retry_at_ns)
+		try_to_connect();
+	while (connection.number) {
+		ProtobufCMessage *message;
+		int r = channel_receive(&connection.channel, &producer__to_producer__descriptor,
+					&message);
+
+		if (r == -EAGAIN)
+			return connection.channel.fd;
+		if (r == 0) {
+			handle_message((Producer__ToProducer *)message);
+		} else {
+			disconnect();
+			schedule_retry();
+		}
+	}
+	return -1;
+}
+
+void
+link_prepare(void)
+{
+	if (!has_address)
+		has_address = socket_address(runtime_dir(), PRODUCER_SOCKET, &address) == 0;
+	names_set_switches(category_is_on);
+}
+
+int
+link_retry_ms(void)
+{
+	return ms_until(retry_at_ns);
+}
+
+void
+link_await_settings(void)
+{
+	uint64_t deadline_ns = monotonic_ns() + FIRST_WAIT_NS;
+
+	while (connection.number && !connection.settings) {
+		struct pollfd readable = { .fd = connection.channel.fd, .events = POLLIN };
+
+		if (monotonic_ns() >= deadline_ns) {
+			/* A daemon this busy can still sort the events out later. */
+			connection.assumes_defaults = true;
+			names_set_switches(category_is_on);
+			return;
+		}
+		poll(&readable, 1, ms_until(deadline_ns));
+		link_service();
+	}
+}
+
+uint32_t
+link_connection(void)
+{
+	return connection.number;
+}
+
+bool
+link_uses_cpu_counter(void)
+{
+	return connection.uses_cpu_counter;
+}
+
+int
+link_add_thread(uint32_t id, int memfd)
+{
+	Producer__ToDaemon message = PRODUCER__TO_DAEMON__INIT;
+	Producer__AddThread thread = PRODUCER__ADD_THREAD__INIT;
+
+	thread.id = id;
+	thread.tid = gettid();
+	message.body_case = PRODUCER__TO_DAEMON__BODY_ADD_THREAD;
+	message.add_thread = &thread;
+	return send_message(&message, memfd);
+}
+
+void
+link_ask_for_drain(uint32_t id)
+{
+	Producer__ToDaemon message = PRODUCER__TO_DAEMON__INIT;
+
+	message.body_case = PRODUCER__TO_DAEMON__BODY_DRAIN;
+	message.drain = id;
+	send_message(&message, -1);
+}
+
+int
+link_flush(void)
+{
+	Producer__ToDaemon message = PRODUCER__TO_DAEMON__INIT;
+	uint64_t deadline_ns = monotonic_ns() + FLUSH_WAIT_NS;
+	uint32_t number = connection.number;
+	int r;
+
+	/* An app that flushes every frame must not crawl behind a stopped daemon. */
+	if (connection.flushes_done < connection.flush_given_up)
+		return -ETIMEDOUT;
+	message.body_case = PRODUCER__TO_DAEMON__BODY_FLUSH;
+	message.flush = connection.flushes_asked + 1;
+	r = send_message(&message, -1);
+	if (r < 0)
+		return r == -EAGAIN ? -ETIMEDOUT : -ENOTCONN;
+	connection.flushes_asked++;
+
+	for (bool in_time = true; connection.number == number;
+	     in_time = library_wait(deadline_ns)) {
+		/* The watcher may have left with its thread while we waited. */
+		if (!in_time)
+			link_service();
+		if (connection.number != number)
+			break;
+		if (connection.flushes_done >= message.flush)
+			return 0;
+		if (!in_time) {
+			connection.flush_given_up = message.flush;
+			return -ETIMEDOUT;
+		}
+	}
+	return -ENOTCONN;
+}
+
+void
+link_set_state(const char *label)
+{
+	text_copy(state_label, sizeof(state_label), label);
+}
+
+void
+link_forget(void)
+{
+	disconnect();
+	has_address = false;
+	retry_at_ns = retry_interval_ns = 0;
+}

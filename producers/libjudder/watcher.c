@@ -1,0 +1,128 @@
+#include "producers/libjudder/watcher.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/socket.h>
+
+#include "base/cleanup.h"
+#include "base/macros.h"
+#include "ipc/sockets.h"
+#include "producers/libjudder/descriptors.h"
+#include "producers/libjudder/lifecycle.h"
+#include "producers/libjudder/link.h"
+#include "producers/libjudder/lock.h"
+#include "producers/libjudder/names.h"
+#include "producers/libjudder/writer.h"
+
+struct watcher {
+	pthread_t starter;
+	/* An unconnected socket: shutdown() wakes a poll on it, and it has an inode of its own. */
+	int stop_fd;
+	struct socket_identity stop_identity;
+};
+
+static struct watcher *current;
+static bool has_waited;
+
+static void
+watcher_free(struct watcher *watcher)
+{
+	if (socket_is_still_ours(watcher->stop_fd, watcher->stop_identity))
+		close(watcher->stop_fd);
+	free(watcher);
+}
+
+static void *
+watch(void *data)
+{
+	struct watcher *self = data;
+
+	/* For good: an app's malloc may be traced, and we call it with the lock held. */
+	writer_enter();
+	pthread_setname_np(pthread_self(), "judder");
+	library_lock();
+	while (current == self) {
+		struct pollfd fds[] = { { self->stop_fd, POLLIN, 0 },
+					{ link_service(), POLLIN, 0 } };
+		int timeout_ms = fds[1].fd < 0 ? link_retry_ms() : -1;
+
+		library_unlock();
+		poll(fds, ARRAY_SIZE(fds), timeout_ms);
+		library_lock();
+		if (current == self && !socket_is_still_ours(self->stop_fd, self->stop_identity))
+			watcher_stop();
+	}
+	watcher_free(self);
+	library_unlock();
+	return NULL;
+}
+
+static int
+start_thread(struct watcher *watcher)
+{
+	sigset_t all, previous;
+	pthread_t thread;
+	int r;
+
+	/* The app's signals are for the app's threads. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	r = pthread_create(&thread, NULL, watch, watcher);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	if (r == 0)
+		pthread_detach(thread);
+	return -r;
+}
+
+void
+watcher_start(void)
+{
+	struct watcher *watcher;
+
+	if (current)
+		return;
+	link_prepare();
+	link_service();
+	if (!has_waited)
+		link_await_settings();
+	has_waited = true;
+
+	/* Without a watcher, events still flow; the switches only stay as they are. */
+	watcher = malloc(sizeof(*watcher));
+	if (!watcher)
+		return;
+	watcher->starter = pthread_self();
+	watcher->stop_fd = fd_above_stdio(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+	watcher->stop_identity = socket_identity_of(watcher->stop_fd);
+	if (watcher->stop_fd < 0 || !lifecycle_watch_thread() || start_thread(watcher) < 0)
+		watcher_free(watcher);
+	else
+		current = watcher;
+}
+
+void
+watcher_stop(void)
+{
+	if (current && socket_is_still_ours(current->stop_fd, current->stop_identity))
+		shutdown(current->stop_fd, SHUT_RDWR);
+	current = NULL;
+	names_ask_again();
+}
+
+void
+watcher_thread_exits(void)
+{
+	if (current && pthread_equal(current->starter, pthread_self()))
+		watcher_stop();
+}
+
+void
+watcher_forget(void)
+{
+	if (current)
+		watcher_free(current);
+	current = NULL;
+	has_waited = false;
+	names_ask_again();
+}
