@@ -70,5 +70,7 @@ dnl Paths and flags reach the compiler on its command line, where make does not 
 options_checksum=$(echo "$prefix $bindir $libdir $sysconfdir $CFLAGS $SANITIZER_FLAGS" | cksum)
 AC_DEFINE_UNQUOTED([OPTIONS_CHECKSUM], ["$options_checksum"], [Makes new options rebuild everything])
 
+dnl <judder.h> gets a folder to itself, so that its neighbours cannot hide a system header.
+AC_CONFIG_LINKS([include/judder.h:producers/libjudder/judder.h])
 AC_CONFIG_FILES([Makefile producers/libjudder/judder.pc])
 AC_OUTPUT
