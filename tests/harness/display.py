@@ -23,7 +23,7 @@ def xvfb():
 
 
 def preload(*libraries):
-    """The environment that preloads these into a program, which may have been built without ASan."""
+    """The environment that preloads these into a program, even one built without ASan."""
     if not SANITIZER_FLAGS:
         return {"LD_PRELOAD": " ".join(map(str, libraries))}
     runtime = subprocess.check_output([os.environ.get("CC", "cc"), "-print-file-name=libasan.so"],
