@@ -1,0 +1,29 @@
+if WITH_GL
+pkglib_LTLIBRARIES += libjudder-gl.la
+libjudder_gl_la_SOURCES = \
+	producers/gl/drawables.c producers/gl/drawables.h \
+	producers/gl/egl.c \
+	producers/gl/glx.c \
+	producers/gl/real.c producers/gl/real.h
+libjudder_gl_la_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS)
+libjudder_gl_la_LIBADD = libjudder.la
+# -Bsymbolic-functions: a wrapper's address is ours, not that of a shim preloaded before us.
+# $ORIGIN/..: libjudder is found in any prefix, wherever that has been moved.
+libjudder_gl_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-Bsymbolic-functions \
+	-Wl,-rpath,'$$ORIGIN/..'
+
+check_PROGRAMS += tests/gl_app tests/no_gl tests/run_plugin
+tests_gl_app_SOURCES = tests/integration/programs/gl_app.c
+tests_gl_app_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
+tests_gl_app_LDADD = $(GL_HEADERS_LIBS)
+tests_no_gl_SOURCES = tests/integration/programs/no_gl.c
+tests_no_gl_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
+tests_run_plugin_SOURCES = tests/integration/programs/run_plugin.c
+
+# Without -rpath, libtool would make an archive of it.
+check_LTLIBRARIES += tests/gl_plugin.la
+tests_gl_plugin_la_SOURCES = $(tests_gl_app_SOURCES)
+tests_gl_plugin_la_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
+tests_gl_plugin_la_LIBADD = $(GL_HEADERS_LIBS)
+tests_gl_plugin_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -rpath /nowhere
+endif
