@@ -1,7 +1,29 @@
 noinst_LTLIBRARIES += libtrace.la
 libtrace_la_SOURCES = \
 	trace/event.h \
+	trace/id_map.c trace/id_map.h \
+	trace/json_flows.c trace/json_flows.h \
+	trace/json_lines.c trace/json_lines.h \
+	trace/json_writer.c trace/json_writer.h \
+	trace/notes.h \
 	trace/perfetto_fields.h \
 	trace/perfetto_intern.c trace/perfetto_intern.h \
+	trace/perfetto_reader.c trace/perfetto_reader.h \
+	trace/perfetto_reader_clock.c \
+	trace/perfetto_reader_event.c \
+	trace/perfetto_reader_private.h \
+	trace/perfetto_reader_sequence.c \
+	trace/perfetto_reader_track.c \
 	trace/perfetto_wire.h \
 	trace/perfetto_writer.c trace/perfetto_writer.h
+libtrace_la_LIBADD = $(YAJL_LIBS)
+
+check_PROGRAMS += tests/integration/programs/write_trace
+tests_integration_programs_write_trace_LDADD = libtrace.la libbase.la
+tests_integration_programs_write_trace_LDFLAGS = $(helper_ldflags)
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_perfetto
+TESTS += tests/unit/test_perfetto
+tests_unit_test_perfetto_LDADD = libtrace.la $(unit_ldadd)
+endif

@@ -13,7 +13,6 @@ enum {
 };
 
 enum {
-	PACKET_TRUSTED_UID = 3,
 	PACKET_CLOCK_SNAPSHOT = 6,
 	PACKET_TIMESTAMP = 8,
 	PACKET_SEQUENCE_ID = 10,
@@ -31,7 +30,6 @@ enum {
 	PACKET_DEFAULTS = 59,
 	PACKET_TRACK_DESCRIPTOR = 60,
 	PACKET_SERVICE_EVENT = 69,
-	PACKET_TRUSTED_PID = 79,
 	PACKET_FIRST_ON_SEQUENCE = 87,
 	PACKET_TRACE_UUID = 89,
 	PACKET_MACHINE_ID = 98,
@@ -81,9 +79,8 @@ enum {
 	CLOCK_ID_REALTIME = 1,
 	CLOCK_ID_MONOTONIC = 3,
 	CLOCK_ID_BOOTTIME = 6,
-	/* These mean something else on each sequence. */
+	/* From here on, an id means something else on each sequence. */
 	CLOCK_ID_FIRST_LOCAL = 64,
-	CLOCK_ID_LAST_LOCAL = 127,
 };
 
 enum {
@@ -147,7 +144,6 @@ enum {
 	EVENT_DELTA_US = 1,
 	EVENT_CATEGORY_ID = 3,
 	EVENT_ARG = 4,
-	EVENT_LEGACY = 6,
 	EVENT_TYPE = 9,
 	EVENT_NAME_ID = 10,
 	EVENT_TRACK = 11,

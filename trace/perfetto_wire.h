@@ -75,3 +75,93 @@ wire_close(uint8_t *body, uint8_t *end)
 	varint_put(body - 1, size);
 	return end + extra;
 }
+
+/* A message being read. Whatever is malformed in it, or in one inside it, sets *broken. */
+struct wire_message {
+	const uint8_t *at, *end;
+	bool *broken;
+};
+
+struct wire_field {
+	uint64_t tag;   /* a WIRE_TAG(), so that a field of the wrong type is just unknown */
+	uint64_t value; /* for WIRE_BYTES, their number */
+	const uint8_t *data;
+};
+
+#define VARINT_FIELD(number) WIRE_TAG(number, WIRE_VARINT)
+#define FIXED64_FIELD(number) WIRE_TAG(number, WIRE_FIXED64)
+#define BYTES_FIELD(number) WIRE_TAG(number, WIRE_BYTES)
+
+static ALWAYS_INLINE bool
+wire_get_varint(struct wire_message *message, uint64_t *out)
+{
+	if (LIKELY(message->at < message->end && *message->at < 0x80)) {
+		*out = *message->at++;
+		return true;
+	}
+	return varint_get(&message->at, message->end, out);
+}
+
+static ALWAYS_INLINE bool
+wire_take(struct wire_message *message, uint64_t size)
+{
+	if (size > (uint64_t)(message->end - message->at))
+		return false;
+	message->at += size;
+	return true;
+}
+
+static ALWAYS_INLINE bool
+wire_get_value(struct wire_message *message, struct wire_field *field)
+{
+	field->value = 0;
+	field->data = message->at;
+	switch (field->tag & 7) {
+	case WIRE_VARINT:
+		return wire_get_varint(message, &field->value);
+	case WIRE_BYTES:
+		if (!wire_get_varint(message, &field->value))
+			return false;
+		field->data = message->at;
+		return wire_take(message, field->value);
+	case WIRE_FIXED64:
+		if (!wire_take(message, sizeof(field->value)))
+			return false;
+		memcpy(&field->value, field->data, sizeof(field->value));
+		field->value = le64toh(field->value);
+		return true;
+	case WIRE_FIXED32:
+		return wire_take(message, 4);
+	default:
+		return false;
+	}
+}
+
+/* False at the message's end, or where it is broken. */
+static ALWAYS_INLINE bool
+wire_next(struct wire_message *message, struct wire_field *field)
+{
+	if (message->at == message->end)
+		return false;
+	if (LIKELY(wire_get_varint(message, &field->tag) && field->tag >> 3 != 0 &&
+		   wire_get_value(message, field)))
+		return true;
+	*message->broken = true;
+	return false;
+}
+
+/* The message in a field of WIRE_BYTES. */
+static ALWAYS_INLINE struct wire_message
+wire_enter(const struct wire_message *outer, const struct wire_field *field)
+{
+	return (struct wire_message){ field->data, field->data + field->value, outer->broken };
+}
+
+static inline double
+wire_double(const struct wire_field *field)
+{
+	double value;
+
+	memcpy(&value, &field->value, sizeof(value));
+	return value;
+}

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "trace/event.h"
+#include "trace/notes.h"
+
+/*
+ * A sink that writes Chrome JSON, as docs/chrome-json.md describes it. An end must come after its
+ * begin. From the first flow on, the output waits in a temporary file until the trace is finished.
+ * An event on a track that is not declared is -EINVAL.
+ */
+int json_writer_new(struct trace_output output, struct trace_notes notes, struct trace_sink **out);

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "trace/event.h"
+#include "trace/notes.h"
+
+/* Where a reader's bytes come from. `read` returns their number, 0 at the end, or a negative errno.
+ */
+struct trace_input {
+	ssize_t (*read)(void *context, void *data, size_t size);
+	void *context;
+};
+
+/* The most that a trace's tracks, interned strings and args may take at one time. */
+#define PERFETTO_READER_LIMIT_MIB 256
+
+/*
+ * Streams a Perfetto trace into `sink`, flushing it before each read; the caller finishes it.
+ *
+ * Everything from perfetto_writer comes back as it went in. From other writers, track events are
+ * read; the notes count whatever is skipped, and their spans may lack a begin or an end. A trace
+ * that is cut short or damaged gives what it holds up to there, and a note.
+ *
+ * Returns 0; -ENODATA for no input at all; -EBADMSG for something that is no Perfetto trace; -E2BIG
+ * past the limit above; -ENOMEM; or the error of the input or the sink.
+ */
+int perfetto_read(struct trace_input input, struct trace_sink *sink, struct trace_notes notes);
