@@ -4,6 +4,7 @@ judder_SOURCES = \
 	cli/child_environment.c cli/child_environment.h \
 	cli/client.c cli/client.h \
 	cli/commands.h \
+	cli/convert.c \
 	cli/descendants.c cli/descendants.h \
 	cli/locate.c cli/locate.h \
 	cli/main.c \
@@ -22,4 +23,4 @@ judder_SOURCES = \
 	cli/stop.c \
 	cli/summary.c cli/summary.h \
 	cli/transfer.c cli/transfer.h
-judder_LDADD = libsources.la libipc.la libbase.la $(YAJL_LIBS)
+judder_LDADD = libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS)

@@ -1,6 +1,7 @@
 /* Each takes its own name as argv[0], and returns the exit status. */
 #pragma once
 
+int command_convert(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
