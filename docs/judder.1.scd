@@ -110,7 +110,13 @@ average since it started.
 
 ## convert
 
-Converts the trace _FILE_ to Chrome's JSON trace format.
+Converts the Perfetto trace _FILE_, or standard input for *-*, to Chrome's JSON
+trace format. A trace that is cut short gives what it holds. Whatever is left
+out is counted in a warning.
+
+*-o*, *--output* _FILE_
+	Where the JSON goes. It cannot be the input, or have an extension other than
+	*.json*.
 
 # SESSION OPTIONS
 
