@@ -24,8 +24,9 @@ real_function_get(struct real_function *real)
 	return LIKELY(address) ? address : real_function_find(real);
 }
 
-#define DEFINE_REAL(function) \
-	static struct real_function real_##function = { #function, (any_function)(function), NULL }
+#define DEFINE_REAL(function)                                              \
+	static struct real_function real_##function = { .name = #function, \
+							.wrapper = (any_function)(function) }
 #define REAL(function) ((__typeof__(&(function)))real_function_get(&real_##function))
 
 /*
