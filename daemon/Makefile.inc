@@ -1,0 +1,37 @@
+noinst_LTLIBRARIES += libdaemon.la
+libdaemon_la_SOURCES = \
+	daemon/client.h \
+	daemon/clock_watch.c daemon/clock_watch.h \
+	daemon/commands.c \
+	daemon/connection.c daemon/connection.h \
+	daemon/control.c daemon/control.h \
+	daemon/daemon.c daemon/daemon.h \
+	daemon/exporter.c daemon/exporter.h \
+	daemon/feed.c daemon/feed.h \
+	daemon/ledger.c daemon/ledger.h \
+	daemon/listener.c daemon/listener.h \
+	daemon/name_table.c daemon/name_table.h \
+	daemon/payload_parser.c daemon/payload_parser.h \
+	daemon/producer.c daemon/producer.h \
+	daemon/producers.c daemon/producers.h \
+	daemon/quota.c daemon/quota.h \
+	daemon/record_decoder.c daemon/record_decoder.h \
+	daemon/replies.c daemon/replies.h \
+	daemon/rights.c daemon/rights.h \
+	daemon/ring.c daemon/ring.h \
+	daemon/runtime.c daemon/runtime.h \
+	daemon/server.c daemon/server.h \
+	daemon/session.c daemon/session.h \
+	daemon/shared_memory.c daemon/shared_memory.h \
+	daemon/snapshot.c daemon/snapshot.h \
+	daemon/source_hub.c daemon/source_hub.h \
+	daemon/span_stack.c daemon/span_stack.h \
+	daemon/stream.c daemon/stream.h \
+	daemon/thread_buffer.c daemon/thread_buffer.h \
+	daemon/timebase.c daemon/timebase.h
+libdaemon_la_LIBADD = libconfig.la libsources.la libring.la libtrace.la libipc.la libbase.la \
+	$(LIBEVENT_LIBS) $(SYSTEMD_LIBS) $(ZLIB_LIBS)
+
+bin_PROGRAMS += judderd
+judderd_SOURCES = daemon/main.c
+judderd_LDADD = libdaemon.la

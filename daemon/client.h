@@ -1,0 +1,32 @@
+/* One client of the control socket: what control.c, which serves it, and commands.c share. */
+#pragma once
+
+#include "daemon/connection.h"
+#include "daemon/stream.h"
+#include "ipc/control.pb-c.h"
+
+struct client {
+	struct daemon *daemon;
+	struct connection connection;
+	int32_t pid;
+
+	struct exporter *snapshot;
+	char *snapshot_path;
+
+	/* A Start that waits for the producers. */
+	struct event *settle;
+	uint64_t settle_deadline_ns;
+
+	struct stream *stream;
+	int stream_pipe_fd; /* the client's end, until it is sent */
+
+	struct client *prev, *next;
+};
+
+/* control.c */
+struct client *control_clients(const struct daemon *daemon);
+void client_reply(struct client *client, const char *error, int fd);
+void client_became_idle(struct client *client);
+
+/* commands.c: on success a reply has been sent, or will be. */
+int command_run(struct client *client, const Control__Request *request, struct problem *problem);

@@ -1,0 +1,196 @@
+#include "daemon/control.h"
+
+#include <event2/event.h>
+#include <utlist.h>
+
+#include "daemon/client.h"
+#include "daemon/listener.h"
+#include "daemon/rights.h"
+#include "ipc/sockets.h"
+
+#define REQUEST_MAX_BYTES 8192
+#define CLIENTS_MAX 128
+/* How long a reader that has stalled can hold up the daemon's exit. */
+#define WIND_DOWN_S 5
+
+struct control {
+	struct listener *listener;
+	struct client *clients;
+	size_t n_clients;
+	bool is_winding_down;
+};
+
+struct client *
+control_clients(const struct daemon *daemon)
+{
+	return daemon->control->clients;
+}
+
+void
+client_reply(struct client *client, const char *error, int fd)
+{
+	Control__Reply reply = CONTROL__REPLY__INIT;
+
+	reply.version = PROTOCOL_VERSION;
+	reply.error = (char *)error;
+	/* If the pipe cannot be sent, its writer will find it closed, and report that. */
+	if (fd >= 0)
+		channel_send(&client->connection.channel, &reply.base, fd);
+	else
+		connection_send(&client->connection, &reply.base);
+}
+
+static void
+exit_if_wound_down(struct daemon *daemon)
+{
+	struct client *client;
+
+	if (!daemon->control->is_winding_down)
+		return;
+	DL_FOREACH (daemon->control->clients, client)
+		if (client->snapshot || client->stream)
+			return;
+	event_base_loopbreak(daemon->events);
+}
+
+void
+client_became_idle(struct client *client)
+{
+	exit_if_wound_down(client->daemon);
+}
+
+static void
+client_free(struct client *client)
+{
+	struct daemon *daemon = client->daemon;
+
+	DL_DELETE(daemon->control->clients, client);
+	daemon->control->n_clients--;
+	exporter_free(client->snapshot);
+	stream_free(client->stream);
+	if (client->settle)
+		event_free(client->settle);
+	closep(&client->stream_pipe_fd);
+	connection_deinit(&client->connection);
+	free(client->snapshot_path);
+	free(client);
+	exit_if_wound_down(daemon);
+}
+
+static void
+refuse(struct client *client, const char *reason)
+{
+	if (log_limit_allows(&client->daemon->client_log_limit))
+		log_warning("disconnected control client (pid %d): %s", client->pid, reason);
+	client_reply(client, reason, -1);
+	client_free(client);
+}
+
+static int
+handle_request(struct client *client, const Control__Request *request, struct problem *problem)
+{
+	if (request->version != PROTOCOL_VERSION)
+		return problem_set(problem, -EPROTO,
+				   "judderd %s speaks protocol version %d, and not %u; use the "
+				   "judder that came with it",
+				   PACKAGE_VERSION, PROTOCOL_VERSION, request->version);
+	if (client->snapshot || client->settle || channel_has_backlog(&client->connection.channel))
+		return problem_set(problem, -EPROTO,
+				   "a request came before the last reply was read");
+	if (client->daemon->control->is_winding_down && !client->stream)
+		client_reply(client, "judderd is shutting down", -1);
+	else if (command_run(client, request, problem) < 0)
+		client_reply(client, problem->text, -1);
+	return 0;
+}
+
+static void
+on_readable(evutil_socket_t fd, short what, void *data)
+{
+	struct client *client = data;
+	ProtobufCMessage *message;
+	struct problem problem;
+	int r = channel_receive(&client->connection.channel, &control__request__descriptor,
+				&message);
+
+	if (r == -EAGAIN)
+		return;
+	if (r == -ECONNRESET) {
+		client_free(client);
+		return;
+	}
+	if (r < 0) {
+		refuse(client, "the request is malformed");
+		return;
+	}
+	r = handle_request(client, (Control__Request *)message, &problem);
+	protobuf_c_message_free_unpacked(message, NULL);
+	if (r < 0)
+		refuse(client, problem.text);
+	else
+		connection_read_later(&client->connection);
+}
+
+static void
+on_connection(struct daemon *daemon, int fd, const struct ucred *peer)
+{
+	struct client *client = malloc(sizeof(*client));
+
+	if (!client) {
+		close(fd);
+		return;
+	}
+	*client = (struct client){ .daemon = daemon, .pid = peer->pid, .stream_pipe_fd = -1 };
+	DL_APPEND(daemon->control->clients, client);
+	daemon->control->n_clients++;
+	if (connection_init(&client->connection, daemon, fd, REQUEST_MAX_BYTES, on_readable,
+			    client) < 0)
+		client_free(client);
+	else if (!may_control(fd, peer))
+		refuse(client, "only root, judderd's own user and the group " CONTROL_GROUP
+			       " may control judderd");
+	else if (daemon->control->n_clients > CLIENTS_MAX)
+		refuse(client, "judderd has too many control clients; try again later");
+}
+
+int
+control_start(struct daemon *daemon, struct problem *problem)
+{
+	gid_t group;
+	mode_t mode = control_group(&group) ? 0660 : 0600;
+
+	daemon->control = calloc(1, sizeof(*daemon->control));
+	if (!daemon->control)
+		return problem_set(problem, -ENOMEM, "out of memory");
+	return listener_new(daemon, CONTROL_SOCKET, mode, group, on_connection,
+			    &daemon->control->listener, problem);
+}
+
+void
+control_wind_down(struct daemon *daemon)
+{
+	struct client *client;
+
+	if (daemon->control->is_winding_down)
+		return;
+	daemon->control->is_winding_down = true;
+	listener_free(STEAL(daemon->control->listener));
+	DL_FOREACH (daemon->control->clients, client)
+		if (client->stream)
+			stream_finish(client->stream);
+	event_base_loopexit(daemon->events, &(struct timeval){ .tv_sec = WIND_DOWN_S });
+	exit_if_wound_down(daemon);
+}
+
+void
+control_stop(struct daemon *daemon)
+{
+	struct client *client, *next;
+
+	if (!daemon->control)
+		return;
+	listener_free(daemon->control->listener);
+	DL_FOREACH_SAFE (daemon->control->clients, client, next)
+		client_free(client);
+	free(STEAL(daemon->control));
+}

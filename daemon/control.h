@@ -1,0 +1,10 @@
+/* The control socket: its clients, and the snapshots and streams that they are waiting for. */
+#pragma once
+
+#include "daemon/daemon.h"
+
+int control_start(struct daemon *daemon, struct problem *problem);
+void control_stop(struct daemon *daemon);
+
+/* Takes no more clients, finishes the streams, and ends the event loop when all is written. */
+void control_wind_down(struct daemon *daemon);

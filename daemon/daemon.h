@@ -1,0 +1,43 @@
+/* What the parts of judderd share. All of it belongs to the event loop's thread. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/log.h"
+#include "daemon/timebase.h"
+#include "ipc/session_rules.h"
+
+struct event_base;
+
+struct daemon {
+	struct event_base *events;
+	const char *runtime_dir;
+	const char *state_dir; /* NULL in a private daemon */
+	uint64_t started_ns;
+
+	struct timebase timebase;
+	bool cpu_counter_is_safe;
+
+	/* A session's slot is its bit in a mask of sessions. */
+	struct session *sessions[SESSIONS_MAX];
+	uint32_t recording; /* the sessions that take events */
+
+	struct clock_watch *clock_watch;
+	struct producers *producers;
+	struct source_hub *sources;
+	struct control *control;
+	struct log_limit client_log_limit;
+};
+
+/* Visits the set bits of a mask, lowest first. */
+#define FOR_EACH_SLOT(slot, mask)           \
+	for (uint32_t left_ = (mask), slot; \
+	     left_ && ((slot) = (uint32_t)__builtin_ctz(left_), true); left_ &= left_ - 1)
+
+/* Why something failed, in words for the user. */
+struct problem {
+	char text[512];
+};
+
+/* Returns `error`. */
+int problem_set(struct problem *problem, int error, const char *format, ...) PRINTF_LIKE(3, 4);

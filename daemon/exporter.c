@@ -1,0 +1,292 @@
+#include "daemon/exporter.h"
+
+#include <event2/event.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "daemon/clock_watch.h"
+#include "trace/perfetto_writer.h"
+
+#define SNAPSHOT_FORMAT_VERSION 1
+#define PIPE_BYTES (256 * 1024)
+/* Below the event loop and the apps: writing a trace must not cause the stutter in the next. */
+#define WORKER_NICENESS 5
+
+struct exporter {
+	struct exporter_options options;
+	struct trace_sink *sink;
+	struct assembler *assembler;
+	struct trace_clocks started, ended;
+	struct export_result result;
+
+	struct chunk_list chunks;
+	bool has_header, is_last_batch, is_busy;
+	int error;
+	pthread_t thread;
+	int done_fd, cancel_fd;
+	_Atomic bool is_cancelled;
+	struct event *done;
+	uint8_t chunk_bytes[CHUNK_MAX_BYTES];
+};
+
+DEFINE_CLEANUP(struct exporter *, exporter_free)
+
+int
+export_pipe(int fds[2])
+{
+	if (pipe2(fds, O_CLOEXEC) < 0)
+		return -errno;
+	fcntl(fds[1], F_SETFL, O_NONBLOCK);
+	fcntl(fds[1], F_SETPIPE_SZ, PIPE_BYTES);
+	return 0;
+}
+
+static int
+write_output(void *context, const void *data, size_t size)
+{
+	struct exporter *exporter = context;
+	const struct exporter_options *options = &exporter->options;
+	int fd = options->file ? atomic_file_fd(options->file) : options->pipe_fd;
+	struct pollfd fds[] = { { fd, POLLOUT, 0 }, { exporter->cancel_fd, POLLIN, 0 } };
+
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)data + done, size - done);
+
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno == EAGAIN)
+			poll(fds, ARRAY_SIZE(fds), -1);
+		else if (errno != EINTR)
+			return -errno;
+		if (exporter->is_cancelled)
+			return -ECANCELED;
+	}
+	exporter->result.bytes += size;
+	return 0;
+}
+
+static int
+write_header(struct exporter *exporter)
+{
+	struct utsname system = { 0 };
+	struct trace_header header = { .system_name = system.sysname,
+				       .kernel_release = system.release,
+				       .kernel_version = system.version,
+				       .machine = system.machine,
+				       .n_cpus = (uint32_t)sysconf(_SC_NPROCESSORS_CONF) };
+	int r;
+
+	uname(&system);
+	/* Early in boot there is no entropy yet, and it is not worth waiting for. */
+	if (getrandom(header.uuid, sizeof(header.uuid), GRND_NONBLOCK) < 0) {
+		header.uuid[0] = clock_ns(CLOCK_REALTIME);
+		header.uuid[1] = boottime_ns();
+	}
+	exporter->has_header = true;
+	r = exporter->sink->header(exporter->sink, &header);
+	return r < 0 ? r : exporter->sink->clocks(exporter->sink, &exporter->started);
+}
+
+static int
+write_account(struct exporter *exporter, const struct ledger_entry *entry)
+{
+	const struct account *account = &entry->account;
+	const struct trace_arg args[] = {
+		TRACE_INT("pid", entry->identity.pid),
+		TRACE_STRING("process", entry->identity.name),
+		TRACE_UINT("written", account->written),
+		TRACE_UINT("kept", account->kept),
+		TRACE_UINT("dropped", account->dropped),
+		TRACE_UINT("overwritten", account->overwritten),
+		TRACE_UINT("unmatched", account->unmatched),
+		TRACE_UINT("trimmed", account->trimmed),
+	};
+
+	return assembler_add_note(exporter->assembler, exporter->ended.boottime_ns, "account", args,
+				  ARRAY_SIZE(args));
+}
+
+static int
+write_ending(struct exporter *exporter)
+{
+	struct export_result *result = &exporter->result;
+	uint64_t end_ns = exporter->ended.boottime_ns, start_ns;
+	const struct trace_arg about[] = { TRACE_INT("format_version", SNAPSHOT_FORMAT_VERSION),
+					   TRACE_STRING("judder_version", PACKAGE_VERSION),
+					   TRACE_STRING("session", result->session) };
+	int r = exporter->sink->clocks(exporter->sink, &exporter->ended);
+
+	for (size_t i = 0; r == 0 && i < result->ledger.count; i++) {
+		struct ledger_entry *entry = &result->ledger.entries[i];
+		struct tally tally;
+
+		r = assembler_end_producer(exporter->assembler, entry->feed_id, &tally);
+		ledger_entry_apply(entry, &tally);
+		if (r == 0)
+			r = write_account(exporter, entry);
+	}
+	if (r == 0)
+		r = assembler_add_note(exporter->assembler, end_ns, "snapshot", about,
+				       ARRAY_SIZE(about));
+	if (r == 0)
+		r = exporter->sink->finish(exporter->sink);
+	if (r == 0 && exporter->options.file)
+		r = atomic_file_commit(exporter->options.file);
+
+	start_ns = MAX(exporter->started.boottime_ns, exporter->options.since_ns);
+	if (ledger_total(&result->ledger).account.overwritten > 0)
+		start_ns = MAX(start_ns, assembler_first_ns(exporter->assembler));
+	result->duration_ns = end_ns - MIN(start_ns, end_ns);
+	return r;
+}
+
+static int
+write_batch(struct exporter *exporter)
+{
+	int r = exporter->has_header ? 0 : write_header(exporter);
+
+	for (size_t i = 0; r == 0 && i < exporter->chunks.count; i++) {
+		ssize_t size = ring_chunk_read(exporter->chunks.chunks[i], exporter->chunk_bytes);
+
+		if (size < 0 || exporter->is_cancelled)
+			return size < 0 ? (int)size : -ECANCELED;
+		r = assembler_add_chunk(exporter->assembler, exporter->chunk_bytes, (size_t)size);
+	}
+	if (r < 0)
+		return r;
+	return exporter->is_last_batch ? write_ending(exporter)
+				       : exporter->sink->flush(exporter->sink);
+}
+
+static void *
+run_batch(void *data)
+{
+	struct exporter *exporter = data;
+
+	pthread_setname_np(pthread_self(), "judderd-export");
+	/* On Linux these are about the calling thread. */
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + WORKER_NICENESS);
+	exporter->error = write_batch(exporter);
+	eventfd_write(exporter->done_fd, 1);
+	return NULL;
+}
+
+static void
+join_batch(struct exporter *exporter)
+{
+	pthread_join(exporter->thread, NULL);
+	exporter->is_busy = false;
+	chunk_list_release(&exporter->chunks);
+}
+
+static void
+on_batch_done(evutil_socket_t fd, short what, void *data)
+{
+	struct exporter *exporter = data;
+	eventfd_t count;
+
+	if (eventfd_read(fd, &count) < 0)
+		return;
+	join_batch(exporter);
+	if (exporter->is_last_batch || exporter->error)
+		closep(&exporter->options.pipe_fd);
+	exporter->options.on_done(exporter->options.data, exporter->error);
+}
+
+int
+exporter_new(const struct session *session, const struct exporter_options *options,
+	     struct exporter **out)
+{
+	CLEANUP(exporter_freep) struct exporter *exporter = calloc(1, sizeof(*exporter));
+	int r;
+
+	if (!exporter) {
+		closep(&(int){ options->pipe_fd });
+		atomic_file_free(options->file);
+		return -ENOMEM;
+	}
+	exporter->options = *options;
+	exporter->started = session->started;
+	exporter->result.sources = session->config.sources;
+	text_copy(exporter->result.session, sizeof(exporter->result.session), session->config.name);
+	exporter->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	exporter->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (exporter->done_fd < 0 || exporter->cancel_fd < 0)
+		return -errno;
+	exporter->done = event_new(session->daemon->events, exporter->done_fd, EV_READ | EV_PERSIST,
+				   on_batch_done, exporter);
+	if (!exporter->done || event_add(exporter->done, NULL) < 0)
+		return -ENOMEM;
+	r = perfetto_writer_new((struct trace_output){ write_output, exporter }, &exporter->sink);
+	if (r == 0)
+		r = assembler_new(exporter->sink, options->since_ns, &exporter->assembler);
+	if (r == 0)
+		*out = STEAL(exporter);
+	return r;
+}
+
+void
+exporter_free(struct exporter *exporter)
+{
+	if (!exporter)
+		return;
+	if (exporter->is_busy) {
+		exporter->is_cancelled = true;
+		eventfd_write(exporter->cancel_fd, 1);
+		join_batch(exporter);
+	}
+	chunk_list_release(&exporter->chunks);
+	assembler_free(exporter->assembler);
+	if (exporter->sink)
+		exporter->sink->free(exporter->sink);
+	if (exporter->done)
+		event_free(exporter->done);
+	ledger_deinit(&exporter->result.ledger);
+	atomic_file_free(exporter->options.file);
+	closep(&exporter->options.pipe_fd);
+	closep(&exporter->done_fd);
+	closep(&exporter->cancel_fd);
+	free(exporter);
+}
+
+bool
+exporter_is_busy(const struct exporter *exporter)
+{
+	return exporter->is_busy;
+}
+
+int
+exporter_write(struct exporter *exporter, struct chunk_list chunks)
+{
+	int r;
+
+	exporter->chunks = chunks;
+	r = pthread_create(&exporter->thread, NULL, run_batch, exporter);
+	exporter->is_busy = r == 0;
+	return -r;
+}
+
+int
+exporter_finish(struct exporter *exporter, struct chunk_list chunks, const struct session *session)
+{
+	int r = ledger_take(session, &exporter->result.ledger);
+
+	exporter->chunks = chunks;
+	exporter->is_last_batch = true;
+	exporter->ended = session->stopped.boottime_ns ? session->stopped : clocks_now();
+	return r < 0 ? r : exporter_write(exporter, chunks);
+}
+
+const struct export_result *
+exporter_result(const struct exporter *exporter)
+{
+	return &exporter->result;
+}

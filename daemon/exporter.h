@@ -1,0 +1,48 @@
+/*
+ * Writes chunks as a Perfetto trace, off the event loop. Each batch runs on a thread of its own,
+ * which has the exporter to itself until `on_done` is called on the loop.
+ */
+#pragma once
+
+#include "base/atomic_file.h"
+#include "daemon/ledger.h"
+
+struct exporter;
+
+/* What a finished trace holds. */
+struct export_result {
+	char session[SESSION_NAME_MAX + 1];
+	uint32_t sources;
+	uint64_t bytes, duration_ns;
+	struct ledger ledger;
+};
+
+struct exporter_options {
+	uint64_t since_ns;
+	/* One of these, which the exporter takes over even if it fails to start. */
+	int pipe_fd;
+	struct atomic_file *file;
+	void (*on_done)(void *data, int error);
+	void *data;
+};
+
+int exporter_new(const struct session *session, const struct exporter_options *options,
+		 struct exporter **out);
+
+/* Cancels a running batch. A file that was not finished does not appear. */
+void exporter_free(struct exporter *exporter);
+
+bool exporter_is_busy(const struct exporter *exporter);
+
+/* Takes over the chunks. */
+int exporter_write(struct exporter *exporter, struct chunk_list chunks);
+
+/* The same for the last batch: the session's account follows, and the output is closed. */
+int exporter_finish(struct exporter *exporter, struct chunk_list chunks,
+		    const struct session *session);
+
+/* After the last batch is done. */
+const struct export_result *exporter_result(const struct exporter *exporter);
+
+/* A pipe for a trace: [0] is for the client, and [1] does not block. */
+int export_pipe(int fds[2]);

@@ -1,0 +1,104 @@
+/*
+ * One producer's way into one session's ring, and the count of what went through it. It outlives
+ * the producer for as long as its chunks do. What is written must be committed before anything
+ * else touches the ring.
+ */
+#pragma once
+
+#include "base/macros.h"
+#include "daemon/ring.h"
+#include "ipc/shm.h"
+#include "trace/ring/chunk_writer.h"
+
+#define PRODUCER_NAME_BYTES 64
+
+struct producer_identity {
+	int32_t pid;
+	uint32_t uid;
+	char name[PRODUCER_NAME_BYTES];
+};
+
+struct feed_counts {
+	uint64_t stored; /* in the ring, now or earlier */
+	uint64_t dropped, unmatched, frames;
+};
+
+/* A chunk's label for a name id, valid while `ordinal` is the open chunk's. */
+struct feed_label {
+	uint32_t ordinal, label;
+};
+
+struct feed {
+	struct ring_owner owner;
+	struct ring *ring;
+	uint64_t id;
+	uint64_t ordinal; /* of the latest chunk */
+	struct producer_identity identity;
+	char state[SHM_NAME_MAX + 1];
+	struct feed_counts counts;
+	uint32_t n_threads;
+
+	struct chunk_writer *writer;        /* from the first record until the producer departs */
+	const struct record_thread *thread; /* the open chunk's current one */
+	struct feed_label *labels;          /* two for each name id: as a begin and as an instant */
+	size_t n_labels;
+
+	struct feed *prev, *next; /* in the session */
+};
+
+struct feed *feed_new(struct ring *ring, uint64_t id, const struct producer_identity *identity);
+void feed_depart(struct feed *feed);
+void feed_free(struct feed *feed);
+
+/*
+ * Makes room for `bound` bytes in the open chunk, which may be a new one, with `thread` current
+ * unless it is NULL. False if memory is short.
+ */
+bool feed_reserve(struct feed *feed, const struct record_thread *thread, size_t bound);
+
+/* Writes into reserved room. A `name_id` other than 0 says that the record has only that name. */
+void feed_put(struct feed *feed, const struct record *record, uint16_t name_id);
+
+/* Both of those. An event that cannot be stored is counted as dropped. */
+bool feed_write(struct feed *feed, const struct record_thread *thread, const struct record *record,
+		uint16_t name_id);
+
+/* Also forgets the current thread, which may be renamed or freed afterwards. */
+void feed_commit(struct feed *feed);
+
+/* The usual path: true if the plain chunk_put_ calls can be used as things stand. */
+static ALWAYS_INLINE bool
+feed_is_ready(const struct feed *feed, const struct record_thread *thread, uint64_t ts_ns)
+{
+	return feed->thread == thread &&
+	       feed->writer->end - feed->writer->at >= CHUNK_PLAIN_BOUND &&
+	       ts_ns >= feed->writer->last_ns;
+}
+
+static ALWAYS_INLINE size_t
+feed_label_index(enum record_type type, uint16_t name_id)
+{
+	return 2 * (size_t)name_id + (type == RECORD_INSTANT);
+}
+
+static ALWAYS_INLINE void
+feed_count_event(struct feed *feed)
+{
+	feed->owner.open->n_events++;
+	feed->counts.stored++;
+}
+
+/* The usual path for a begin or an instant with nothing but a name. False: use feed_write(). */
+static ALWAYS_INLINE bool
+feed_try_labelled(struct feed *feed, const struct record_thread *thread, enum record_type type,
+		  uint16_t name_id, uint64_t ts_ns)
+{
+	size_t index = feed_label_index(type, name_id);
+
+	if (UNLIKELY(!feed_is_ready(feed, thread, ts_ns) || index >= feed->n_labels ||
+		     feed->labels[index].ordinal != (uint32_t)feed->ordinal))
+		return false;
+	chunk_put_labelled(feed->writer, feed->labels[index].label, ts_ns);
+	feed_count_event(feed);
+	return true;
+}

@@ -1,0 +1,140 @@
+#include "daemon/producer.h"
+
+#include "base/text.h"
+#include "daemon/thread_buffer.h"
+
+static void
+count_threads(struct producer *producer)
+{
+	FOR_EACH_SLOT (slot, producer->sessions)
+		producer->feeds[slot]->n_threads = HASH_COUNT(producer->threads);
+}
+
+int
+producer_add_thread(struct producer *producer, uint32_t id, int32_t tid, int fd,
+		    struct problem *problem)
+{
+	struct thread_buffer *thread;
+	int r;
+
+	HASH_FIND(hh, producer->threads, &id, sizeof(id), thread);
+	if (thread || tid <= 0)
+		return problem_set(problem, -EPROTO, "it gave a thread a bad id");
+	r = thread_buffer_new(producer, tid, fd, &thread, problem);
+	if (r < 0)
+		return r;
+	thread->id = id;
+	HASH_ADD(hh, producer->threads, id, sizeof(id), thread);
+	if (!thread->hh.tbl) {
+		thread_buffer_free(thread);
+		return problem_set(problem, -ENOMEM, "judderd is out of memory");
+	}
+	producer->mapped_bytes += thread->mapping_size;
+	count_threads(producer);
+	return 0;
+}
+
+static void
+remove_thread(struct producer *producer, struct thread_buffer *thread)
+{
+	FOR_EACH_SLOT (slot, producer->sessions)
+		thread_buffer_leave_session(thread, slot);
+	HASH_DELETE(hh, producer->threads, thread);
+	producer->mapped_bytes -= thread->mapping_size;
+	thread_buffer_free(thread);
+	count_threads(producer);
+}
+
+static int
+drain_thread(struct producer *producer, struct thread_buffer *thread, struct problem *problem)
+{
+	int r = thread_buffer_drain(thread, problem);
+
+	if (r >= 0 && thread->is_retired)
+		remove_thread(producer, thread);
+	if (r > 0)
+		sessions_written(producer->daemon, producer->sessions);
+	return r;
+}
+
+int
+producer_drain_thread(struct producer *producer, uint32_t id, struct problem *problem)
+{
+	struct thread_buffer *thread;
+
+	HASH_FIND(hh, producer->threads, &id, sizeof(id), thread);
+	return thread ? drain_thread(producer, thread, problem) : 0;
+}
+
+int
+producer_drain(struct producer *producer, struct problem *problem)
+{
+	struct thread_buffer *thread, *next;
+	int result = 0;
+
+	if (producer->names.shared) {
+		uint64_t dropped = name_table_take_dropped(&producer->names);
+
+		FOR_EACH_SLOT (slot, producer->sessions)
+			producer->feeds[slot]->counts.dropped += dropped;
+	}
+	/* One damaged buffer does not cost the others what they hold. */
+	HASH_ITER (hh, producer->threads, thread, next) {
+		int r = drain_thread(producer, thread, problem);
+
+		if (result >= 0 && r != 0)
+			result = r;
+	}
+	return result;
+}
+
+struct usage
+producer_usage(const struct producer *producer)
+{
+	return (struct usage){ .threads = HASH_COUNT(producer->threads),
+			       .buffer_bytes = producer->mapped_bytes,
+			       .name_bytes = name_table_bytes(&producer->names) };
+}
+
+void
+producer_prepare_snapshot(struct producer *producer, const struct session *session)
+{
+	if (!(producer->sessions >> session->slot & 1))
+		return;
+	for (struct thread_buffer *thread = producer->threads; thread; thread = thread->hh.next)
+		thread_buffer_note_present(thread, session->slot);
+}
+
+void
+producer_join_session(struct producer *producer, struct session *session)
+{
+	struct feed *feed = session_add_feed(session, &producer->identity);
+
+	if (feed) {
+		text_copy(feed->state, sizeof(feed->state), producer->state);
+		producer->feeds[session->slot] = feed;
+		producer->sessions |= UINT32_C(1) << session->slot;
+		count_threads(producer);
+	}
+	name_table_match_sessions(&producer->names, producer->daemon);
+}
+
+void
+producer_leave_session(struct producer *producer, struct session *session)
+{
+	if (!(producer->sessions >> session->slot & 1))
+		return;
+	for (struct thread_buffer *thread = producer->threads; thread; thread = thread->hh.next)
+		thread_buffer_leave_session(thread, session->slot);
+	producer->sessions &= ~(UINT32_C(1) << session->slot);
+}
+
+void
+producer_deinit(struct producer *producer)
+{
+	while (producer->threads)
+		remove_thread(producer, producer->threads);
+	FOR_EACH_SLOT (slot, producer->sessions)
+		session_feed_departs(producer->daemon->sessions[slot], producer->feeds[slot]);
+	name_table_deinit(&producer->names);
+}

@@ -1,0 +1,39 @@
+/* A connected producer: its names, its threads' buffers, and its feed into each session. */
+#pragma once
+
+#include "daemon/name_table.h"
+#include "daemon/quota.h"
+#include "daemon/session.h"
+
+/* Start from zero, with `daemon` and the identity's pid and uid set. */
+struct producer {
+	struct daemon *daemon;
+	struct producer_identity identity;
+	int32_t own_pid; /* differs from the identity's in another pid namespace */
+	char state[SHM_NAME_MAX + 1];
+	struct name_table names;
+	struct thread_buffer *threads; /* a hash table, by id */
+	size_t mapped_bytes;
+	uint32_t sessions; /* those that it has a feed into */
+	struct feed *feeds[SESSIONS_MAX];
+};
+
+/* Calls that fail say why the producer must be cut off. */
+
+int producer_add_thread(struct producer *producer, uint32_t id, int32_t tid, int fd,
+			struct problem *problem);
+
+/* Both return whether there was anything to take. Threads that have exited are let go. */
+int producer_drain(struct producer *producer, struct problem *problem);
+int producer_drain_thread(struct producer *producer, uint32_t id, struct problem *problem);
+
+struct usage producer_usage(const struct producer *producer);
+
+/* Before a snapshot: brings thread names up to date, and notes the spans that are open. */
+void producer_prepare_snapshot(struct producer *producer, const struct session *session);
+
+void producer_join_session(struct producer *producer, struct session *session);
+void producer_leave_session(struct producer *producer, struct session *session);
+
+/* Leaves every session, in which its events stay. */
+void producer_deinit(struct producer *producer);

@@ -1,0 +1,440 @@
+#include "daemon/producers.h"
+
+#include <event2/event.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "daemon/clock_watch.h"
+#include "daemon/connection.h"
+#include "daemon/listener.h"
+#include "daemon/producer.h"
+#include "daemon/quota.h"
+#include "ipc/producer.pb-c.h"
+#include "ipc/sockets.h"
+
+#define MESSAGE_MAX_BYTES 1024
+/* For fairness. When collecting, more than a socket can hold. */
+#define MESSAGES_PER_TURN 64
+#define MESSAGES_PER_COLLECTION 4096
+/* A buffer that fills faster than these asks to be drained. */
+#define POLL_BUSY_NS (100 * NS_PER_MS)
+#define POLL_IDLE_NS NS_PER_S
+
+struct peer {
+	struct producer producer;
+	struct connection connection;
+	struct quota_share quota;
+	bool has_greeted;
+	uint64_t serial_sent, serial_applied;
+	struct peer *prev, *next;
+};
+
+struct producers {
+	struct listener *listener;
+	struct peer *peers;
+	struct quotas quotas;
+	uint64_t settings_serial, n_rejected;
+	struct event *poll;
+	uint64_t poll_interval_ns;
+};
+
+static void
+send_message(struct peer *peer, Producer__ToProducer *message)
+{
+	message->version = PROTOCOL_VERSION;
+	connection_send(&peer->connection, &message->base);
+}
+
+/* One at a time, so that nothing piles up for a producer that is stopped. */
+static void
+send_settings_if_due(struct peer *peer)
+{
+	const struct daemon *daemon = peer->producer.daemon;
+	Producer__ToProducer message = PRODUCER__TO_PRODUCER__INIT;
+	Producer__Settings settings = PRODUCER__SETTINGS__INIT;
+	char *lists[SESSIONS_MAX];
+
+	if (!peer->has_greeted || peer->serial_applied != peer->serial_sent ||
+	    peer->serial_sent == daemon->producers->settings_serial)
+		return;
+	settings.serial = peer->serial_sent = daemon->producers->settings_serial;
+	settings.use_cpu_counter = daemon->cpu_counter_is_safe;
+	settings.category_lists = lists;
+	FOR_EACH_SLOT (slot, daemon->recording)
+		lists[settings.n_category_lists++] = daemon->sessions[slot]->config.categories;
+	message.body_case = PRODUCER__TO_PRODUCER__BODY_SETTINGS;
+	message.settings = &settings;
+	send_message(peer, &message);
+}
+
+static void
+settings_changed(struct producers *producers)
+{
+	struct peer *peer;
+
+	producers->settings_serial++;
+	DL_FOREACH (producers->peers, peer)
+		send_settings_if_due(peer);
+}
+
+static void
+peer_free(struct peer *peer)
+{
+	struct producers *producers = peer->producer.daemon->producers;
+
+	DL_DELETE(producers->peers, peer);
+	quota_release(&producers->quotas, &peer->quota);
+	producer_deinit(&peer->producer);
+	connection_deinit(&peer->connection);
+	free(peer);
+}
+
+/* What its sound buffers hold is kept. */
+static void
+reject(struct peer *peer, struct problem *problem)
+{
+	const struct producer_identity *identity = &peer->producer.identity;
+	Producer__ToProducer message = PRODUCER__TO_PRODUCER__INIT;
+	struct daemon *daemon = peer->producer.daemon;
+
+	if (log_limit_allows(&daemon->client_log_limit))
+		log_warning("disconnected producer '%s' (pid %d, uid %u): %s", identity->name,
+			    identity->pid, identity->uid, problem->text);
+	daemon->producers->n_rejected++;
+	message.body_case = PRODUCER__TO_PRODUCER__BODY_REJECTED;
+	message.rejected = problem->text;
+	send_message(peer, &message);
+	producer_drain(&peer->producer, problem);
+	peer_free(peer);
+}
+
+static void
+copy_bytes_as_text(char *out, size_t size, ProtobufCBinaryData bytes)
+{
+	size_t length = MIN(bytes.len, size - 1);
+
+	if (length > 0)
+		memcpy(out, bytes.data, length);
+	out[length] = '\0';
+	text_make_utf8(out, length);
+}
+
+static int
+greet(struct peer *peer, const Producer__Hello *hello, struct problem *problem)
+{
+	autoclose int fd = channel_take_fd(&peer->connection.channel);
+	struct producer *producer = &peer->producer;
+	int r;
+
+	copy_bytes_as_text(producer->identity.name, sizeof(producer->identity.name), hello->name);
+	copy_bytes_as_text(producer->state, sizeof(producer->state), hello->state);
+	producer->own_pid = hello->pid;
+	/* The socket gives 0 for a process outside the daemon's pid namespace. */
+	if (producer->identity.pid == 0)
+		producer->identity.pid = MAX(hello->pid, 1);
+	r = name_table_map(&producer->names, fd, problem);
+	if (r < 0)
+		return r;
+	FOR_EACH_SLOT (slot, producer->daemon->recording)
+		producer_join_session(producer, producer->daemon->sessions[slot]);
+	peer->has_greeted = true;
+	send_settings_if_due(peer);
+	return 0;
+}
+
+static int
+add_thread(struct peer *peer, const Producer__AddThread *thread, struct problem *problem)
+{
+	autoclose int fd = channel_take_fd(&peer->connection.channel);
+
+	return producer_add_thread(&peer->producer, thread->id, thread->tid, fd, problem);
+}
+
+static int
+flush(struct peer *peer, uint64_t number, struct problem *problem)
+{
+	Producer__ToProducer message = PRODUCER__TO_PRODUCER__INIT;
+	int r = producer_drain(&peer->producer, problem);
+
+	if (r < 0)
+		return r;
+	message.version = PROTOCOL_VERSION;
+	message.body_case = PRODUCER__TO_PRODUCER__BODY_FLUSHED;
+	message.flushed = number;
+	/* Not queued: a producer that does not read is not waiting for it either. */
+	channel_send(&peer->connection.channel, &message.base, -1);
+	return 0;
+}
+
+static int
+handle_message(struct peer *peer, const Producer__ToDaemon *message, struct problem *problem)
+{
+	if (message->version != PROTOCOL_VERSION)
+		return problem_set(problem, -EPROTO, "it speaks protocol version %u, and not %d",
+				   message->version, PROTOCOL_VERSION);
+	if (peer->has_greeted == (message->body_case == PRODUCER__TO_DAEMON__BODY_HELLO))
+		return problem_set(problem, -EPROTO, "it must say hello first, and once");
+
+	switch (message->body_case) {
+	case PRODUCER__TO_DAEMON__BODY_HELLO:
+		return greet(peer, message->hello, problem);
+	case PRODUCER__TO_DAEMON__BODY_ADD_THREAD:
+		return add_thread(peer, message->add_thread, problem);
+	case PRODUCER__TO_DAEMON__BODY_DRAIN:
+		return producer_drain_thread(&peer->producer, message->drain, problem);
+	case PRODUCER__TO_DAEMON__BODY_FLUSH:
+		return flush(peer, message->flush, problem);
+	case PRODUCER__TO_DAEMON__BODY_APPLIED:
+		/* Until the settings have left, no honest producer can have applied them. */
+		if (!channel_has_backlog(&peer->connection.channel))
+			peer->serial_applied = message->applied;
+		send_settings_if_due(peer);
+		return 0;
+	default:
+		return problem_set(problem, -EPROTO, "it sent a message of an unknown kind");
+	}
+}
+
+static int
+charge(struct peer *peer, struct problem *problem)
+{
+	return quota_charge(&peer->quota, producer_usage(&peer->producer), problem);
+}
+
+static int
+describe_channel_error(int error, struct problem *problem)
+{
+	if (error == -EMSGSIZE)
+		return problem_set(problem, error, "it sent a message of over %d bytes",
+				   MESSAGE_MAX_BYTES);
+	if (error == -EBADMSG)
+		return problem_set(problem, error, "it sent a malformed message");
+	if (error == -ETOOMANYREFS)
+		return problem_set(problem, error, "it sent more descriptors than could be taken");
+	return problem_set(problem, error, "its socket failed: %s", strerror(-error));
+}
+
+/* Gives 0 when the socket is quiet, 1 if there may be more, -ECONNRESET, or a problem. */
+static int
+read_messages(struct peer *peer, unsigned limit, struct problem *problem)
+{
+	for (; limit > 0; limit--) {
+		ProtobufCMessage *message;
+		int r = channel_receive(&peer->connection.channel, &producer__to_daemon__descriptor,
+					&message);
+
+		if (r < 0)
+			return r == -EAGAIN ? 0 : describe_channel_error(r, problem);
+		r = handle_message(peer, (Producer__ToDaemon *)message, problem);
+		protobuf_c_message_free_unpacked(message, NULL);
+		if (r >= 0)
+			r = charge(peer, problem);
+		if (r < 0)
+			return r;
+	}
+	return 1;
+}
+
+/* These two may free the peer, and then return a negative number. */
+
+static int
+drain(struct peer *peer)
+{
+	struct problem problem;
+	int r = producer_drain(&peer->producer, &problem);
+
+	if (r < 0 || charge(peer, &problem) < 0) {
+		reject(peer, &problem);
+		return -1;
+	}
+	return r;
+}
+
+static int
+serve(struct peer *peer, unsigned limit)
+{
+	struct problem problem;
+	int r = read_messages(peer, limit, &problem);
+
+	if (r > 0)
+		connection_read_later(&peer->connection);
+	else if (r == -ECONNRESET && drain(peer) >= 0)
+		peer_free(peer);
+	else if (r < 0 && r != -ECONNRESET)
+		reject(peer, &problem);
+	return r;
+}
+
+static void
+on_readable(evutil_socket_t fd, short what, void *peer)
+{
+	serve(peer, MESSAGES_PER_TURN);
+}
+
+static void
+schedule_poll(struct producers *producers, uint64_t interval_ns)
+{
+	struct timeval interval = timeval_from_ns(interval_ns);
+
+	producers->poll_interval_ns = interval_ns;
+	if (producers->peers)
+		event_add(producers->poll, &interval);
+}
+
+static void
+read_clocks(struct daemon *daemon)
+{
+	clock_watch_read(daemon);
+	if (clock_watch_check_counter(daemon))
+		settings_changed(daemon->producers);
+}
+
+static void
+on_poll(evutil_socket_t fd, short what, void *data)
+{
+	struct daemon *daemon = data;
+	struct producers *producers = daemon->producers;
+	struct peer *peer, *next;
+	bool was_busy = false;
+
+	read_clocks(daemon);
+	DL_FOREACH_SAFE (producers->peers, peer, next)
+		was_busy |= drain(peer) > 0;
+	schedule_poll(producers,
+		      was_busy ? POLL_BUSY_NS : MIN(2 * producers->poll_interval_ns, POLL_IDLE_NS));
+}
+
+static void
+on_connection(struct daemon *daemon, int fd, const struct ucred *credentials)
+{
+	struct producers *producers = daemon->producers;
+	struct peer *peer = calloc(1, sizeof(*peer));
+	struct problem problem;
+
+	if (!peer) {
+		close(fd);
+		return;
+	}
+	peer->producer.daemon = daemon;
+	peer->producer.identity =
+		(struct producer_identity){ credentials->pid, credentials->uid, "?" };
+	DL_APPEND(producers->peers, peer);
+	if (connection_init(&peer->connection, daemon, fd, MESSAGE_MAX_BYTES, on_readable, peer) <
+	    0) {
+		peer_free(peer);
+		return;
+	}
+	if (quota_join(&producers->quotas, credentials->uid, &peer->quota, &problem) < 0) {
+		reject(peer, &problem);
+		return;
+	}
+	read_clocks(daemon);
+	if (!evtimer_pending(producers->poll, NULL))
+		schedule_poll(producers, POLL_BUSY_NS);
+	/* The app is waiting for its settings, and its greeting is usually here already. */
+	serve(peer, MESSAGES_PER_TURN);
+}
+
+int
+producers_start(struct daemon *daemon, struct problem *problem)
+{
+	struct producers *producers = daemon->producers = calloc(1, sizeof(*producers));
+
+	if (!producers || !(producers->poll = evtimer_new(daemon->events, on_poll, daemon)))
+		return problem_set(problem, -ENOMEM, "out of memory");
+	producers->settings_serial = 1;
+	quotas_init(&producers->quotas);
+	return listener_new(daemon, PRODUCER_SOCKET, 0666, (gid_t)-1, on_connection,
+			    &producers->listener, problem);
+}
+
+void
+producers_stop(struct daemon *daemon)
+{
+	struct producers *producers = daemon->producers;
+	struct peer *peer, *next;
+
+	if (!producers)
+		return;
+	listener_free(producers->listener);
+	DL_FOREACH_SAFE (producers->peers, peer, next)
+		peer_free(peer);
+	if (producers->poll)
+		event_free(producers->poll);
+	free(STEAL(daemon->producers));
+}
+
+void
+producers_collect(struct daemon *daemon)
+{
+	struct peer *peer, *next;
+
+	listener_accept_waiting(daemon->producers->listener);
+	DL_FOREACH_SAFE (daemon->producers->peers, peer, next)
+		if (serve(peer, MESSAGES_PER_COLLECTION) >= 0)
+			drain(peer);
+}
+
+void
+producers_prepare_snapshot(struct daemon *daemon, struct session *session)
+{
+	struct peer *peer;
+
+	producers_collect(daemon);
+	DL_FOREACH (daemon->producers->peers, peer)
+		producer_prepare_snapshot(&peer->producer, session);
+}
+
+void
+producers_add_session(struct daemon *daemon, struct session *session)
+{
+	struct peer *peer;
+
+	DL_FOREACH (daemon->producers->peers, peer)
+		if (peer->has_greeted)
+			producer_join_session(&peer->producer, session);
+	settings_changed(daemon->producers);
+}
+
+void
+producers_remove_session(struct daemon *daemon, struct session *session)
+{
+	struct peer *peer;
+
+	DL_FOREACH (daemon->producers->peers, peer) {
+		if (session->is_stream)
+			producer_prepare_snapshot(&peer->producer, session);
+		producer_leave_session(&peer->producer, session);
+	}
+	settings_changed(daemon->producers);
+}
+
+bool
+producers_are_settled(const struct daemon *daemon)
+{
+	struct peer *peer;
+
+	DL_FOREACH (daemon->producers->peers, peer)
+		if (peer->has_greeted && peer->serial_applied != daemon->producers->settings_serial)
+			return false;
+	return true;
+}
+
+size_t
+producers_count(const struct daemon *daemon)
+{
+	struct peer *peer;
+	size_t count = 0;
+
+	DL_FOREACH (daemon->producers->peers, peer)
+		count += peer->has_greeted;
+	return count;
+}
+
+uint64_t
+producers_count_rejected(const struct daemon *daemon)
+{
+	return daemon->producers->n_rejected;
+}

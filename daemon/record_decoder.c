@@ -1,0 +1,175 @@
+/* Most of the daemon's time is spent here, on records of one word. */
+#include "daemon/record_decoder.h"
+
+#include "base/text.h"
+#include "daemon/payload_parser.h"
+
+static const enum record_type record_types[] = {
+	[SHM_BEGIN] = RECORD_BEGIN,         [SHM_END] = RECORD_END,
+	[SHM_INSTANT] = RECORD_INSTANT,     [SHM_ASYNC_BEGIN] = RECORD_ASYNC_BEGIN,
+	[SHM_ASYNC_END] = RECORD_ASYNC_END, [SHM_LANE_INSTANT] = RECORD_LANE_INSTANT,
+	[SHM_LANE_SPAN] = RECORD_LANE_SPAN, [SHM_LEVEL] = RECORD_LEVEL,
+	[SHM_INTERVAL] = RECORD_INTERVAL,   [SHM_STATE] = RECORD_STATE,
+};
+
+/* `plain_id` is the name's id if the record has nothing else, and otherwise 0. */
+static void
+deliver(struct thread_buffer *thread, uint32_t slot, const struct record *record, uint16_t plain_id,
+	bool has_own_name)
+{
+	struct feed *feed = thread->producer->feeds[slot];
+	struct span_stack *stack;
+
+	if (!record_is_on_thread(record->type))
+		feed_write(feed, NULL, record, 0);
+	else if (!(stack = thread_buffer_stack(thread, slot)))
+		feed->counts.dropped++;
+	else if (record->type == RECORD_BEGIN)
+		span_stack_begin(stack, record, plain_id, !has_own_name);
+	else if (record->type == RECORD_END)
+		span_stack_end(stack, record);
+	else
+		feed_write(feed, &thread->about, record, plain_id);
+}
+
+static NOINLINE void
+deliver_plain_slowly(struct thread_buffer *thread, uint32_t slot, enum shm_type type,
+		     uint16_t name_id, uint64_t ts_ns)
+{
+	const struct name *name = &thread->producer->names.names[name_id];
+
+	deliver(thread, slot,
+		&(struct record){ .type = record_types[type],
+				  .ts_ns = ts_ns,
+				  .category = name->category,
+				  .name = name_text(name) },
+		name_id, false);
+}
+
+static ALWAYS_INLINE bool
+try_plain(struct span_stack *stack, enum shm_type type, const struct name *name, uint16_t name_id,
+	  uint64_t ts_ns)
+{
+	if (type == SHM_END)
+		return span_stack_try_end(stack, name->category, ts_ns);
+	if (type == SHM_BEGIN)
+		return span_stack_try_begin(stack, name->category, name_text(name), name_id, ts_ns);
+	return feed_try_labelled(stack->feed, stack->thread, RECORD_INSTANT, name_id, ts_ns);
+}
+
+/* Strictly later than the thread's previous time: cores' counters can differ by a little. */
+static ALWAYS_INLINE uint64_t
+advance_time(struct thread_buffer *thread, struct tick_scale *scale, uint64_t word)
+{
+	uint64_t tick = thread->tick += word >> SHM_TICKS_SHIFT, ts_ns;
+
+	if (UNLIKELY(!tick_scale_holds(scale, tick)))
+		*scale = timebase_scale(&thread->producer->daemon->timebase, thread->clock, tick);
+	ts_ns = tick_scale_apply(scale, tick);
+	return thread->last_ns = MAX(ts_ns, thread->last_ns + 1);
+}
+
+static int
+decode_with_payload(struct thread_buffer *thread, struct tick_scale *scale, const struct name *name,
+		    uint64_t *words, size_t count)
+{
+	struct producer *producer = thread->producer;
+	uint32_t type = words[0] & SHM_TYPE_MASK;
+	struct parsed_record parsed;
+	uint16_t size;
+	size_t n_words;
+
+	if (type >= ARRAY_SIZE(record_types) || !record_types[type])
+		return -1;
+	if (count < 2)
+		return 0;
+	memcpy(&size, words + 1, sizeof(size));
+	if (size < sizeof(size) || size > SHM_PAYLOAD_MAX_BYTES)
+		return -1;
+	n_words = 1 + (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+	if (n_words > count)
+		return 0;
+
+	parsed.has_own_name = false;
+	parsed.record = (struct record){ .type = record_types[type],
+					 .ts_ns = advance_time(thread, scale, words[0]),
+					 .category = name->category,
+					 .name = name_text(name) };
+	if (!payload_parse((uint8_t *)(words + 1), size, &producer->names,
+			   &producer->daemon->timebase, &parsed))
+		return -1;
+	if (type == SHM_STATE)
+		text_copy(producer->state, sizeof(producer->state), parsed.record.name);
+	FOR_EACH_SLOT (slot, name->sessions & producer->sessions)
+		deliver(thread, slot, &parsed.record, 0, parsed.has_own_name);
+	return (int)n_words;
+}
+
+static void
+decode_dropped_begin(struct thread_buffer *thread, const struct name *name)
+{
+	FOR_EACH_SLOT (slot, name->sessions & thread->producer->sessions)
+		if (thread_buffer_stack(thread, slot))
+			span_stack_begin_dropped(thread->stacks[slot], name->category);
+}
+
+/* Gives the record's number of words, 0 if it is not all there, or -1. */
+static NOINLINE int
+decode_other(struct thread_buffer *thread, struct tick_scale *scale, uint64_t *words, size_t count)
+{
+	const struct name *name =
+		name_table_get(&thread->producer->names, (uint16_t)(words[0] >> SHM_NAME_SHIFT));
+
+	if (words[0] == SHM_CLOCK_MONOTONIC || words[0] == SHM_CLOCK_COUNTER) {
+		if (count < 2)
+			return 0;
+		thread->has_clock = true;
+		thread->clock = words[0] == SHM_CLOCK_COUNTER ? TICKS_COUNTER : TICKS_MONOTONIC;
+		thread->tick = words[1];
+		*scale = timebase_scale(&thread->producer->daemon->timebase, thread->clock,
+					words[1]);
+		return 2;
+	}
+	if (name && (uint8_t)words[0] == SHM_DROPPED_BEGIN) {
+		decode_dropped_begin(thread, name);
+		return 1;
+	}
+	if (!name || !thread->has_clock || !(words[0] & SHM_HAS_PAYLOAD))
+		return -1;
+	return decode_with_payload(thread, scale, name, words, count);
+}
+
+int
+records_decode(struct thread_buffer *thread, uint64_t *words, size_t count)
+{
+	const struct producer *producer = thread->producer;
+	const struct name_table names = producer->names;
+	const uint32_t sessions = producer->sessions;
+	struct tick_scale scale =
+		timebase_scale(&producer->daemon->timebase, thread->clock, thread->tick);
+	size_t at = 0;
+
+	while (at < count) {
+		uint64_t word = words[at], ts_ns;
+		uint16_t name_id = (uint16_t)(word >> SHM_NAME_SHIFT);
+		const struct name *name = name_table_get(&names, name_id);
+		enum shm_type type = (uint8_t)word;
+
+		if (UNLIKELY(type < SHM_BEGIN || type > SHM_INSTANT || !name ||
+			     !thread->has_clock)) {
+			int taken = decode_other(thread, &scale, words + at, count - at);
+
+			if (taken <= 0)
+				return taken < 0 ? -1 : (int)at;
+			at += (size_t)taken;
+			continue;
+		}
+		ts_ns = advance_time(thread, &scale, word);
+		FOR_EACH_SLOT (slot, name->sessions & sessions)
+			if (UNLIKELY(!thread->stacks[slot] ||
+				     !try_plain(thread->stacks[slot], type, name, name_id, ts_ns)))
+				deliver_plain_slowly(thread, slot, type, name_id, ts_ns);
+		at++;
+	}
+	return (int)at;
+}

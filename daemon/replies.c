@@ -1,0 +1,220 @@
+#include "daemon/replies.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "daemon/producers.h"
+#include "daemon/source_hub.h"
+#include "ipc/control.pb-c.h"
+#include "ipc/sockets.h"
+
+#define SOURCES_MAX 32
+
+/* protobuf-c wants arrays of pointers; these hold both the messages and the pointers to them. */
+
+struct producer_list {
+	struct producer_message {
+		Control__Producer producer;
+		Control__Account account;
+	} * messages;
+	Control__Producer **pointers;
+};
+
+struct source_list {
+	struct source_status statuses[SOURCES_MAX];
+	Control__Source messages[SOURCES_MAX], *pointers[SOURCES_MAX];
+	size_t count;
+};
+
+struct session_message {
+	Control__Session session;
+	Control__Account account;
+	struct ledger ledger;
+	struct producer_list producers;
+	char *sources[SOURCES_MAX];
+};
+
+static Control__Account
+account_message(struct account account)
+{
+	Control__Account message = CONTROL__ACCOUNT__INIT;
+
+	message.written = account.written;
+	message.kept = account.kept;
+	message.dropped = account.dropped;
+	message.overwritten = account.overwritten;
+	message.unmatched = account.unmatched;
+	message.trimmed = account.trimmed;
+	return message;
+}
+
+static void
+producer_list_deinit(struct producer_list *list)
+{
+	free(list->messages);
+	free(list->pointers);
+}
+
+static int
+list_producers(struct producer_list *list, const struct ledger *ledger, bool is_status)
+{
+	list->messages = calloc(ledger->count + 1, sizeof(*list->messages));
+	list->pointers = calloc(ledger->count + 1, sizeof(Control__Producer *));
+	if (!list->messages || !list->pointers)
+		return -ENOMEM;
+	for (size_t i = 0; i < ledger->count; i++) {
+		struct ledger_entry *entry = &ledger->entries[i];
+		Control__Producer *producer = list->pointers[i] = &list->messages[i].producer;
+
+		control__producer__init(producer);
+		list->messages[i].account = account_message(entry->account);
+		producer->events = &list->messages[i].account;
+		producer->pid = entry->identity.pid;
+		producer->uid = entry->identity.uid;
+		producer->name = entry->identity.name;
+		producer->connected = entry->is_connected;
+		producer->frames = entry->frames;
+		producer->has_history_ns = producer->has_used_bytes = producer->has_threads =
+			is_status;
+		producer->history_ns = entry->history_ns;
+		producer->used_bytes = entry->used_bytes;
+		producer->threads = entry->threads;
+	}
+	return 0;
+}
+
+static void
+list_sources(struct source_list *list, struct daemon *daemon, uint32_t set)
+{
+	list->count = 0;
+	for (size_t i = 0; source_types[i]; i++) {
+		Control__Source *source = &list->messages[i];
+
+		if (!(set >> i & 1))
+			continue;
+		control__source__init(source);
+		source->name = (char *)source_types[i]->name;
+		source->running = source_hub_status(daemon, i, &list->statuses[i]);
+		source->available = list->statuses[i].available;
+		source->detail = list->statuses[i].detail;
+		list->pointers[list->count++] = source;
+	}
+}
+
+static int
+describe_session(struct session_message *message, struct session *session)
+{
+	Control__Session *out = &message->session;
+	int r = ledger_take(session, &message->ledger);
+	struct ledger_entry total = ledger_total(&message->ledger);
+
+	if (r == 0)
+		r = list_producers(&message->producers, &message->ledger, true);
+	control__session__init(out);
+	out->name = session->config.name;
+	out->categories = session->config.categories;
+	out->sources = message->sources;
+	FOR_EACH_SLOT (index, session->config.sources)
+		out->sources[out->n_sources++] = (char *)source_types[index]->name;
+	out->stream = session->is_stream;
+	out->buffer_bytes = session->config.buffer_bytes;
+	out->used_bytes = ring_used_bytes(session->ring);
+	out->history_ns = total.history_ns;
+	message->account = account_message(total.account);
+	out->events = &message->account;
+	out->producers = message->producers.pointers;
+	out->n_producers = message->ledger.count;
+	return r;
+}
+
+static uint64_t
+resident_bytes(void)
+{
+	char text[128], *second;
+
+	if (read_text_file("/proc/self/statm", text, sizeof(text)) <= 0 ||
+	    !(second = strchr(text, ' ')))
+		return 0;
+	return strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+static void
+describe_daemon(Control__Status *status, const struct daemon *daemon)
+{
+	status->daemon_version = (char *)PACKAGE_VERSION;
+	status->pid = getpid();
+	status->uptime_ns = monotonic_ns() - daemon->started_ns;
+	status->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	status->resident_bytes = resident_bytes();
+	status->clock = (char *)(daemon->cpu_counter_is_safe ? "tsc" : "clock_gettime");
+	status->producers = (uint32_t)producers_count(daemon);
+	status->producers_rejected = producers_count_rejected(daemon);
+}
+
+int
+reply_with_status(struct connection *connection, struct daemon *daemon)
+{
+	struct session_message messages[SESSIONS_MAX] = { 0 };
+	Control__Status status = CONTROL__STATUS__INIT;
+	Control__Reply reply = CONTROL__REPLY__INIT;
+	Control__Session *sessions[SESSIONS_MAX];
+	struct source_list sources;
+	int r = 0;
+
+	producers_collect(daemon);
+	describe_daemon(&status, daemon);
+	status.sessions = sessions;
+	for (size_t slot = 0; r == 0 && slot < SESSIONS_MAX; slot++) {
+		if (!daemon->sessions[slot])
+			continue;
+		r = describe_session(&messages[slot], daemon->sessions[slot]);
+		sessions[status.n_sessions++] = &messages[slot].session;
+	}
+	list_sources(&sources, daemon, UINT32_MAX);
+	status.sources = sources.pointers;
+	status.n_sources = sources.count;
+	reply.version = PROTOCOL_VERSION;
+	reply.status = &status;
+	if (r == 0)
+		connection_send(connection, &reply.base);
+
+	for (size_t slot = 0; slot < SESSIONS_MAX; slot++) {
+		producer_list_deinit(&messages[slot].producers);
+		ledger_deinit(&messages[slot].ledger);
+	}
+	return r;
+}
+
+int
+reply_with_summary(struct connection *connection, struct daemon *daemon,
+		   const struct export_result *result, const char *path)
+{
+	CLEANUP(producer_list_deinit) struct producer_list producers = { 0 };
+	struct ledger_entry total = ledger_total(&result->ledger);
+	Control__Account account = account_message(total.account);
+	Control__Summary summary = CONTROL__SUMMARY__INIT;
+	Control__Reply reply = CONTROL__REPLY__INIT;
+	struct source_list sources;
+	int r = list_producers(&producers, &result->ledger, false);
+
+	if (r < 0)
+		return r;
+	list_sources(&sources, daemon, result->sources);
+	summary.session = (char *)result->session;
+	summary.path = (char *)path;
+	summary.bytes = result->bytes;
+	summary.duration_ns = result->duration_ns;
+	summary.events = &account;
+	summary.frames = total.frames;
+	summary.vsyncs = total.vsyncs;
+	summary.gpu_samples = total.gpu_samples;
+	summary.producers = producers.pointers;
+	summary.n_producers = result->ledger.count;
+	summary.sources = sources.pointers;
+	summary.n_sources = sources.count;
+	reply.version = PROTOCOL_VERSION;
+	reply.summary = &summary;
+	connection_send(connection, &reply.base);
+	return 0;
+}

@@ -1,0 +1,310 @@
+#include "daemon/ring.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <utlist.h>
+#include <zlib.h>
+
+#include "base/io.h"
+#include "base/macros.h"
+#include "base/text.h"
+
+/* How many of a live producer's pages one of the departed's counts for. */
+#define DEPARTED_WEIGHT 3
+
+struct ring {
+	char *path;
+	struct ring_page *mapping; /* the header, then the pages */
+	size_t n_pages, pages_per_chunk;
+	size_t n_touched; /* later pages are free, and have never been written */
+	uint32_t *freed;
+	size_t n_freed;
+	uint64_t n_chunks_opened;
+	struct ring_chunk *chunks;
+	struct ring_owner *owners;
+};
+
+/* Held while a chunk's bytes are read by a snapshot, or moved to the heap. */
+static pthread_mutex_t chunk_bytes_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static size_t
+mapping_size(const struct ring *ring)
+{
+	return (ring->n_pages + 1) * RING_PAGE_BYTES;
+}
+
+static int
+create_file(struct ring *ring, const char *path)
+{
+	autoclose int fd = -1;
+	int r;
+
+	ring->path = strdup(path);
+	if (!ring->path)
+		return -ENOMEM;
+	unlink(path);
+	fd = open(path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return -errno;
+	/* Reserved now, because a full filesystem would later raise SIGBUS. */
+	r = posix_fallocate(fd, 0, (off_t)mapping_size(ring));
+	return r ? -r : steal_fd(&fd);
+}
+
+int
+ring_new(const char *path, const char *session, uint64_t bytes, struct ring **out)
+{
+	CLEANUP(ring_freep) struct ring *ring = calloc(1, sizeof(*ring));
+	struct ring_file_header header = { .version = RING_VERSION, .page_bytes = RING_PAGE_BYTES };
+	autoclose int fd = -1;
+	void *mapping;
+
+	if (!ring)
+		return -ENOMEM;
+	ring->n_pages = bytes / RING_PAGE_BYTES;
+	ring->pages_per_chunk = MAX(2, MIN(ring->n_pages / 32, CHUNK_PAGES_MAX));
+	ring->freed = calloc(ring->n_pages, sizeof(*ring->freed));
+	if (!ring->freed)
+		return -ENOMEM;
+	if (path && (fd = create_file(ring, path)) < 0)
+		return fd;
+	mapping = mmap(NULL, mapping_size(ring), PROT_READ | PROT_WRITE,
+		       path ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
+	if (mapping == MAP_FAILED)
+		return -errno;
+	ring->mapping = mapping;
+
+	memcpy(header.magic, RING_MAGIC, sizeof(header.magic));
+	header.n_pages = (uint32_t)ring->n_pages;
+	read_text_file("/proc/sys/kernel/random/boot_id", header.boot_id, sizeof(header.boot_id));
+	text_copy(header.session, sizeof(header.session), session);
+	memcpy(mapping, &header, sizeof(header));
+	*out = STEAL(ring);
+	return 0;
+}
+
+static size_t
+gather_pages(const struct ring_chunk *chunk, uint8_t *out)
+{
+	size_t size = 0;
+
+	for (uint32_t i = 0; i < chunk->n_pages; i++) {
+		size_t used = (uint32_t)chunk->pages[i]->commit;
+
+		memcpy(out + size, chunk->pages[i]->bytes, used);
+		size += used;
+	}
+	return size;
+}
+
+ssize_t
+ring_chunk_read(struct ring_chunk *chunk, uint8_t *out)
+{
+	ssize_t size = -ENOMEM;
+
+	pthread_mutex_lock(&chunk_bytes_lock);
+	if (!chunk->has_left_ring) {
+		size = (ssize_t)gather_pages(chunk, out);
+	} else if (chunk->copy) {
+		memcpy(out, chunk->copy, chunk->copy_size);
+		size = (ssize_t)chunk->copy_size;
+	}
+	pthread_mutex_unlock(&chunk_bytes_lock);
+	return size;
+}
+
+static void
+move_to_heap(struct ring_chunk *chunk)
+{
+	uint8_t *copy = malloc(MAX(chunk->n_pages, 1) * (size_t)RING_PAGE_BYTES);
+	size_t size = copy ? gather_pages(chunk, copy) : 0;
+
+	pthread_mutex_lock(&chunk_bytes_lock);
+	chunk->copy = copy;
+	chunk->copy_size = size;
+	chunk->has_left_ring = true;
+	pthread_mutex_unlock(&chunk_bytes_lock);
+}
+
+static void
+remove_chunk(struct ring *ring, struct ring_chunk *chunk)
+{
+	struct ring_owner *owner = chunk->owner;
+
+	if (chunk->n_references > 0)
+		move_to_heap(chunk);
+	/* The first page first: what is left of a chunk must not look like one. */
+	for (uint32_t i = 0; i < chunk->n_pages; i++) {
+		__atomic_store_n(&chunk->pages[i]->chunk_id, 0, __ATOMIC_RELEASE);
+		ring->freed[ring->n_freed++] = (uint32_t)(chunk->pages[i] - ring->mapping);
+	}
+	DL_DELETE(ring->chunks, chunk);
+	DL_DELETE2(owner->chunks, chunk, owner_prev, owner_next);
+	owner->n_pages -= chunk->n_pages;
+	if (owner->open == chunk)
+		owner->open = NULL;
+	if (!owner->chunks)
+		DL_DELETE(ring->owners, owner);
+	if (chunk->n_references == 0)
+		free(chunk);
+}
+
+void
+ring_free(struct ring *ring)
+{
+	if (!ring)
+		return;
+	while (ring->chunks)
+		remove_chunk(ring, ring->chunks);
+	if (ring->mapping)
+		munmap(ring->mapping, mapping_size(ring));
+	if (ring->path)
+		unlink(ring->path);
+	free(ring->path);
+	free(ring->freed);
+	free(ring);
+}
+
+uint64_t
+ring_used_bytes(const struct ring *ring)
+{
+	return (uint64_t)(ring->n_touched - ring->n_freed) * RING_PAGE_BYTES;
+}
+
+static bool
+holds_more(const struct ring_owner *owner, const struct ring_owner *other)
+{
+	return !other || owner->n_pages > other->n_pages ||
+	       (owner->n_pages == other->n_pages && owner->chunks->id < other->chunks->id);
+}
+
+/* There always is one, since a ring has more pages than the one chunk that is exempt. */
+static struct ring_owner *
+choose_victim(const struct ring *ring, const struct ring_owner *asker)
+{
+	struct ring_owner *live = NULL, *largest_departed = NULL, *oldest_departed = NULL, *owner;
+	size_t departed_pages = 0;
+
+	DL_FOREACH (ring->owners, owner) {
+		if (owner->chunks == asker->open)
+			continue;
+		if (!owner->has_departed) {
+			live = holds_more(owner, live) ? owner : live;
+			continue;
+		}
+		departed_pages += owner->n_pages;
+		if (holds_more(owner, largest_departed))
+			largest_departed = owner;
+		if (!oldest_departed || owner->chunks->id < oldest_departed->chunks->id)
+			oldest_departed = owner;
+	}
+	if (!largest_departed || (live && live->n_pages > DEPARTED_WEIGHT * departed_pages))
+		return live;
+	/* A flood is still a flood when it has left; the rest go in order of age. */
+	return largest_departed->n_pages > ring->n_pages / 8 ? largest_departed : oldest_departed;
+}
+
+int
+ring_open_chunk(struct ring *ring, struct ring_owner *owner)
+{
+	struct ring_chunk *chunk = calloc(1, sizeof(*chunk));
+
+	owner->open = chunk;
+	if (!chunk)
+		return -ENOMEM;
+	chunk->id = ++ring->n_chunks_opened;
+	chunk->owner = owner;
+	if (!owner->chunks)
+		DL_APPEND(ring->owners, owner);
+	DL_APPEND(ring->chunks, chunk);
+	DL_APPEND2(owner->chunks, chunk, owner_prev, owner_next);
+	return 0;
+}
+
+struct ring_page *
+ring_add_page(struct ring *ring, struct ring_owner *owner)
+{
+	struct ring_chunk *chunk = owner->open;
+	struct ring_page *page;
+
+	if (chunk->n_pages == ring->pages_per_chunk)
+		return NULL;
+	while (ring->n_freed == 0 && ring->n_touched == ring->n_pages) {
+		struct ring_owner *victim = choose_victim(ring, owner);
+
+		if (!victim)
+			return NULL;
+		victim->n_overwritten += victim->chunks->n_events;
+		remove_chunk(ring, victim->chunks);
+	}
+	page = ring->mapping + (ring->n_freed ? ring->freed[--ring->n_freed] : ++ring->n_touched);
+	page->commit = 0;
+	page->index = chunk->n_pages;
+	__atomic_store_n(&page->chunk_id, chunk->id, __ATOMIC_RELEASE);
+	chunk->pages[chunk->n_pages++] = page;
+	owner->n_pages++;
+	return page;
+}
+
+void
+ring_commit(struct ring_owner *owner, const uint8_t *end)
+{
+	struct ring_page *page = owner->open->pages[owner->open->n_pages - 1];
+	uint32_t committed = (uint32_t)page->commit, used = (uint32_t)(end - page->bytes);
+	uint64_t crc = crc32(page->commit >> 32, page->bytes + committed, used - committed);
+
+	__atomic_store_n(&page->commit, crc << 32 | used, __ATOMIC_RELEASE);
+}
+
+static int
+reference_oldest(struct ring *ring, uint64_t bytes, struct chunk_list *out)
+{
+	struct ring_chunk *chunk;
+	size_t count = 0;
+
+	for (chunk = ring->chunks; chunk && bytes > 0; chunk = chunk->next, count++)
+		bytes -= MIN(bytes, (uint64_t)chunk->n_pages * RING_PAGE_BYTES);
+	*out = (struct chunk_list){ .chunks = calloc(count + 1, sizeof(struct ring_chunk *)) };
+	if (!out->chunks)
+		return -ENOMEM;
+	for (chunk = ring->chunks; chunk && out->count < count; chunk = chunk->next) {
+		if (chunk->owner->open == chunk)
+			chunk->owner->open = NULL;
+		chunk->n_references++;
+		out->chunks[out->count++] = chunk;
+	}
+	return 0;
+}
+
+int
+ring_reference_all(struct ring *ring, struct chunk_list *out)
+{
+	return reference_oldest(ring, UINT64_MAX, out);
+}
+
+int
+ring_take_oldest(struct ring *ring, uint64_t bytes, struct chunk_list *out)
+{
+	int r = reference_oldest(ring, bytes, out);
+
+	for (size_t i = 0; i < out->count; i++)
+		remove_chunk(ring, out->chunks[i]);
+	return r;
+}
+
+void
+chunk_list_release(struct chunk_list *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		struct ring_chunk *chunk = list->chunks[i];
+
+		if (--chunk->n_references == 0 && chunk->has_left_ring) {
+			free(chunk->copy);
+			free(chunk);
+		}
+	}
+	free(list->chunks);
+	*list = (struct chunk_list){ 0 };
+}

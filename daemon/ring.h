@@ -1,0 +1,76 @@
+/*
+ * A session's ring: a fixed pool of pages, lent to producers in chunks (trace/ring/format.h).
+ *
+ * When the pool is empty, whoever holds most gives up their oldest chunk, so a flood overwrites
+ * itself. Producers that have left count as one holder, which is pressed down to a quarter.
+ *
+ * A snapshot takes references to closed chunks and reads them from another thread. A chunk that
+ * must leave the ring while referenced is copied to the heap first, so a snapshot neither stops
+ * collection nor costs more than the ring's size. Only ring_chunk_read() is for other threads.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/cleanup.h"
+#include "trace/ring/format.h"
+
+struct ring;
+
+struct ring_chunk {
+	uint64_t id;
+	uint64_t first_ns; /* of its first event */
+	uint32_t n_events;
+	uint32_t n_pages, n_references;
+	struct ring_page *pages[CHUNK_PAGES_MAX];
+	bool has_left_ring;
+	uint8_t *copy; /* once it has; NULL if memory was short */
+	size_t copy_size;
+	struct ring_owner *owner;
+	struct ring_chunk *prev, *next; /* in the ring, oldest first */
+	struct ring_chunk *owner_prev, *owner_next;
+};
+
+/* Start from zero. */
+struct ring_owner {
+	struct ring_chunk *open;   /* being written; the ring may take it away between writes */
+	struct ring_chunk *chunks; /* oldest first */
+	size_t n_pages;
+	uint64_t n_overwritten; /* events */
+	bool has_departed;
+	struct ring_owner *prev, *next; /* among those with chunks */
+};
+
+/* With a NULL `path` the ring is in private memory. Otherwise ring_free() removes the file. */
+int ring_new(const char *path, const char *session, uint64_t bytes, struct ring **out);
+void ring_free(struct ring *ring);
+DEFINE_CLEANUP(struct ring *, ring_free)
+
+uint64_t ring_used_bytes(const struct ring *ring);
+
+/* Closes the owner's chunk, if any, and gives it a new one with no page yet. */
+int ring_open_chunk(struct ring *ring, struct ring_owner *owner);
+
+/* NULL if the open chunk has all the pages that a chunk may have. */
+struct ring_page *ring_add_page(struct ring *ring, struct ring_owner *owner);
+
+/* Makes the open chunk's last page, up to `end`, visible to snapshots and to recovery. */
+void ring_commit(struct ring_owner *owner, const uint8_t *end);
+
+struct chunk_list {
+	struct ring_chunk **chunks;
+	size_t count;
+};
+
+/* References to every chunk, oldest first. Open ones are closed. */
+int ring_reference_all(struct ring *ring, struct chunk_list *out);
+
+/* The same for about `bytes` of the oldest, which leave the ring without being overwritten. */
+int ring_take_oldest(struct ring *ring, uint64_t bytes, struct chunk_list *out);
+
+/* Also after the ring is freed. */
+void chunk_list_release(struct chunk_list *list);
+
+/* Copies a referenced chunk into CHUNK_MAX_BYTES. Its size, or -ENOMEM if it was lost. */
+ssize_t ring_chunk_read(struct ring_chunk *chunk, uint8_t *out);

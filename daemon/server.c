@@ -1,0 +1,174 @@
+#include "daemon/server.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#ifdef WITH_SYSTEMD
+#include <systemd/sd-daemon.h>
+#endif
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "daemon/clock_watch.h"
+#include "daemon/control.h"
+#include "daemon/producers.h"
+#include "daemon/runtime.h"
+#include "daemon/source_hub.h"
+#include "ipc/sockets.h"
+
+#define DESCRIPTORS_WANTED 65536
+
+struct server {
+	struct daemon daemon;
+	bool is_private;
+	int lock_fd;
+	struct event *stop_events[3];
+};
+
+static void
+tell_systemd(const struct server *server, const char *state)
+{
+#ifdef WITH_SYSTEMD
+	/* A private daemon may have inherited the socket of the service that runs `judder record`.
+	 */
+	if (!server->is_private)
+		sd_notify(0, state);
+#endif
+}
+
+static void
+on_stop(evutil_socket_t fd, short what, void *data)
+{
+	struct server *server = data;
+
+	tell_systemd(server, "STOPPING=1");
+	control_wind_down(&server->daemon);
+}
+
+static int
+watch_for_stop(struct server *server)
+{
+	struct event_base *events = server->daemon.events;
+	size_t count = 0;
+
+	server->stop_events[count++] = evsignal_new(events, SIGTERM, on_stop, server);
+	server->stop_events[count++] = evsignal_new(events, SIGINT, on_stop, server);
+	/* Nothing is ever written to it, so it is readable only at its end. */
+	if (server->is_private)
+		server->stop_events[count++] =
+			event_new(events, STDIN_FILENO, EV_READ, on_stop, server);
+	for (size_t i = 0; i < count; i++)
+		if (!server->stop_events[i] || event_add(server->stop_events[i], NULL) < 0)
+			return errno ? -errno : -ENOMEM;
+	return 0;
+}
+
+static struct event_base *
+new_event_loop(void)
+{
+	struct event_config *config = event_config_new();
+	struct event_base *events = NULL;
+
+	/* The default clock is as coarse as the scheduler's tick. */
+	if (config && event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER) == 0)
+		events = event_base_new_with_config(config);
+	if (config)
+		event_config_free(config);
+	return events;
+}
+
+static void
+prepare_process(void)
+{
+	struct rlimit limit;
+
+	/* Each makes a failed write an error, and not the end of the recorder. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_WANTED) {
+		limit.rlim_cur = MIN(limit.rlim_max, DESCRIPTORS_WANTED);
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static int
+start(struct server *server, const struct config *config, struct problem *problem)
+{
+	struct daemon *daemon = &server->daemon;
+	int r = server->lock_fd = runtime_claim(daemon->runtime_dir, problem);
+
+	if (r < 0)
+		return r;
+	daemon->events = new_event_loop();
+	r = daemon->events ? watch_for_stop(server) : -ENOMEM;
+	if (r == 0)
+		r = clock_watch_start(daemon);
+	if (r == 0)
+		r = source_hub_start(daemon);
+	if (r < 0)
+		return problem_set(problem, r, "cannot start: %s", strerror(-r));
+
+	r = producers_start(daemon, problem);
+	for (size_t i = 0; r == 0 && i < config->n_sessions; i++)
+		r = session_start(daemon, &config->sessions[i], false, &(struct session *){ NULL },
+				  problem);
+	return r < 0 ? r : control_start(daemon, problem);
+}
+
+static void
+stop(struct server *server)
+{
+	struct daemon *daemon = &server->daemon;
+
+	control_stop(daemon);
+	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
+		session_free(daemon->sessions[slot]);
+	producers_stop(daemon);
+	source_hub_stop(daemon);
+	clock_watch_stop(daemon);
+	for (size_t i = 0; i < ARRAY_SIZE(server->stop_events); i++)
+		if (server->stop_events[i])
+			event_free(server->stop_events[i]);
+	if (daemon->events)
+		event_base_free(daemon->events);
+	if (server->lock_fd >= 0)
+		runtime_tidy(daemon->runtime_dir, server->is_private);
+	closep(&server->lock_fd);
+}
+
+static void
+announce(const struct server *server)
+{
+	log_info("ready, in %s", server->daemon.runtime_dir);
+	tell_systemd(server, "READY=1");
+	if (server->is_private) {
+		write_all(STDOUT_FILENO, "\n", 1);
+		/* Closes the pipe, without freeing the number for a socket. */
+		dup2(STDIN_FILENO, STDOUT_FILENO);
+	}
+}
+
+int
+server_run(const struct config *config, const char *state_dir, bool is_private)
+{
+	struct server server = { .daemon = { .runtime_dir = runtime_dir(),
+					     .state_dir = state_dir,
+					     .started_ns = monotonic_ns() },
+				 .is_private = is_private };
+	struct problem problem;
+	int r;
+
+	prepare_process();
+	r = start(&server, config, &problem);
+	if (r == 0) {
+		announce(&server);
+		if (event_base_dispatch(server.daemon.events) < 0)
+			r = problem_set(&problem, -EIO, "the event loop failed: %s",
+					strerror(errno));
+	}
+	if (r < 0)
+		log_error("%s", problem.text);
+	stop(&server);
+	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,43 @@
+/* A session: a ring, and what is to go into it. */
+#pragma once
+
+#include "daemon/config.h"
+#include "daemon/daemon.h"
+#include "daemon/feed.h"
+
+#define RINGS_DIRECTORY "rings"
+
+struct session {
+	struct daemon *daemon;
+	uint32_t slot;
+	struct session_config config;
+	struct trace_clocks started, stopped; /* the second is 0 while it records */
+	struct ring *ring;
+
+	struct feed *feeds;
+	uint64_t n_feeds_made;
+	struct feed *notes;   /* the daemon's own: suspends and clock changes */
+	struct feed *earlier; /* only counts: of producers that have nothing left in the ring */
+
+	/* A stream takes the chunks out as they come, and is told when there may be more. */
+	bool is_stream;
+	void (*on_written)(void *data);
+	void *on_written_data;
+};
+
+/* Makes a session, and starts its producers and sources. */
+int session_start(struct daemon *daemon, const struct session_config *config, bool is_stream,
+		  struct session **out, struct problem *problem);
+
+/* Takes in what producers have written by now, and then no more. */
+void session_stop_recording(struct session *session);
+void session_free(struct session *session);
+
+struct session *session_find(const struct daemon *daemon, const char *name);
+
+/* NULL if memory is short. */
+struct feed *session_add_feed(struct session *session, const struct producer_identity *identity);
+void session_feed_departs(struct session *session, struct feed *feed);
+
+/* Tells the sessions in the mask that a feed has been committed. */
+void sessions_written(struct daemon *daemon, uint32_t mask);

@@ -1,0 +1,182 @@
+#include "daemon/source_hub.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+
+struct hosted_source {
+	struct source_host host;
+	struct daemon *daemon;
+	const struct source_type *type;
+	void *state;
+	bool is_running, has_said_unavailable;
+	struct source_status status;
+	uint32_t sessions;
+	struct feed *feeds[SESSIONS_MAX];
+};
+
+struct source_hub {
+	size_t count;
+	struct hosted_source sources[];
+};
+
+struct clean_text {
+	char text[SHM_NAME_MAX + 1];
+};
+
+static struct clean_text
+clean(const char *text)
+{
+	struct clean_text copy;
+
+	text_copy(copy.text, sizeof(copy.text), text);
+	text_make_utf8(copy.text, strlen(copy.text));
+	return copy;
+}
+
+static void
+write_to_sessions(struct hosted_source *source, const struct record *record)
+{
+	FOR_EACH_SLOT (slot, source->sessions) {
+		feed_write(source->feeds[slot], NULL, record, 0);
+		feed_commit(source->feeds[slot]);
+	}
+	sessions_written(source->daemon, source->sessions);
+}
+
+static void
+on_vsync(struct source_host *host, const struct source_vsync *vsync)
+{
+	struct hosted_source *source = CONTAINER_OF(host, struct hosted_source, host);
+	struct clean_text output = clean(vsync->output);
+	const struct trace_arg args[] = { TRACE_STRING("output", output.text),
+					  TRACE_UINT("sequence", vsync->sequence),
+					  TRACE_UINT("refresh_ns", vsync->refresh_ns) };
+
+	write_to_sessions(source,
+			  &(struct record){ .type = RECORD_LANE_INSTANT,
+					    .ts_ns = timebase_from_monotonic(
+						    &source->daemon->timebase, vsync->at_ns),
+					    .category = "vblank",
+					    .name = "vsync",
+					    .lane = output.text,
+					    .args = args,
+					    .n_args = ARRAY_SIZE(args) });
+}
+
+static void
+on_sample(struct source_host *host, const struct source_sample *sample)
+{
+	struct hosted_source *source = CONTAINER_OF(host, struct hosted_source, host);
+	const struct timebase *timebase = &source->daemon->timebase;
+	struct clean_text name = clean(sample->name), process = clean(sample->process);
+	struct record record = { .type = RECORD_LEVEL,
+				 .ts_ns = timebase_from_monotonic(timebase, sample->at_ns),
+				 .value = sample->kind == SOURCE_GAP ? NAN : sample->value,
+				 .category = "gpu",
+				 .name = name.text,
+				 .unit = sample->unit,
+				 .subject_pid = sample->pid,
+				 .subject_name = process.text };
+
+	if (sample->kind == SOURCE_INTERVAL) {
+		record.type = RECORD_INTERVAL;
+		record.duration_ns =
+			record.ts_ns - timebase_from_monotonic(timebase, sample->since_ns);
+		record.ts_ns -= record.duration_ns;
+	}
+	write_to_sessions(source, &record);
+}
+
+int
+source_hub_start(struct daemon *daemon)
+{
+	struct source_hub *hub;
+	size_t count = 0;
+
+	while (source_types[count])
+		count++;
+	hub = daemon->sources = calloc(1, sizeof(*hub) + count * sizeof(hub->sources[0]));
+	if (!hub)
+		return -ENOMEM;
+	for (; hub->count < count; hub->count++)
+		hub->sources[hub->count] = (struct hosted_source){
+			.host = { .events = daemon->events,
+				  .vsync = on_vsync,
+				  .sample = on_sample },
+			.daemon = daemon,
+			.type = source_types[hub->count],
+			.status.detail = "no session has used it",
+		};
+	return 0;
+}
+
+void
+source_hub_stop(struct daemon *daemon)
+{
+	free(STEAL(daemon->sources));
+}
+
+static void
+start_source(struct hosted_source *source)
+{
+	int r = source->type->start(&source->host, &source->state);
+
+	source->is_running = r == 0;
+	if (source->is_running) {
+		source->type->status(source->state, &source->status);
+	} else {
+		source->status.available = false;
+		snprintf(source->status.detail, sizeof(source->status.detail),
+			 "it cannot start: %s", strerror(-r));
+	}
+	if (!source->status.available && !source->has_said_unavailable) {
+		log_info("recording without %s for now: %s", source->type->name,
+			 source->status.detail);
+		source->has_said_unavailable = true;
+	}
+}
+
+void
+source_hub_add_session(struct daemon *daemon, struct session *session)
+{
+	FOR_EACH_SLOT (index, session->config.sources) {
+		struct hosted_source *source = &daemon->sources->sources[index];
+		struct producer_identity identity = { .uid = geteuid() };
+
+		text_copy(identity.name, sizeof(identity.name), source->type->name);
+		source->feeds[session->slot] = session_add_feed(session, &identity);
+		if (!source->feeds[session->slot])
+			continue;
+		source->sessions |= UINT32_C(1) << session->slot;
+		if (!source->is_running)
+			start_source(source);
+	}
+}
+
+void
+source_hub_remove_session(struct daemon *daemon, struct session *session)
+{
+	FOR_EACH_SLOT (index, session->config.sources) {
+		struct hosted_source *source = &daemon->sources->sources[index];
+
+		source->sessions &= ~(UINT32_C(1) << session->slot);
+		if (source->sessions || !source->is_running)
+			continue;
+		source->type->status(source->state, &source->status);
+		source->type->stop(source->state);
+		source->is_running = false;
+	}
+}
+
+bool
+source_hub_status(struct daemon *daemon, size_t index, struct source_status *out)
+{
+	struct hosted_source *source = &daemon->sources->sources[index];
+
+	if (source->is_running)
+		source->type->status(source->state, &source->status);
+	*out = source->status;
+	return source->is_running;
+}

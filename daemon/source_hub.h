@@ -1,0 +1,14 @@
+/* Runs each source while some session wants it, and writes what it measures into those. */
+#pragma once
+
+#include "daemon/session.h"
+#include "daemon/sources/source.h"
+
+int source_hub_start(struct daemon *daemon);
+void source_hub_stop(struct daemon *daemon);
+
+void source_hub_add_session(struct daemon *daemon, struct session *session);
+void source_hub_remove_session(struct daemon *daemon, struct session *session);
+
+/* Of source_types[index]: how it is, or last was. True if it is running. */
+bool source_hub_status(struct daemon *daemon, size_t index, struct source_status *out);

@@ -1,0 +1,44 @@
+/* The reading side of one thread's buffer: from its words to records in the sessions' rings. */
+#pragma once
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#include "daemon/producer.h"
+#include "daemon/span_stack.h"
+
+struct thread_buffer {
+	uint32_t id;
+	struct producer *producer;
+	struct shm_buffer *shared;
+	size_t mapping_size;
+	uint32_t n_words, tail;
+	uint64_t n_dropped_seen;
+	bool is_retired, is_damaged;
+
+	struct record_thread about;
+	char name[SHM_THREAD_NAME_BYTES + 1];
+	char shared_name[SHM_THREAD_NAME_BYTES]; /* as last seen in the buffer */
+	uint64_t name_checked_ns;
+
+	bool has_clock;
+	enum tick_clock clock;
+	uint64_t tick, last_ns;
+
+	struct span_stack *stacks[SESSIONS_MAX]; /* made with the first event for each session */
+	UT_hash_handle hh;
+};
+
+int thread_buffer_new(struct producer *producer, int32_t tid, int fd, struct thread_buffer **out,
+		      struct problem *problem);
+void thread_buffer_free(struct thread_buffer *thread);
+
+/* 1 if there was anything to take. After a fault, the records before it are in the rings. */
+int thread_buffer_drain(struct thread_buffer *thread, struct problem *problem);
+
+/* Writes the thread's name, if that has changed, and its open spans into a session. */
+void thread_buffer_note_present(struct thread_buffer *thread, uint32_t slot);
+void thread_buffer_leave_session(struct thread_buffer *thread, uint32_t slot);
+
+/* Made if need be. NULL if memory is short. */
+struct span_stack *thread_buffer_stack(struct thread_buffer *thread, uint32_t slot);

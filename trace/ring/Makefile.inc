@@ -1,0 +1,13 @@
+noinst_LTLIBRARIES += libring.la
+libring_la_SOURCES = \
+	trace/ring/assembler.c trace/ring/assembler.h \
+	trace/ring/assembly.h \
+	trace/ring/async.c \
+	trace/ring/chunk_reader.c trace/ring/chunk_reader.h \
+	trace/ring/chunk_writer.c trace/ring/chunk_writer.h \
+	trace/ring/counters.c \
+	trace/ring/format.h \
+	trace/ring/lanes.c \
+	trace/ring/record.h \
+	trace/ring/threads.c \
+	trace/ring/tracks.c

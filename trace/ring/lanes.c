@@ -1,0 +1,106 @@
+/* Events that belong to no thread. Spans that overlap go on sibling tracks of one name. */
+#include <utlist.h>
+
+#include "trace/ring/assembly.h"
+
+struct sibling {
+	uint64_t track_id;
+	uint64_t busy_until_ns;
+	struct sibling *prev, *next;
+};
+
+struct lane {
+	uint64_t instants_track_id;
+	struct sibling *siblings; /* the one that has waited longest is first */
+	UT_hash_handle hh;
+};
+
+static const char *
+lane_name(const struct record *record)
+{
+	return record->lane ? record->lane : record->name;
+}
+
+static struct lane *
+find_lane(struct assembler *assembler, struct assembled_producer *producer,
+	  const struct record *record)
+{
+	struct lane *lane;
+	struct key key;
+
+	key_init(&key, (uint64_t)record->subject_pid, lane_name(record), "");
+	HASH_FIND(hh, producer->lanes, key.bytes, key.length, lane);
+	if (!lane && (lane = assembly_allocate(assembler, sizeof(*lane), &key)))
+		ASSEMBLY_ADD(assembler, producer->lanes, lane, lane + 1, key.length);
+	return lane;
+}
+
+static uint64_t
+declare_lane(struct assembler *assembler, struct assembled_producer *producer,
+	     const struct record *record)
+{
+	return declare_track(assembler, track_for(assembler, producer, record, TRACE_TRACK_LANE,
+						  lane_name(record)));
+}
+
+void
+lanes_add_instant(struct assembler *assembler, struct assembled_producer *producer,
+		  const struct record *record)
+{
+	struct lane *lane = find_lane(assembler, producer, record);
+
+	if (!lane)
+		return;
+	if (!lane->instants_track_id)
+		lane->instants_track_id = declare_lane(assembler, producer, record);
+	emit_record(assembler, producer, record, TRACE_INSTANT, lane->instants_track_id);
+}
+
+/* Spans arrive in about the order of their ends, so if the first sibling is busy, all are. */
+static struct sibling *
+free_sibling(struct assembler *assembler, struct assembled_producer *producer, struct lane *lane,
+	     const struct record *begin)
+{
+	struct sibling *sibling = lane->siblings;
+
+	if (sibling) {
+		DL_DELETE(lane->siblings, sibling);
+		DL_APPEND(lane->siblings, sibling);
+		if (sibling->busy_until_ns <= begin->ts_ns)
+			return sibling;
+	}
+	sibling = assembly_allocate(assembler, sizeof(*sibling), NULL);
+	if (sibling) {
+		sibling->track_id = declare_lane(assembler, producer, begin);
+		DL_APPEND(lane->siblings, sibling);
+	}
+	return sibling;
+}
+
+void
+lanes_add_span(struct assembler *assembler, struct assembled_producer *producer,
+	       const struct record *begin, const struct record *end)
+{
+	struct lane *lane = find_lane(assembler, producer, begin);
+	struct sibling *sibling = lane ? free_sibling(assembler, producer, lane, begin) : NULL;
+
+	if (!sibling)
+		return;
+	sibling->busy_until_ns = end ? end->ts_ns : UINT64_MAX;
+	emit_record(assembler, producer, begin, TRACE_BEGIN, sibling->track_id);
+	if (end)
+		emit_record(assembler, producer, end, TRACE_END, sibling->track_id);
+}
+
+void
+lanes_free(struct assembled_producer *producer)
+{
+	for (struct lane *lane = ASSEMBLY_TAKE_ALL(producer->lanes), *next; lane; lane = next) {
+		struct sibling *sibling, *next_sibling;
+
+		next = lane->hh.next;
+		DL_FOREACH_SAFE (lane->siblings, sibling, next_sibling)
+			free(sibling);
+		free(lane);
+	}
+}

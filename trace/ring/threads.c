@@ -1,0 +1,243 @@
+/*
+ * Spans and instants on threads. A thread's times strictly increase, so the time of a begin
+ * identifies its span, and a begin may be written after the spans inside it.
+ */
+#include "trace/ring/assembly.h"
+
+struct open_span {
+	uint64_t begin_ns;
+	bool is_shown; /* or else it was trimmed */
+	bool has_thread_time;
+	const char *category, *name; /* valid in the chunk of its begin */
+};
+
+struct thread_track {
+	int32_t tid;
+	char *name;
+	uint64_t track_id;
+	bool needs_declaring;
+	uint64_t last_ns;
+	uint64_t cut_ns; /* spans that began by then have been closed */
+	size_t depth, capacity;
+	struct open_span *spans;
+	UT_hash_handle hh;
+};
+
+struct thread_track *
+threads_find(struct assembler *assembler, struct assembled_producer *producer,
+	     const struct record_thread *wanted)
+{
+	struct thread_track *thread;
+
+	HASH_FIND(hh, producer->threads, &wanted->tid, sizeof(wanted->tid), thread);
+	if (!thread && (thread = assembly_allocate(assembler, sizeof(*thread), NULL))) {
+		thread->tid = wanted->tid;
+		ASSEMBLY_ADD(assembler, producer->threads, thread, &thread->tid,
+			     sizeof(thread->tid));
+	}
+	if (thread && assembly_set_text(assembler, &thread->name, wanted->name))
+		thread->needs_declaring = true;
+	return assembler->error ? NULL : thread;
+}
+
+static void
+declare_thread(struct assembler *assembler, struct assembled_producer *producer,
+	       struct thread_track *thread, const struct record *record)
+{
+	struct trace_track track =
+		track_for(assembler, producer, record, TRACE_TRACK_THREAD, thread->name);
+
+	track.id = thread->track_id;
+	track.tid = thread->tid;
+	thread->track_id = declare_track(assembler, track);
+	thread->needs_declaring = false;
+}
+
+static void
+show(struct assembler *assembler, struct assembled_producer *producer, struct thread_track *thread,
+     const struct record *record, enum trace_event_type type)
+{
+	if (thread->needs_declaring)
+		declare_thread(assembler, producer, thread, record);
+	if (record->ts_ns > thread->last_ns)
+		thread->last_ns = record->ts_ns;
+	emit_record(assembler, producer, record, type, thread->track_id);
+}
+
+static struct open_span *
+insert_span(struct assembler *assembler, struct thread_track *thread, size_t index)
+{
+	if (thread->depth == thread->capacity) {
+		size_t capacity = thread->capacity ? 2 * thread->capacity : 8;
+		struct open_span *grown = reallocarray(thread->spans, capacity, sizeof(*grown));
+
+		if (!grown) {
+			assembler->error = -ENOMEM;
+			return NULL;
+		}
+		thread->spans = grown;
+		thread->capacity = capacity;
+	}
+	if (index < thread->depth)
+		memmove(thread->spans + index + 1, thread->spans + index,
+			(thread->depth - index) * sizeof(*thread->spans));
+	thread->depth++;
+	return &thread->spans[index];
+}
+
+/* Writes a begin that was trimmed, or that is in a missing chunk. */
+static void
+show_late(struct assembler *assembler, struct assembled_producer *producer,
+	  struct thread_track *thread, struct open_span *span, bool was_trimmed)
+{
+	struct record begin = { .ts_ns = span->begin_ns,
+				.category = span->category,
+				.name = span->name };
+
+	show(assembler, producer, thread, &begin, TRACE_BEGIN);
+	span->is_shown = true;
+	span->has_thread_time = false;
+	producer->tally.kept++;
+	if (was_trimmed)
+		producer->tally.trimmed--;
+	else
+		producer->tally.restored++;
+}
+
+static void
+add_begin(struct assembler *assembler, struct assembled_producer *producer,
+	  struct thread_track *thread, const struct record *record)
+{
+	struct open_span *span = insert_span(assembler, thread, thread->depth);
+
+	if (!span)
+		return;
+	*span = (struct open_span){ record->ts_ns, record->ts_ns >= assembler->since_ns,
+				    record->thread_time_ns != 0, record->category, record->name };
+	if (span->is_shown)
+		show(assembler, producer, thread, record, TRACE_BEGIN);
+	*(span->is_shown ? &producer->tally.kept : &producer->tally.trimmed) += 1;
+}
+
+static void
+add_end(struct assembler *assembler, struct assembled_producer *producer,
+	struct thread_track *thread, const struct record *record)
+{
+	struct open_span span = { .begin_ns = record->ts_ns - record->duration_ns };
+	bool is_far = record->type == RECORD_FAR_END;
+	bool is_known = thread->depth > 0 &&
+			(!is_far || thread->spans[thread->depth - 1].begin_ns == span.begin_ns);
+	struct record end;
+
+	if (is_known)
+		span = thread->spans[--thread->depth];
+	if (record->ts_ns < assembler->since_ns) {
+		producer->tally.trimmed++;
+		return;
+	}
+	if (!is_known && (!is_far || span.begin_ns <= thread->cut_ns)) {
+		producer->tally.unmatched++;
+		return;
+	}
+	if (is_far) {
+		span.category = record->category;
+		span.name = record->name;
+	}
+	if (!span.is_shown)
+		show_late(assembler, producer, thread, &span, is_known);
+	if (record->thread_time_ns && !span.has_thread_time) {
+		end = *record;
+		end.thread_time_ns = 0;
+		record = &end;
+	}
+	show(assembler, producer, thread, record, TRACE_END);
+	producer->tally.kept++;
+}
+
+static void
+add_still_open(struct assembler *assembler, struct assembled_producer *producer,
+	       struct thread_track *thread, const struct record *record)
+{
+	size_t index = thread->depth;
+	struct open_span *span;
+	bool is_known;
+
+	if (record->ts_ns + record->duration_ns < assembler->since_ns ||
+	    record->ts_ns <= thread->cut_ns)
+		return;
+	while (index > 0 && thread->spans[index - 1].begin_ns >= record->ts_ns)
+		index--;
+	is_known = index < thread->depth && thread->spans[index].begin_ns == record->ts_ns;
+	span = is_known ? &thread->spans[index] : insert_span(assembler, thread, index);
+	if (!span || (is_known && span->is_shown))
+		return;
+	*span = (struct open_span){ .begin_ns = record->ts_ns,
+				    .category = record->category,
+				    .name = record->name };
+	show_late(assembler, producer, thread, span, is_known);
+}
+
+static void
+add_dropped(struct assembler *assembler, struct assembled_producer *producer,
+	    struct thread_track *thread, const struct record *record)
+{
+	struct record mark = { .ts_ns = record->ts_ns,
+			       .category = CATEGORY_JUDDER,
+			       .name = "events dropped",
+			       .args = &TRACE_UINT("count", record->id),
+			       .n_args = 1 };
+
+	if (record->ts_ns >= assembler->since_ns)
+		show(assembler, producer, thread, &mark, TRACE_INSTANT);
+}
+
+void
+threads_add(struct assembler *assembler, struct assembled_producer *producer,
+	    struct thread_track *thread, const struct record *record)
+{
+	if (record->type == RECORD_BEGIN) {
+		add_begin(assembler, producer, thread, record);
+	} else if (record->type == RECORD_END || record->type == RECORD_FAR_END) {
+		add_end(assembler, producer, thread, record);
+	} else if (record->type == RECORD_STILL_OPEN) {
+		add_still_open(assembler, producer, thread, record);
+	} else if (record->type == RECORD_DROPPED) {
+		add_dropped(assembler, producer, thread, record);
+	} else if (record->type == RECORD_RENAMED) {
+		if (thread->track_id && thread->needs_declaring)
+			declare_thread(assembler, producer, thread, record);
+	} else if (record->ts_ns < assembler->since_ns) {
+		producer->tally.trimmed++;
+	} else {
+		show(assembler, producer, thread, record, TRACE_INSTANT);
+		producer->tally.kept++;
+	}
+}
+
+/* Chunks are missing here, and with them perhaps the ends of spans that are open. */
+void
+threads_cut(struct assembler *assembler, struct assembled_producer *producer)
+{
+	for (struct thread_track *thread = producer->threads; thread; thread = thread->hh.next) {
+		struct record end = { .ts_ns = thread->last_ns,
+				      .args = &TRACE_BOOL("judder_cut", true),
+				      .n_args = 1 };
+
+		while (thread->depth > 0)
+			if (thread->spans[--thread->depth].is_shown)
+				show(assembler, producer, thread, &end, TRACE_END);
+		thread->cut_ns = thread->last_ns;
+	}
+}
+
+void
+threads_free(struct assembled_producer *producer)
+{
+	for (struct thread_track *thread = ASSEMBLY_TAKE_ALL(producer->threads), *next; thread;
+	     thread = next) {
+		next = thread->hh.next;
+		free(thread->name);
+		free(thread->spans);
+		free(thread);
+	}
+}
