@@ -24,3 +24,8 @@ judder_SOURCES = \
 	cli/summary.c cli/summary.h \
 	cli/transfer.c cli/transfer.h
 judder_LDADD = libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS)
+
+check_PROGRAMS += tests/draw_frames
+tests_draw_frames_SOURCES = tests/integration/programs/draw_frames.c
+tests_draw_frames_LDADD = libjudder.la
+tests_draw_frames_LDFLAGS = $(helper_ldflags)
