@@ -82,7 +82,7 @@ command_snapshot(int argc, char **argv)
 	if (r == 0)
 		r = output ? transfer_snapshot(&client, &arguments.snapshot, output, &reply)
 			   : save_in_daemon(&client, &arguments.snapshot, &reply);
-	if (r < 0)
+	if (r != 0)
 		return EXIT_FAILURE;
 
 	path = output ? output_name(output) : reply->summary->path;
