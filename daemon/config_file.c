@@ -13,6 +13,7 @@
 #include "base/log.h"
 
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define UTF8_BOM "\xef\xbb\xbf"
 
 static char comment_marks[] = "#;";
@@ -112,6 +113,9 @@ line_for_inih(char *line, int size, void *data)
 	/* On any line: files get joined with cat. */
 	if (strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) == 0)
 		text += strlen(UTF8_BOM);
+	/* They come with text that was copied from a web page. */
+	for (char *at = text; (at = strstr(at, NO_BREAK_SPACE));)
+		memset(at, ' ', strlen(NO_BREAK_SPACE));
 	text = trim(text);
 	if (*text == '[') {
 		parse_section_header(file, text);
