@@ -15,7 +15,7 @@ session_find(const struct daemon *daemon, const char *name)
 {
 	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
 		if (daemon->sessions[slot] &&
-		    strcmp(daemon->sessions[slot]->config.name, name) == 0)
+		    strcasecmp(daemon->sessions[slot]->config.name, name) == 0)
 			return daemon->sessions[slot];
 	return NULL;
 }
