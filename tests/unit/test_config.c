@@ -91,7 +91,8 @@ spelling_does_not_matter(void **state)
 		"\xef\xbb\xbf[session a]\r\nbuffer = 1M\r\ncategories = gfx,-Ui\r\nsources = "
 		"none\r\n",
 		"# Mac\r[session a]\rbuffer = 1M\rcategories = gfx,-Ui\rsources = none\r",
-		"[session\u00a0a]\nbuffer\u00a0=\u00a01M\ncategories = gfx,-Ui\u00a0\nsources = none",
+		"[session\u00a0a]\nbuffer\u00a0=\u00a01M\ncategories = gfx,-Ui\u00a0\nsources = "
+		"none",
 		"[SESSION a]\nBuffer = 1m\nCATEGORIES = gfx,-Ui\nSources = NONE\n",
 		" [ session \t a ] \n buffer\t= 1 M \n\t\tcategories = gfx,-Ui \n\n   sources = "
 		"none\n",

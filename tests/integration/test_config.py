@@ -1,0 +1,101 @@
+"""What judderd says about a config. The values that it reads are tested in test_config.c."""
+
+import re
+
+import pytest
+
+from harness.programs import JUDDERD, SOURCE
+
+RESERVED = """\
+[daemon]
+disk_budget = 200M
+
+[session default]
+snapshot_every = 1h
+
+[trigger stutter]
+session = default
+when = frame_time > 50ms
+before = 10s
+after = 2s
+cooldown = 5m
+"""
+
+
+def check(sandbox, config, status):
+    data = config if isinstance(config, bytes) else config.encode()
+    (sandbox.directory / "j.conf").write_bytes(data)
+    return sandbox.run(JUDDERD, "--config", "j.conf", "--check-config", status=status)
+
+
+def places(result, level):
+    return re.findall(rf"{level}: (\S+:\d+): ", result.stderr)
+
+
+def test_the_shipped_config_spells_out_the_defaults(sandbox):
+    shipped = check(sandbox, (SOURCE / "conf/judder.conf").read_text(), 0)
+    assert "default" in shipped.stdout
+    assert (shipped.stdout, shipped.stderr) == (check(sandbox, "", 0).stdout, "")
+
+
+def test_reserved_settings_load_with_a_warning(sandbox):
+    result = check(sandbox, RESERVED, 0)
+    assert places(result, "warning") == ["j.conf:2", "j.conf:5", "j.conf:7"]
+    assert result.stderr.count("this version does not act on") == 3
+
+
+BAD_CONFIGS = {
+    "unknown section": ("[sesion a]\nbuffer = 1M", 1, "daemon, session, trigger"),
+    "unknown key": ("[session a]\n\nbufer = 1M", 3, "takes buffer, categories"),
+    "no section": ("# x\nbuffer = 1M", 2, "needs a section"),
+    "no value": ("[session a]\nbuffer 1M", 2, "'key = value'"),
+    "continued value": ("[session a]\ncategories = a,\n  b", 3, "'key = value'"),
+    "open header": ("[session a", 1, "lacks its ']'"),
+    "key after header": ("[session a] buffer = 1M", 1, "line of its own"),
+    "no name": ("[session]", 1, "needs a name"),
+    "path as name": ("[session ../a]", 1, "letters, digits"),
+    "long name": (f"[session {'n' * 64}]", 1, "1 to 63"),
+    "named daemon": ("[daemon a]", 1, "takes no name"),
+    "33 sessions": ("".join(f"[session s{i}]\n" for i in range(33)), 33, "at most 32"),
+    "empty size": ("[session a]\r\nbuffer =\r\n", 2, "such as 512K"),
+    "decimal comma": ("[session a]\nbuffer = 1,5M", 2, "such as 512K"),
+    "small buffer": ("[session a]\nbuffer = 8", 2, "64K to 2G"),
+    "quoted list": ('[session a]\ncategories = "gfx"', 2, "quotes"),
+    "long list": (f"[session a]\ncategories = {'c' * 1024}", 2, "at most 1023"),
+    "unknown source": ("[session a]\nsources = vsink", 2, "none"),
+    "long line": (f"[session a]\n#{'x' * 4096}buffer = 1M", 2, "longer than 4096"),
+    "budget": ("[daemon]\ndisk_budget = 5s", 2, "expected a size"),
+    "period": ("[session a]\nsnapshot_every = daily", 2, "expected a duration"),
+    "cooldown": ("[trigger t]\ncooldown = -1s", 2, "expected a duration"),
+    "trigger without name": ("[trigger]", 1, "needs a name"),
+    "trigger's session": ("[trigger t]\nsession = b\n[session a]", 2, "no session 'b'"),
+    "UTF-16": ("[session a]\n".encode("utf-16"), 1, "save it as UTF-8"),
+    "UTF-16BE": ("[session a]\n".encode("utf-16-be"), 1, "save it as UTF-8"),
+}
+
+
+@pytest.mark.parametrize("config, line, advice", BAD_CONFIGS.values(), ids=BAD_CONFIGS)
+def test_an_error_names_its_line_and_the_fix(sandbox, config, line, advice):
+    result = check(sandbox, config, 1)
+    assert places(result, "error") == [f"j.conf:{line}"]
+    assert advice in result.stderr
+    assert result.stdout == ""
+
+
+def test_every_error_of_every_file_is_reported(sandbox):
+    (sandbox.directory / "j.conf.d").mkdir()
+    (sandbox.directory / "j.conf.d/a.conf").write_text("buffer = 1M\n")
+    result = check(sandbox, "[session a]\njunk\nbuffer = x\nmore junk\n", 1)
+    assert places(result, "error") == ["j.conf:2", "j.conf:3", "j.conf:4", "j.conf.d/a.conf:1"]
+
+
+@pytest.mark.parametrize("path, cause", [("absent.conf", "No such file"), (".", "Is a directory")])
+def test_an_unreadable_file(sandbox, path, cause):
+    result = sandbox.run(JUDDERD, "--config", path, "--check-config", status=1)
+    assert f"cannot read {path}: {cause}" in result.stderr
+
+
+def test_a_session_is_found_in_any_letter_case(sandbox):
+    sandbox.start_daemon("[SESSION Map]\n")
+    sandbox.judder("stop", "map")
+    assert sandbox.status()["sessions"] == []
