@@ -20,10 +20,13 @@ tests_no_gl_SOURCES = tests/integration/programs/no_gl.c
 tests_no_gl_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
 tests_run_plugin_SOURCES = tests/integration/programs/run_plugin.c
 
-# Without -rpath, libtool would make an archive of it.
-check_LTLIBRARIES += tests/gl_plugin.la
+# Without -rpath, libtool would make archives of them.
+check_LTLIBRARIES += tests/gl_plugin.la tests/gl_layer.la
 tests_gl_plugin_la_SOURCES = $(tests_gl_app_SOURCES)
 tests_gl_plugin_la_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
 tests_gl_plugin_la_LIBADD = $(GL_HEADERS_LIBS)
 tests_gl_plugin_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -rpath /nowhere
+tests_gl_layer_la_SOURCES = tests/integration/programs/gl_layer.c
+tests_gl_layer_la_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
+tests_gl_layer_la_LDFLAGS = $(tests_gl_plugin_la_LDFLAGS)
 endif
