@@ -6,8 +6,13 @@ helper_ldflags = $(AM_LDFLAGS) -no-install
 
 EXTRA_DIST += tests/unit/unit.h tests/pytest.ini tests/conftest.py tests/harness tests/integration
 
+run_pytest = JUDDER_BUILD_DIR=$(abs_top_builddir) JUDDER_SANITIZER_FLAGS='$(SANITIZER_FLAGS)' \
+	PYTHONDONTWRITEBYTECODE=1 $(PYTEST)
+
 # PYTEST_ARGS='-k fork' picks tests.
 check-local: all $(check_PROGRAMS) $(check_LTLIBRARIES)
 	@test -n "$(PYTEST)" || { echo "pytest is missing: run ./bootstrap check" >&2; exit 1; }
-	JUDDER_BUILD_DIR=$(abs_top_builddir) JUDDER_SANITIZER_FLAGS='$(SANITIZER_FLAGS)' \
-		PYTHONDONTWRITEBYTECODE=1 $(PYTEST) $(abs_top_srcdir)/tests $(PYTEST_ARGS)
+	$(run_pytest) $(abs_top_srcdir)/tests $(PYTEST_ARGS)
+
+installcheck-local:
+	JUDDER_INSTALLCHECK=1 $(run_pytest) $(abs_top_srcdir)/tests/integration/test_install.py

@@ -1,0 +1,104 @@
+"""
+What `make install` leaves, used by someone who has no checkout.
+
+`make check` installs under DESTDIR and then moves the result. `make installcheck`, which distcheck
+runs, tests the real prefix instead.
+"""
+
+import os
+import pathlib
+import pwd
+import shutil
+import subprocess
+import tempfile
+import types
+
+import pytest
+
+from harness.display import preload
+from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
+from harness.traces import Trace
+
+DIRECTORIES = ["bindir", "libdir", "pkglibdir", "pkgconfigdir", "sysconfdir"]
+
+
+def make(*args):
+    # Not as a part of the make that runs the tests.
+    env = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
+    return subprocess.check_output(["make", "--silent", "-C", BUILD, *args], env=env, text=True)
+
+
+def layout_under(root):
+    words = " ".join(f"'$({name})'" for name in DIRECTORIES)
+    paths = make("--eval", f"layout: ; @printf '%s\\n' {words}", "layout").splitlines()
+    return types.SimpleNamespace(
+        root=root, **{name: root / path.lstrip("/") for name, path in zip(DIRECTORIES, paths)})
+
+
+@pytest.fixture(scope="module")
+def installed():
+    if os.environ.get("JUDDER_INSTALLCHECK"):
+        yield layout_under(pathlib.Path("/"))
+        return
+    with tempfile.TemporaryDirectory(prefix="judder-install-") as name:
+        directory = pathlib.Path(name)
+        directory.chmod(0o755)
+        make("install", f"DESTDIR={directory}/staged")
+        yield layout_under((directory / "staged").rename(directory / "moved"))
+
+
+@pytest.fixture
+def as_user(sandbox):
+    """Runs a command with a bare environment, and as nobody if we are root."""
+    identity = {}
+    if os.getuid() == 0:
+        nobody = pwd.getpwnam("nobody")
+        identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        os.chown(sandbox.directory, nobody.pw_uid, nobody.pw_gid)
+    sandbox.env = {"PATH": "/usr/bin:/bin", "JUDDER_RUNTIME_DIR": str(sandbox.runtime)}
+    return lambda *command, **options: sandbox.run(*command, **identity, **options)
+
+
+@pytest.fixture
+def shim(installed):
+    if not (BUILD / "libjudder-gl.la").exists():
+        pytest.skip("configured with --disable-gl")
+    return installed.pkglibdir / "libjudder-gl.so"
+
+
+def test_records_glxgears(sandbox, installed, shim, as_user, display):
+    as_user(installed.bindir / "judder", "record", "-o", "gears.pftrace", "--duration", "2s", "--",
+            "glxgears", env={**display, **preload()})
+    trace = Trace(sandbox.directory / "gears.pftrace")
+    assert len(trace.slices.where(category="frame", track="glxgears")) > 1
+
+
+def test_loads_the_installed_libraries(installed, shim, as_user):
+    maps = as_user(installed.bindir / "judder", "record", "-o", "cat.pftrace", "--", "cat",
+                   "/proc/self/maps", env=preload()).stdout
+    assert {pathlib.Path(word) for word in maps.split() if "/libjudder" in word} == {
+        shim.resolve(), (installed.libdir / "libjudder.so").resolve()}
+
+
+def test_a_program_builds_with_pkg_config(sandbox, installed, as_user):
+    shutil.copy(SOURCE / "producers/examples/tiles.c", sandbox.directory)
+    flags = as_user("pkg-config", "--cflags", "--libs", "judder", env={
+        "PKG_CONFIG_LIBDIR": str(installed.pkgconfigdir),
+        "PKG_CONFIG_SYSROOT_DIR": str(installed.root)}).stdout.split()
+    as_user("cc", "-Wall", "-Werror", "tiles.c", "-o", "tiles", "-pthread", *SANITIZER_FLAGS,
+            *flags, f"-Wl,-rpath,{installed.libdir}")
+    as_user(installed.bindir / "judder", "record", "-o", "tiles.pftrace", "--", "./tiles",
+            env=preload())
+    assert len(Trace(sandbox.directory / "tiles.pftrace").slices.where(category="frame")) == 60
+
+
+def test_a_users_config_outlives_install_and_uninstall(tmp_path):
+    config = layout_under(tmp_path).sysconfdir / "judder/judder.conf"
+    make("install", f"DESTDIR={tmp_path}")
+    assert config.read_text() == (SOURCE / "conf/judder.conf").read_text()
+
+    config.write_text("[session mine]\n")
+    make("install", f"DESTDIR={tmp_path}")
+    make("uninstall", f"DESTDIR={tmp_path}")
+    assert config.read_text() == "[session mine]\n"
+    assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == [config]
