@@ -1,4 +1,4 @@
-man_sources = docs/judder.1.scd docs/judder.conf.5.scd
+man_sources = docs/judder.1.scd docs/judder.conf.5.scd docs/judderd.8.scd
 EXTRA_DIST += $(man_sources) $(wildcard $(srcdir)/docs/*.md)
 
 if WITH_MAN

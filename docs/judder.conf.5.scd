@@ -13,7 +13,8 @@ _/etc/judder/judder.conf.d/\*.conf_
 
 *judderd*(8) reads _judder.conf_, then the files in _judder.conf.d_ whose names
 end in _.conf_, in byte order of their names. With *--config* _FILE_ it reads
-_FILE_ and _FILE.d_ instead. A section may appear many times, and a later value
+_FILE_ and _FILE.d_ instead (_/etc_ stands for the build's *--sysconfdir*).
+A section may appear many times, and a later value
 replaces an earlier one. If no file names a session, there is one, *default*.
 
 *judderd --check-config* prints the sessions, or the errors with their files

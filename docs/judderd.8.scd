@@ -1,0 +1,77 @@
+judderd(8)
+
+# NAME
+
+judderd - the flight recorder for graphics
+
+# SYNOPSIS
+
+*judderd* [*--config* _FILE_] [*--state-dir* _DIR_] [*--check-config*]
+
+# DESCRIPTION
+
+*judderd* keeps the last stretch of what apps, the GPU and the display did. It
+collects the events of programs that use libjudder or the GL shim, measures
+vblanks and GPU usage itself, and stores them in a ring of fixed size for each
+session. *judder*(1) starts and stops sessions, and saves a ring as a Perfetto
+trace.
+
+It stays in the foreground and logs to standard error. Under systemd, use
+*Type=notify*. Apps may start before it, and join when it appears. On a machine
+with no GPU it says so once and records the rest.
+
+*judder record* needs no running judderd: it starts a private one if it must.
+
+# OPTIONS
+
+*--config* _FILE_
+	Read _FILE_, which must exist, and _FILE.d/\*.conf_. See *judder.conf*(5).
+
+*--state-dir* _DIR_
+	Save snapshots in _DIR/snapshots_. Default: _/var/lib/judder_.
+
+*--check-config*
+	Print the sessions that the config gives, or its errors, and exit.
+
+*--help*, *--version*
+	Print that, and exit.
+
+# ACCESS
+
+Any local user's programs may send events, within limits for each user. Only
+root, the user that judderd runs as and the group *judder* may control it and
+take snapshots.
+
+# SIGNALS
+
+*SIGTERM* and *SIGINT* stop it. What the rings hold is not saved.
+
+# ENVIRONMENT
+
+*JUDDER_RUNTIME_DIR*
+	Where the sockets and rings are. Default: _/run/judder_. Apps and
+	*judder*(1) need the same value. One judderd at a time can use a directory.
+
+# FILES
+
+_/etc/judder/judder.conf_, _/etc/judder/judder.conf.d/\*.conf_
+	The config, which need not exist. _/etc_ stands for the build's
+	*--sysconfdir*; *--help* prints the path.
+
+_/run/judder/producer.sock_, _/run/judder/control.sock_
+	The sockets for apps and for *judder*(1).
+
+_/run/judder/rings/_
+	A file for each session's ring.
+
+_/var/lib/judder/snapshots/\*.pftrace_
+	Snapshots that were taken without *-o*.
+
+# EXIT STATUS
+
+0 after a requested stop or a good check, 1 for a bad config or another failure,
+and 2 for bad usage.
+
+# SEE ALSO
+
+*judder*(1), *judder.conf*(5)
