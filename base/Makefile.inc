@@ -9,3 +9,9 @@ libbase_la_SOURCES = \
 	base/text.c base/text.h \
 	base/units.c base/units.h \
 	base/varint.h
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_base
+TESTS += tests/unit/test_base
+tests_unit_test_base_LDADD = $(unit_ldadd)
+endif

@@ -35,3 +35,9 @@ libdaemon_la_LIBADD = libconfig.la libsources.la libring.la libtrace.la libipc.l
 bin_PROGRAMS += judderd
 judderd_SOURCES = daemon/main.c
 judderd_LDADD = libdaemon.la
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_timebase
+TESTS += tests/unit/test_timebase
+tests_unit_test_timebase_LDADD = libdaemon.la $(CMOCKA_LIBS)
+endif

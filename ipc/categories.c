@@ -35,20 +35,14 @@ category_is_always_on(const char *category)
 	return strcmp(category, CATEGORY_TRIGGER) == 0 || strcmp(category, CATEGORY_STATE) == 0;
 }
 
-bool
-category_list_matches(const char *list, const char *category)
+static bool
+matches(const char *list, const char *category, bool included)
 {
-	bool included, has_inclusion = false;
+	bool has_inclusion = false;
 	char pattern[CATEGORY_LIST_MAX + 1];
 	const char *item;
 	size_t length;
 
-	if (category_is_always_on(category))
-		return true;
-	/* A frame and its GPU work go together. */
-	if (strcmp(category, CATEGORY_FRAME_GPU) == 0)
-		category = CATEGORY_FRAME;
-	included = strcmp(category, CATEGORY_FRAME) == 0;
 	while ((item = text_list_next(&list, &length)) && length < sizeof(pattern)) {
 		memcpy(pattern, item, length);
 		pattern[length] = '\0';
@@ -63,4 +57,15 @@ category_list_matches(const char *list, const char *category)
 			included = true;
 	}
 	return included || (!has_inclusion && !is_debug(category));
+}
+
+bool
+category_list_matches(const char *list, const char *category)
+{
+	if (category_is_always_on(category))
+		return true;
+	/* GPU work means nothing without its frame. */
+	if (strcmp(category, CATEGORY_FRAME_GPU) == 0)
+		return matches(list, CATEGORY_FRAME, true) && matches(list, category, true);
+	return matches(list, category, strcmp(category, CATEGORY_FRAME) == 0);
 }

@@ -20,3 +20,12 @@ libjudder_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:0 -Wl,-z,nodelete -Wl,--n
 	-Wl,--version-script=$(top_srcdir)/producers/libjudder/libjudder.sym
 EXTRA_libjudder_la_DEPENDENCIES = producers/libjudder/libjudder.sym
 EXTRA_DIST += producers/libjudder/libjudder.sym
+
+check_PROGRAMS += tests/integration/programs/tracer tests/integration/programs/plugin_host
+tests_integration_programs_tracer_LDADD = libjudder.la
+tests_integration_programs_tracer_LDFLAGS = $(helper_ldflags)
+
+check_LTLIBRARIES += tests/integration/programs/plugin.la
+tests_integration_programs_plugin_la_LIBADD = libjudder.la
+# Without an -rpath, libtool makes no shared object.
+tests_integration_programs_plugin_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -rpath /nowhere

@@ -57,8 +57,9 @@ class Sandbox:
         self._processes.append(process)
         return process
 
-    def start_daemon(self, config="", env=None, **options):
-        daemon = Daemon(self, config, env, options)
+    def start_daemon(self, config="", env=None, wrapper=(), **options):
+        """`wrapper` is a command that ends by replacing itself with its arguments."""
+        daemon = Daemon(self, config, env, wrapper, options)
         self._daemons.append(daemon)
         return daemon
 
@@ -81,12 +82,12 @@ class Sandbox:
 
 
 class Daemon:
-    def __init__(self, sandbox, config, env, options):
+    def __init__(self, sandbox, config, env, wrapper, options):
         config_path = sandbox.directory / "judder.conf"
         config_path.write_text(config)
         self._log_path = sandbox.directory / f"judderd-{time.monotonic_ns()}.log"
         with self._log_path.open("w") as log:
-            self.process = sandbox.spawn(JUDDERD, "--config", config_path, "--state-dir",
+            self.process = sandbox.spawn(*wrapper, JUDDERD, "--config", config_path, "--state-dir",
                                          sandbox.state, stderr=log, env=env, **options)
         wait_until(lambda: "judderd: ready" in self.log() or self.process.poll() is not None,
                    "judderd to start")

@@ -11,3 +11,12 @@ libring_la_SOURCES = \
 	trace/ring/record.h \
 	trace/ring/threads.c \
 	trace/ring/tracks.c
+
+check_PROGRAMS += tests/integration/programs/read_ring
+tests_integration_programs_read_ring_LDADD = libring.la libtrace.la libbase.la $(ZLIB_LIBS)
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_chunks
+TESTS += tests/unit/test_chunks
+tests_unit_test_chunks_LDADD = libring.la $(unit_ldadd)
+endif

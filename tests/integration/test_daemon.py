@@ -1,0 +1,140 @@
+"""judderd as a service: starting, stopping, and who may control it."""
+
+import contextlib
+import grp
+import os
+import socket
+import struct
+
+import pytest
+
+from harness.programs import BUILD, JUDDERD, TIMEOUT
+from harness.protobuf import fields, message
+from harness.tracer import Tracer, freeze, snapshot
+from harness.traces import Trace
+
+NOBODY = 65534
+STOP_X = message((1, 1), (3, message((1, "x"))))
+
+
+def ask(sandbox, data):
+    """Sends raw bytes to the control socket, and returns the reply's error."""
+    with socket.socket(socket.AF_UNIX) as control:
+        control.settimeout(TIMEOUT)
+        control.connect(str(sandbox.runtime / "control.sock"))
+        with contextlib.suppress(BrokenPipeError):  # a refusal may come first
+            control.send(struct.pack("<I", len(data)) + data)
+        return dict(fields(control.recv(4096)[4:]))[2].decode()
+
+
+def test_systemd_hears_that_it_is_ready_only_once_it_serves(sandbox):
+    if "#define WITH_SYSTEMD" not in (BUILD / "config.h").read_text():
+        pytest.skip("built with --disable-systemd")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(sandbox.directory / "notify"))
+        systemd.settimeout(TIMEOUT)
+        process = sandbox.spawn(JUDDERD, "--config", "/dev/null",
+                                env={"NOTIFY_SOCKET": systemd.getsockname()})
+        assert systemd.recv(100) == b"READY=1"
+        assert sandbox.session()["buffer_bytes"] == 8 << 20
+        process.terminate()
+        assert systemd.recv(100) == b"STOPPING=1"
+        assert process.wait(TIMEOUT) == 0
+    assert os.listdir(sandbox.runtime) == []
+
+
+def test_a_second_daemon_leaves_the_first_alone(sandbox, daemon):
+    Tracer(sandbox).spans(1)
+    second = sandbox.run(JUDDERD, "--config", "/dev/null", status=1)
+    assert "another judderd is running" in second.stderr
+    assert len(snapshot(sandbox).slices) == 2
+
+
+@pytest.mark.parametrize("runtime, cause", [
+    ("/dev/null/run", "Not a directory"), ("x" * 120, "too long a path for sockets")])
+def test_an_unusable_runtime_directory_is_named(sandbox, runtime, cause):
+    result = sandbox.run(JUDDERD, "--config", "/dev/null", status=1,
+                         env={"JUDDER_RUNTIME_DIR": runtime})
+    assert cause in result.stderr and runtime in result.stderr
+
+
+def test_a_source_with_nothing_to_measure_says_so_once(sandbox, daemon):
+    idle = [source["name"] for source in sandbox.status()["sources"] if not source["available"]]
+    if not idle:
+        pytest.skip("this machine has a GPU and a display")
+    sandbox.judder("stop", "default")
+    sandbox.judder("start", "again")
+    for name in idle:
+        assert daemon.log().count(f"recording without {name}") == 1
+
+
+def test_snapshots_in_the_state_directory_never_replace_each_other(sandbox, daemon):
+    Tracer(sandbox).spans(1)
+    paths = {sandbox.judder("snapshot").stdout.strip() for _ in range(5)}
+    assert paths == {str(path) for path in (sandbox.state / "snapshots").iterdir()}
+    assert len(paths) == 5 and all(len(Trace(path).slices) == 2 for path in paths)
+    assert all(os.stat(path).st_mode & 0o007 == 0 for path in paths)
+
+
+def test_a_frozen_app_does_not_hold_up_a_session(sandbox, daemon):
+    app = Tracer(sandbox)
+    app.begin("frozen here")
+    freeze(app.process)
+    sandbox.judder("start", "second")
+    assert snapshot(sandbox, "default").slices.one().dur is None
+
+
+@pytest.mark.parametrize("request_bytes, error", [
+    (b"\xff\xff", "malformed"),
+    (message((1, 2), (5, b"")), "protocol version 1, and not 2"),
+    (message((1, 1), (99, b"")), "does not know this request"),
+    (message((1, 1), (2, message((1, "../../x")))), "a session's name is"),
+    (message((1, 1), (2, message((1, "x"), (4, 1)))), "a session's buffer is"),
+    (message((1, 1), (2, message((1, "x"), (2, "")))), "at least one pattern"),
+    (message((1, 1), (2, message((1, "x"), (3, "sonar")))), "sonar"),
+])
+def test_a_bad_request_gets_its_reason(sandbox, daemon, request_bytes, error):
+    assert error in ask(sandbox, request_bytes)
+    assert [session["name"] for session in sandbox.status()["sessions"]] == ["default"]
+
+
+def run_as_nobody(function, groups=()):
+    """Returns whether function() was true in a child of that user."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to be another user")
+    child = os.fork()
+    if child == 0:
+        try:
+            os.setgroups(groups)
+            os.setgid(NOBODY)
+            os.setuid(NOBODY)
+            os._exit(0 if function() else 1)
+        finally:
+            os._exit(2)
+    return os.waitpid(child, 0)[1] == 0
+
+
+def test_any_user_may_produce_but_not_control(sandbox, daemon):
+    def connects(name):
+        with socket.socket(socket.AF_UNIX) as connection:
+            return connection.connect_ex(str(sandbox.runtime / name)) == 0
+
+    assert run_as_nobody(lambda: connects("producer.sock") and not connects("control.sock"))
+    assert run_as_nobody(lambda: not os.access(sandbox.runtime / "rings/default.ring", os.R_OK))
+    # The socket's mode is not the only guard.
+    (sandbox.runtime / "control.sock").chmod(0o666)
+    assert run_as_nobody(lambda: "only root" in ask(sandbox, STOP_X))
+
+
+def test_the_group_judder_may_control(sandbox):
+    """The daemon gets a mount namespace whose /etc/group has that group."""
+    if sandbox.run("unshare", "--mount", "true", status=None).returncode != 0:
+        pytest.skip("needs to make a mount namespace")
+    gid = max(group.gr_gid for group in grp.getgrall() if group.gr_gid < 60000) + 1
+    groups = sandbox.directory / "group"
+    groups.write_text(f"judder:x:{gid}:\n")
+    sandbox.start_daemon(wrapper=["unshare", "--mount", "sh", "-c",
+                                  'mount --bind "$0" /etc/group && exec "$@"', groups])
+    path = sandbox.judder("snapshot").stdout.strip()
+    assert run_as_nobody(lambda: "no session 'x'" in ask(sandbox, STOP_X), groups=[gid])
+    assert run_as_nobody(lambda: os.access(path, os.R_OK), groups=[gid])

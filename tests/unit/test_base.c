@@ -1,0 +1,98 @@
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "ipc/categories.h"
+#include "tests/unit/unit.h"
+
+static uint64_t
+parsed(int (*parse)(const char *, uint64_t *), const char *text)
+{
+	uint64_t value = 0;
+
+	assert_int_equal(parse(text, &value), 0);
+	return value;
+}
+
+static void
+quantities(void **state)
+{
+	static const char *const bad[] = { "",    "M",   "-1",    "1,5", "0x10",
+					   "1e3", "inf", "5 s s", "1..2" };
+	uint64_t value;
+
+	assert_int_equal(parsed(parse_size, " 1.5 mib "), 1536 * KIB);
+	assert_int_equal(parsed(parse_size, "4096"), 4096);
+	assert_int_equal(parsed(parse_duration, "5"), 5 * NS_PER_S);
+	assert_int_equal(parsed(parse_duration, "5m"), 300 * NS_PER_S);
+	assert_int_equal(parsed(parse_duration, "16.7MS"), 16700 * NS_PER_US);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		assert_int_equal(parse_size(bad[i], &value), -EINVAL);
+		assert_int_equal(parse_duration(bad[i], &value), -EINVAL);
+	}
+	assert_int_equal(parse_size("99999999999T", &value), -ERANGE);
+	assert_int_equal(parse_duration("99999999999999999999999", &value), -ERANGE);
+	assert_string_equal(format_size(1536 * KIB).text, "1.5 MiB");
+	assert_string_equal(format_duration(250 * NS_PER_MS).text, "250 ms");
+}
+
+static void
+text_is_made_safe(void **state)
+{
+	/* An escape, a C1 control, an overlong slash, a surrogate, and a character cut short. */
+	char text[] = "é\x1b\xc2\x9b\xc0\xaf\xed\xa0\x80😀\xe2\x82";
+
+	text_make_printable(text);
+	assert_string_equal(text, "é????????😀??");
+	assert_int_equal(text_cut_length("a😀", 4), 1);
+	assert_int_equal(text_cut_length("a😀b", 5), 5);
+}
+
+static void
+category_lists(void **state)
+{
+	static const struct {
+		const char *list, *category;
+		bool matches;
+	} cases[] = {
+		{ "*", "gfx", true },
+		{ "*", "debug.gfx", false },
+		{ "*.gfx", "debug.gfx", false },
+		{ "*, debug.*", "debug.gfx", true },
+		{ "gfx,gpu.*,-noisy", "gpu.queue", true },
+		{ "gfx,gpu.*,-noisy", "gfx2", false },
+		{ "-gpu.mem, gpu.*", "gpu.mem", false },
+		{ "-noisy", "gfx", true },
+		{ "-noisy", "debug.gfx", false },
+		{ "gfx", CATEGORY_FRAME, true },
+		{ "gfx", CATEGORY_FRAME_GPU, true },
+		{ "-frame", CATEGORY_FRAME_GPU, false },
+		{ "-frame.gpu", CATEGORY_FRAME_GPU, false },
+		{ "-frame.gpu", CATEGORY_FRAME, true },
+		{ "-*", CATEGORY_TRIGGER, true },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		assert_null(category_list_problem(cases[i].list));
+		if (category_list_matches(cases[i].list, cases[i].category) != cases[i].matches)
+			fail_msg("'%s' and '%s'", cases[i].list, cases[i].category);
+	}
+	assert_non_null(category_list_problem(" , "));
+	assert_non_null(category_list_problem("gfx io"));
+	assert_non_null(category_list_problem("gfx,-"));
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(quantities),
+		cmocka_unit_test(text_is_made_safe),
+		cmocka_unit_test(category_lists),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
