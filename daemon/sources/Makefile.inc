@@ -19,4 +19,15 @@ libsources_la_SOURCES += \
 	daemon/sources/fdinfo_parser.c daemon/sources/fdinfo_parser.h \
 	daemon/sources/fdinfo_reader.c daemon/sources/fdinfo_reader.h \
 	daemon/sources/fdinfo_tracker.c daemon/sources/fdinfo_tracker.h
+
+check_PROGRAMS += tests/integration/programs/fdinfo_replay
+tests_integration_programs_fdinfo_replay_LDADD = libsources.la libbase.la
+endif
+
+if HAVE_CMOCKA
+sources_unit_tests = tests/unit/test_polled_source tests/unit/test_source_set
+check_PROGRAMS += $(sources_unit_tests)
+TESTS += $(sources_unit_tests)
+tests_unit_test_polled_source_LDADD = libsources.la $(unit_ldadd)
+tests_unit_test_source_set_LDADD = libsources.la $(unit_ldadd)
 endif
