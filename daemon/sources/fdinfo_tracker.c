@@ -340,6 +340,7 @@ release_counters(struct fdinfo_tracker *tracker, struct fdinfo_client *client, u
 	end_levels(tracker, client, NULL, client->missing_ns ? client->missing_ns : now_ns);
 	client->ordinal = 0;
 	if (!client->round.open) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot follow uthash */
 		HASH_DEL(tracker->clients, client);
 		free(client);
 	}
