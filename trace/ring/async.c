@@ -107,6 +107,15 @@ give_up_oldest(struct assembler *assembler, struct assembled_producer *producer)
 }
 
 static void
+count_frame(struct tally *tally, uint64_t submit_ns)
+{
+	if (tally->frames++ == 0 || submit_ns < tally->first_submit_ns)
+		tally->first_submit_ns = submit_ns;
+	if (submit_ns > tally->last_submit_ns)
+		tally->last_submit_ns = submit_ns;
+}
+
+static void
 add_pair(struct assembler *assembler, struct assembled_producer *producer,
 	 const struct record *begin, const struct record *end)
 {
@@ -116,7 +125,8 @@ add_pair(struct assembler *assembler, struct assembled_producer *producer,
 	}
 	lanes_add_span(assembler, producer, begin, end);
 	producer->tally.kept += 2;
-	producer->tally.frames += record_is_submitted_frame(end);
+	if (record_is_submitted_frame(end))
+		count_frame(&producer->tally, end->ts_ns);
 }
 
 /* The nearest in time among the edges of the other kind that lie on the right side. */
