@@ -16,18 +16,17 @@ plural(uint64_t count)
 }
 
 static void
-print_app(const Control__Producer *app, uint64_t duration_ns)
+print_app(const Control__Producer *app)
 {
-	char frames[64] = "no frames";
+	char rate[48] = "";
 
-	if (app->frames > 0 && duration_ns > 0)
-		snprintf(frames, sizeof(frames), "%" PRIu64 " frame%s, %.1f a second", app->frames,
-			 plural(app->frames), (double)app->frames * NS_PER_S / (double)duration_ns);
-	else if (app->frames > 0)
-		snprintf(frames, sizeof(frames), "%" PRIu64 " frame%s", app->frames,
-			 plural(app->frames));
-	log_info("  %s (pid %d): %s; %" PRIu64 " event%s", app->name, app->pid, frames,
-		 app->events->kept, plural(app->events->kept));
+	/* Over the time that it drew: an app's start-up is no slow frame. */
+	if (app->frames > 1 && app->drawing_ns > 0)
+		snprintf(rate, sizeof(rate), ", %.1f a second",
+			 (double)(app->frames - 1) * NS_PER_S / (double)app->drawing_ns);
+	log_info("  %s (pid %d): %" PRIu64 " frame%s%s; %" PRIu64 " event%s", app->name, app->pid,
+		 app->frames, plural(app->frames), rate, app->events->kept,
+		 plural(app->events->kept));
 }
 
 static void
@@ -42,7 +41,7 @@ print_apps(const Control__Summary *summary)
 
 			if (app->pid != 0 && app->events->kept > 0 && (app->frames > 0) == drew &&
 			    n_apps++ < APPS_LISTED_MAX)
-				print_app(app, summary->duration_ns);
+				print_app(app);
 		}
 	}
 	if (n_apps > APPS_LISTED_MAX)

@@ -40,7 +40,7 @@ _SIZE_ like *512K*, *16M* or *1G*.
 ## record
 
 Records the whole run of _COMMAND_, however long, and prints a summary. An
-app's frame rate there is its frames divided by the length of the trace. Without
+app's frame rate there is the average from its first frame to its last. Without
 _COMMAND_, records the running apps until *--duration* ends or a signal such as
 Ctrl-C arrives.
 

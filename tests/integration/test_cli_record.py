@@ -45,8 +45,10 @@ def test_it_records_a_command_and_sums_it_up(sandbox, either_daemon):
     assert Trace(path).accounts.one(pid=pid).kept == 480
     kib = float(re.search(r"wrote a.pftrace: ([\d.]+) KiB", result.stderr)[1])
     assert kib == round(path.stat().st_size / 1024, 1)
-    assert re.search(rf"draw_frames \(pid {pid}\): 120 frames, [\d.]+ a second; 480 events",
-                     result.stderr)
+    rate = re.search(rf"draw_frames \(pid {pid}\): 120 frames, ([\d.]+) a second; 480 events",
+                     result.stderr)[1]
+    submits = Trace(path).slices.where(name="frame").column("end")
+    assert float(rate) == pytest.approx(119e9 / (submits[-1] - submits[0]), rel=1e-3, abs=0.05)
     assert "warning" not in result.stderr and "judderd:" not in result.stderr
     assert os.listdir(sandbox.directory / "tmp") == []
     if either_daemon:
@@ -75,10 +77,9 @@ def test_it_names_the_sources_that_had_nothing_to_measure(sandbox, daemon):
 
 def test_it_keeps_more_than_its_buffer_holds(sandbox):
     judder = record_app(sandbox, "--buffer", "256K")
-    for _ in range(20):
-        before = bytes_written(judder)
-        cli.draw(judder, 1000)
-        wait_until(lambda: bytes_written(judder) > before, "the stream to move")
+    for _ in range(10):
+        cli.draw(judder, 2000)
+        wait_until(lambda: recording_status(sandbox)[1]["used_bytes"] == 0, "the ring to empty")
     cli.finish(judder, 0)
     assert cli.frames_in(sandbox.directory / "a.pftrace") == 20000
 
