@@ -19,7 +19,7 @@ noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = bootstrap .ci/run .clang-format .clang-tidy .flake8
+EXTRA_DIST = README.md bootstrap .ci/run .clang-format .clang-tidy .flake8
 TESTS =
 
 include base/Makefile.inc
