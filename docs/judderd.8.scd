@@ -52,6 +52,10 @@ take snapshots.
 	Where the sockets and rings are. Default: _/run/judder_. Apps and
 	*judder*(1) need the same value. One judderd at a time can use a directory.
 
+*JUDDER_GPU_ROOT*
+	A directory whose _proc_ the *fdinfo* source reads instead of _/proc_, for
+	testing without a GPU.
+
 # FILES
 
 _/etc/judder/judder.conf_, _/etc/judder/judder.conf.d/\*.conf_
