@@ -1,11 +1,13 @@
 """The example records what its comments say."""
 
+from harness.display import preload
 from harness.programs import BUILD
 from harness.traces import Trace
 
 
 def test_tiles(sandbox):
-    sandbox.judder("record", "-o", "tiles.pftrace", "--", BUILD / "producers/examples/tiles")
+    sandbox.judder("record", "-o", "tiles.pftrace", "--", BUILD / "producers/examples/tiles",
+                   env=preload())
     trace = Trace(sandbox.directory / "tiles.pftrace")
     tiles = [1, 2, 3, 4, 5, 6]
 
