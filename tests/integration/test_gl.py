@@ -133,7 +133,8 @@ def test_mesa_demos(sandbox, daemon, display, app, api):
 @each_api
 def test_runs_without_a_daemon(sandbox, display, api):
     result = sandbox.run(GL_APP, api, "threads", env={**display, **preload(SHIM)})
-    assert result.stderr == sandbox.run(GL_APP, api, "threads", env=display).stderr
+    without = sandbox.run(GL_APP, api, "threads", env={**display, **preload()})
+    assert result.stderr == without.stderr
 
 
 def test_does_nothing_in_a_shell(sandbox, daemon):
