@@ -133,11 +133,13 @@ feed_put(struct feed *feed, const struct record *record, uint16_t name_id)
 
 	if (record->type == RECORD_STATE)
 		text_copy(feed->state, sizeof(feed->state), record->name);
+	if (record->type == RECORD_ASYNC_BEGIN || record->type == RECORD_ASYNC_END)
+		feed->unsettled_ns = MAX(feed->unsettled_ns, record->ts_ns + record->duration_ns);
 	if (!record_is_event(record->type))
 		return;
 	if (!feed->owner.open->first_ns)
 		feed->owner.open->first_ns =
-			record->ts_ns + record->duration_ns * (record->type == RECORD_INTERVAL);
+			record->ts_ns + record->duration_ns * (record->type != RECORD_FAR_END);
 	feed->counts.frames += record_is_submitted_frame(record);
 	feed_count_event(feed);
 }
@@ -152,4 +154,15 @@ feed_write(struct feed *feed, const struct record_thread *thread, const struct r
 	}
 	feed_put(feed, record, name_id);
 	return true;
+}
+
+void
+feed_settle(struct feed *feed, uint64_t drained_ns)
+{
+	if (!feed->unsettled_ns)
+		return;
+	feed_write(feed, NULL, &(struct record){ .type = RECORD_DRAINED, .ts_ns = drained_ns }, 0);
+	feed_commit(feed);
+	if (feed->unsettled_ns <= drained_ns)
+		feed->unsettled_ns = 0;
 }

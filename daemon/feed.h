@@ -37,6 +37,7 @@ struct feed {
 	char state[SHM_NAME_MAX + 1];
 	struct feed_counts counts;
 	uint32_t n_threads;
+	uint64_t unsettled_ns; /* of the latest async edge, unless a RECORD_DRAINED covers it */
 
 	struct chunk_writer *writer;        /* from the first record until the producer departs */
 	const struct record_thread *thread; /* the open chunk's current one */
@@ -62,6 +63,9 @@ void feed_put(struct feed *feed, const struct record *record, uint16_t name_id);
 /* Both of those. An event that cannot be stored is counted as dropped. */
 bool feed_write(struct feed *feed, const struct record_thread *thread, const struct record *record,
 		uint16_t name_id);
+
+/* Notes that every thread has been drained up to this time, if async spans need to know. */
+void feed_settle(struct feed *feed, uint64_t drained_ns);
 
 /* Also forgets the current thread, which may be renamed or freed afterwards. */
 void feed_commit(struct feed *feed);

@@ -8,7 +8,8 @@
 #include "base/clock.h"
 #include "ipc/sockets.h"
 
-#define BACKLOG 1024
+/* Short, because each producer that waits here holds descriptors against its user's limit. */
+#define BACKLOG 64
 #define PAUSE_NS (500 * NS_PER_MS)
 
 struct listener {

@@ -127,12 +127,14 @@ name_table_update(struct name_table *table, const struct daemon *daemon, struct 
 	return 0;
 }
 
-uint64_t
-name_table_take_dropped(struct name_table *table)
+int
+name_table_take_dropped(struct name_table *table, uint64_t *count, struct problem *problem)
 {
 	uint64_t dropped = __atomic_load_n(&table->shared->dropped, __ATOMIC_RELAXED);
-	uint64_t seen = table->n_dropped_seen;
 
+	if (!shm_count_is_possible(dropped, table->n_dropped_seen))
+		return problem_set(problem, -EPROTO, "its name table has impossible counts");
+	*count = dropped - table->n_dropped_seen;
 	table->n_dropped_seen = dropped;
-	return dropped - seen;
+	return 0;
 }

@@ -31,7 +31,7 @@ int name_table_update(struct name_table *table, const struct daemon *daemon,
 void name_table_match_sessions(struct name_table *table, const struct daemon *daemon);
 
 /* The events that no buffer took, since the last call. */
-uint64_t name_table_take_dropped(struct name_table *table);
+int name_table_take_dropped(struct name_table *table, uint64_t *count, struct problem *problem);
 
 /* About what the copy takes. */
 static inline uint64_t

@@ -69,15 +69,12 @@ producer_drain_thread(struct producer *producer, uint32_t id, struct problem *pr
 int
 producer_drain(struct producer *producer, struct problem *problem)
 {
+	uint64_t dropped = 0;
 	struct thread_buffer *thread, *next;
 	int result = 0;
 
-	if (producer->names.shared) {
-		uint64_t dropped = name_table_take_dropped(&producer->names);
-
-		FOR_EACH_SLOT (slot, producer->sessions)
-			producer->feeds[slot]->counts.dropped += dropped;
-	}
+	if (producer->names.shared)
+		result = name_table_take_dropped(&producer->names, &dropped, problem);
 	/* One damaged buffer does not cost the others what they hold. */
 	HASH_ITER (hh, producer->threads, thread, next) {
 		int r = drain_thread(producer, thread, problem);
@@ -85,7 +82,31 @@ producer_drain(struct producer *producer, struct problem *problem)
 		if (result >= 0 && r != 0)
 			result = r;
 	}
+	FOR_EACH_SLOT (slot, producer->sessions)
+		producer->feeds[slot]->counts.dropped += dropped;
 	return result;
+}
+
+bool
+producer_is_unsettled(const struct producer *producer)
+{
+	FOR_EACH_SLOT (slot, producer->sessions)
+		if (producer->feeds[slot]->unsettled_ns)
+			return true;
+	return false;
+}
+
+int
+producer_settle(struct producer *producer, uint64_t threads_known_ns, struct problem *problem)
+{
+	int r = producer_is_unsettled(producer) ? producer_drain(producer, problem) : 0;
+
+	if (r < 0)
+		return r;
+	FOR_EACH_SLOT (slot, producer->sessions)
+		feed_settle(producer->feeds[slot], threads_known_ns);
+	sessions_written(producer->daemon, producer->sessions);
+	return 0;
 }
 
 struct usage

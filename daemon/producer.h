@@ -27,6 +27,13 @@ int producer_add_thread(struct producer *producer, uint32_t id, int32_t tid, int
 int producer_drain(struct producer *producer, struct problem *problem);
 int producer_drain_thread(struct producer *producer, uint32_t id, struct problem *problem);
 
+/*
+ * The halves of an async span may be on any two threads, and can be paired only once all have been
+ * drained. That takes a time by which no thread was yet to be announced.
+ */
+bool producer_is_unsettled(const struct producer *producer);
+int producer_settle(struct producer *producer, uint64_t threads_known_ns, struct problem *problem);
+
 struct usage producer_usage(const struct producer *producer);
 
 /* Before a snapshot: brings thread names up to date, and notes the spans that are open. */

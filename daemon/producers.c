@@ -255,9 +255,12 @@ drain(struct peer *peer)
 static int
 serve(struct peer *peer, unsigned limit)
 {
+	uint64_t started_ns = boottime_ns();
 	struct problem problem;
 	int r = read_messages(peer, limit, &problem);
 
+	if (r == 0)
+		r = producer_settle(&peer->producer, started_ns, &problem);
 	if (r > 0)
 		connection_read_later(&peer->connection);
 	else if (r == -ECONNRESET && drain(peer) >= 0)
@@ -300,8 +303,13 @@ on_poll(evutil_socket_t fd, short what, void *data)
 	bool was_busy = false;
 
 	read_clocks(daemon);
-	DL_FOREACH_SAFE (producers->peers, peer, next)
-		was_busy |= drain(peer) > 0;
+	DL_FOREACH_SAFE (producers->peers, peer, next) {
+		int r = drain(peer);
+
+		was_busy |= r > 0;
+		if (r >= 0 && producer_is_unsettled(&peer->producer))
+			serve(peer, MESSAGES_PER_TURN);
+	}
 	schedule_poll(producers,
 		      was_busy ? POLL_BUSY_NS : MIN(2 * producers->poll_interval_ns, POLL_IDLE_NS));
 }

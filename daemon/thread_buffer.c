@@ -89,6 +89,7 @@ note_in_session(struct thread_buffer *thread, uint32_t slot, enum record_type ty
 {
 	struct record note = { .type = type, .ts_ns = thread->last_ns, .id = count };
 
+	note.duration_ns = MAX(boottime_ns(), note.ts_ns) - note.ts_ns;
 	if (thread->last_ns)
 		feed_write(thread->producer->feeds[slot], &thread->about, &note, 0);
 	feed_commit(thread->producer->feeds[slot]);
@@ -166,7 +167,8 @@ drain(struct thread_buffer *thread, struct problem *problem)
 	r = check_header(thread, problem);
 	if (r < 0)
 		return r;
-	if (head - thread->tail > thread->n_words || dropped < thread->n_dropped_seen)
+	if (head - thread->tail > thread->n_words ||
+	    !shm_count_is_possible(dropped, thread->n_dropped_seen))
 		return problem_set(problem, -EPROTO, "thread %d's buffer has impossible counts",
 				   thread->about.tid);
 	thread->is_retired = is_retired;

@@ -6,6 +6,21 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "ipc/sockets.h"
+
+/* From 64 on the kernel must grow the table, which stalls a process that has threads. */
+#define FIRST_KEPT_FD 56
+
+int
+fd_out_of_the_way(int fd)
+{
+	int moved = fd >= 0 && fd < FIRST_KEPT_FD ? fcntl(fd, F_DUPFD_CLOEXEC, FIRST_KEPT_FD) : -1;
+
+	if (moved < 0)
+		return fd_above_stdio(fd);
+	close(fd);
+	return moved;
+}
 
 int
 sealed_memfd(const char *name, size_t size)

@@ -8,6 +8,12 @@
 int sealed_memfd(const char *name, size_t size);
 
 /*
+ * Moves a descriptor that we keep to a number that apps rarely reach or choose, so that closing it
+ * by mistake leaves the number unused.
+ */
+int fd_out_of_the_way(int fd);
+
+/*
  * An app may close descriptors that it never opened, and reuse their numbers. A socket's inode
  * tells whether a number is still ours.
  */

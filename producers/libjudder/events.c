@@ -38,31 +38,32 @@ unlock_and_leave(void)
 EXPORT int
 judder_ask_(struct judder_site_ *site)
 {
+	bool is_on;
+
 	if (!enter_and_lock())
 		return 0;
 	watcher_start();
-	names_add_site(site);
+	is_on = names_add_site(site);
 	unlock_and_leave();
-	return __atomic_load_n(site->state, __ATOMIC_RELAXED) == JUDDER_ON_;
+	return is_on;
 }
 
 /* 0 only inside the library, where the event is about to be dropped anyway. */
 static uint16_t
-key_id_of(struct judder_site_ *site, size_t index, const char *key)
+key_id_of(struct judder_key_ *key)
 {
-	uint16_t id = __atomic_load_n(&site->key_ids[index], __ATOMIC_ACQUIRE);
+	uint16_t id = __atomic_load_n(&key->id, __ATOMIC_ACQUIRE);
 
 	if (UNLIKELY(id == 0) && enter_and_lock()) {
-		id = names_add_word(key);
+		id = names_add_word(key->text);
 		unlock_and_leave();
-		__atomic_store_n(&site->key_ids[index], id, __ATOMIC_RELEASE);
+		__atomic_store_n(&key->id, id, __ATOMIC_RELEASE);
 	}
 	return id;
 }
 
 void
-events_add_args(struct payload *payload, struct judder_site_ *site, const struct judder_arg_ *args,
-		size_t n_args)
+events_add_args(struct payload *payload, const struct judder_arg_ *args, size_t n_args)
 {
 	for (size_t i = 0; i < MIN(n_args, JUDDER_MAX_ARGS); i++) {
 		const struct judder_arg_ *arg = &args[i];
@@ -70,11 +71,10 @@ events_add_args(struct payload *payload, struct judder_site_ *site, const struct
 		if (arg->type == SHM_FLOW || arg->type == SHM_FLOW_END)
 			payload_add_bits(payload, arg->type, 0, arg->value.bits);
 		else if (arg->type == SHM_ARG_STRING)
-			payload_add_text(payload, arg->type, key_id_of(site, i, arg->key),
+			payload_add_text(payload, arg->type, key_id_of(arg->key),
 					 arg->value.string);
 		else if (arg->type != 0)
-			payload_add_bits(payload, arg->type, key_id_of(site, i, arg->key),
-					 arg->value.bits);
+			payload_add_bits(payload, arg->type, key_id_of(arg->key), arg->value.bits);
 	}
 }
 
@@ -94,7 +94,7 @@ judder_event_(struct judder_site_ *site, uint32_t type, const char *dynamic_name
 	}
 	if (dynamic_name)
 		payload_add_text(&payload, SHM_NAME, 0, dynamic_name);
-	events_add_args(&payload, site, args, n_args);
+	events_add_args(&payload, args, n_args);
 	writer_write(type, site->name_id, &payload);
 }
 
@@ -102,7 +102,7 @@ static void
 start_sample(struct payload *payload, double value)
 {
 	payload_init(payload);
-	payload_add_bits(payload, SHM_VALUE, 0, judder_double_arg_("", value).value.bits);
+	payload_add_bits(payload, SHM_VALUE, 0, judder_double_arg_(NULL, value).value.bits);
 }
 
 EXPORT void

@@ -5,5 +5,4 @@
 #include "producers/libjudder/payload.h"
 
 /* Adds an app's args, or the library's, whose type may be any shm_field that is an arg. */
-void events_add_args(struct payload *payload, struct judder_site_ *site,
-		     const struct judder_arg_ *args, size_t n_args);
+void events_add_args(struct payload *payload, const struct judder_arg_ *args, size_t n_args);

@@ -19,6 +19,7 @@
 /* Atomic, since another thread may submit the frame; it then finds no CPU time. */
 struct frame_start {
 	_Atomic uint64_t frame;
+	_Atomic uint64_t at_ns;
 	_Atomic int32_t tid;
 	_Atomic uint64_t thread_time_ns;
 };
@@ -68,36 +69,36 @@ judder_surface_set_output(struct judder_surface *surface, const char *output)
 }
 
 static void
-write_frame_edge(enum shm_type type, struct judder_site_ *site,
-		 const struct judder_surface *surface, uint64_t frame,
-		 const struct judder_arg_ *args, size_t n_args)
+start_frame_edge(struct payload *payload, const struct judder_surface *surface, uint64_t frame,
+		 uint64_t begin_ns)
 {
-	struct payload payload;
-
-	payload_init(&payload);
-	payload_add_bits(&payload, SHM_ID, 0, (uint64_t)surface->id << FRAME_ID_BITS ^ frame);
-	if (type == SHM_ASYNC_BEGIN)
-		payload_add_text(&payload, SHM_LANE, 0, surface->name);
-	events_add_args(&payload, site, args, n_args);
-	writer_write(type, site->name_id, &payload);
+	payload_init(payload);
+	payload_add_bits(payload, SHM_ID, 0, (uint64_t)surface->id << FRAME_ID_BITS ^ frame);
+	payload_add_bits(payload, SHM_AT, 0, begin_ns);
+	payload_add_text(payload, SHM_LANE, 0, surface->name);
 }
 
 static void
-write_begin(struct judder_site_ *site, struct judder_surface *surface, uint64_t frame,
-	    uint64_t target_ns)
+write_begin(uint16_t name_id, struct judder_surface *surface, uint64_t frame, uint64_t target_ns)
 {
 	struct frame_start *start = &surface->starts[frame % FRAMES_IN_PROGRESS];
 	const struct judder_arg_ args[] = {
 		FRAME_ARGS(surface, frame),
 		JUDDER_INT("tid", writer_tid()),
 		surface->output[0] ? JUDDER_STR("output", surface->output) : judder_no_arg_(),
-		judder_bits_arg_("target_at_ns", target_ns ? SHM_ARG_TIME : 0, target_ns),
+		judder_bits_arg_(JUDDER_KEY_("target_at_ns"), target_ns ? SHM_ARG_TIME : 0,
+				 target_ns),
 	};
+	uint64_t now_ns = monotonic_ns();
+	struct payload payload;
 
-	write_frame_edge(SHM_ASYNC_BEGIN, site, surface, frame, args, ARRAY_SIZE(args));
-	start->frame = frame;
+	start_frame_edge(&payload, surface, frame, now_ns);
+	events_add_args(&payload, args, ARRAY_SIZE(args));
+	writer_write(SHM_ASYNC_BEGIN, name_id, &payload);
+	start->at_ns = now_ns;
 	start->tid = writer_tid();
 	start->thread_time_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	start->frame = frame;
 }
 
 EXPORT uint64_t
@@ -107,26 +108,40 @@ judder_frame_begin(struct judder_surface *surface, uint64_t target_ns)
 	uint64_t frame = surface ? ++surface->n_frames : 0;
 
 	if (frame && JUDDER_IS_ON_())
-		write_begin(JUDDER_HERE_, surface, frame, target_ns);
+		write_begin(JUDDER_HERE_->name_id, surface, frame, target_ns);
 	return frame;
+}
+
+/* The end says all that matters of its frame: a long frame's begin may have left the ring. */
+static void
+write_end(uint16_t name_id, struct judder_surface *surface, uint64_t frame, bool is_cancelled)
+{
+	const struct frame_start *start = &surface->starts[frame % FRAMES_IN_PROGRESS];
+	bool is_known = start->frame == frame;
+	const struct judder_arg_ args[] = {
+		FRAME_ARGS(surface, frame),
+		is_known && start->tid == writer_tid()
+			? JUDDER_UINT("cpu_ns",
+				      clock_ns(CLOCK_THREAD_CPUTIME_ID) - start->thread_time_ns)
+			: judder_no_arg_(),
+		is_cancelled ? JUDDER_BOOL("cancelled", true) : judder_no_arg_(),
+	};
+	uint64_t now_ns = monotonic_ns();
+	struct payload payload;
+
+	start_frame_edge(&payload, surface, frame, is_known ? start->at_ns : now_ns);
+	payload_add_bits(&payload, SHM_UNTIL, 0, now_ns);
+	events_add_args(&payload, args, ARRAY_SIZE(args));
+	writer_write(SHM_ASYNC_END, name_id, &payload);
 }
 
 static void
 end_frame(struct judder_surface *surface, uint64_t frame, bool is_cancelled)
 {
 	JUDDER_SITE_(CATEGORY_FRAME, "frame");
-	struct judder_arg_ args[] = { judder_no_arg_(), judder_no_arg_() };
-	struct frame_start *start;
 
-	if (!surface || !frame || !JUDDER_IS_ON_())
-		return;
-	start = &surface->starts[frame % FRAMES_IN_PROGRESS];
-	if (start->frame == frame && start->tid == writer_tid())
-		args[0] = JUDDER_UINT("cpu_ns",
-				      clock_ns(CLOCK_THREAD_CPUTIME_ID) - start->thread_time_ns);
-	if (is_cancelled)
-		args[1] = JUDDER_BOOL("cancelled", true);
-	write_frame_edge(SHM_ASYNC_END, JUDDER_HERE_, surface, frame, args, ARRAY_SIZE(args));
+	if (surface && frame && JUDDER_IS_ON_())
+		write_end(JUDDER_HERE_->name_id, surface, frame, is_cancelled);
 }
 
 EXPORT void
@@ -151,7 +166,7 @@ write_display_event(struct judder_site_ *site, const struct judder_surface *surf
 	payload_add_text(&payload, SHM_LANE, 0, surface->display_lane);
 	if (at_ns)
 		payload_add_bits(&payload, SHM_AT, 0, at_ns);
-	events_add_args(&payload, site, args, n_args);
+	events_add_args(&payload, args, n_args);
 	writer_write(SHM_LANE_INSTANT, site->name_id, &payload);
 }
 
@@ -207,7 +222,7 @@ judder_frame_gpu(struct judder_surface *surface, uint64_t frame, const char *que
 		if (start_ns)
 			payload_add_bits(&payload, SHM_AT, 0, start_ns);
 		payload_add_bits(&payload, SHM_UNTIL, 0, end_ns ? end_ns : monotonic_ns());
-		events_add_args(&payload, JUDDER_HERE_, args, ARRAY_SIZE(args));
+		events_add_args(&payload, args, ARRAY_SIZE(args));
 		writer_write(SHM_LANE_SPAN, JUDDER_HERE_->name_id, &payload);
 	}
 }

@@ -79,18 +79,21 @@ extern "C" {
 
 #define JUDDER_MAX_ARGS 8
 
-#define JUDDER_INT(key, value) judder_bits_arg_("" key, JUDDER_ARG_INT_, (uint64_t)(int64_t)(value))
-#define JUDDER_UINT(key, value) judder_bits_arg_("" key, JUDDER_ARG_UINT_, (uint64_t)(value))
-#define JUDDER_BOOL(key, value) judder_bits_arg_("" key, JUDDER_ARG_BOOL_, (value) ? 1U : 0U)
-#define JUDDER_DOUBLE(key, value) judder_double_arg_("" key, (double)(value))
-#define JUDDER_STR(key, value) judder_string_arg_("" key, (value))
+#define JUDDER_INT(key, value) \
+	judder_bits_arg_(JUDDER_KEY_(key), JUDDER_ARG_INT_, (uint64_t)(int64_t)(value))
+#define JUDDER_UINT(key, value) \
+	judder_bits_arg_(JUDDER_KEY_(key), JUDDER_ARG_UINT_, (uint64_t)(value))
+#define JUDDER_BOOL(key, value) \
+	judder_bits_arg_(JUDDER_KEY_(key), JUDDER_ARG_BOOL_, (value) ? 1U : 0U)
+#define JUDDER_DOUBLE(key, value) judder_double_arg_(JUDDER_KEY_(key), (double)(value))
+#define JUDDER_STR(key, value) judder_string_arg_(JUDDER_KEY_(key), (value))
 
 /**
  * Args that draw an arrow through the spans and instants of this process that carry the same id,
  * in time order. After JUDDER_FLOW_END the id is free for another flow.
  */
-#define JUDDER_FLOW(id) judder_bits_arg_("", JUDDER_ARG_FLOW_, (uint64_t)(id))
-#define JUDDER_FLOW_END(id) judder_bits_arg_("", JUDDER_ARG_FLOW_END_, (uint64_t)(id))
+#define JUDDER_FLOW(id) judder_bits_arg_(NULL, JUDDER_ARG_FLOW_, (uint64_t)(id))
+#define JUDDER_FLOW_END(id) judder_bits_arg_(NULL, JUDDER_ARG_FLOW_END_, (uint64_t)(id))
 
 /* Flags for judder_frame_presented(). */
 #define JUDDER_PRESENTED_VARIABLE_REFRESH 1U /* the display has no fixed period */
@@ -218,8 +221,19 @@ enum judder_switch_ {
 	JUDDER_ASK_ = 2
 };
 
+struct judder_key_ {
+	const char *text;
+	uint16_t id; /* 0 until the library has seen it */
+};
+
+#define JUDDER_KEY_(text)                                                    \
+	__extension__({                                                      \
+		static struct judder_key_ judder_this_key_ = { "" text, 0 }; \
+		&judder_this_key_;                                           \
+	})
+
 struct judder_arg_ {
-	const char *key;
+	struct judder_key_ *key;
 	uint32_t type;
 	union {
 		uint64_t bits;
@@ -239,13 +253,12 @@ struct judder_site_ {
 	const char *name;
 	uint16_t name_id;
 	uint8_t ask;
-	uint16_t key_ids[JUDDER_MAX_ARGS];
 };
 
 #define JUDDER_INLINE_ static inline __attribute__((always_inline, unused))
 
 JUDDER_INLINE_ struct judder_arg_
-judder_bits_arg_(const char *key, uint32_t type, uint64_t bits)
+judder_bits_arg_(struct judder_key_ *key, uint32_t type, uint64_t bits)
 {
 	struct judder_arg_ arg = { key, type, { bits } };
 
@@ -253,7 +266,7 @@ judder_bits_arg_(const char *key, uint32_t type, uint64_t bits)
 }
 
 JUDDER_INLINE_ struct judder_arg_
-judder_double_arg_(const char *key, double real)
+judder_double_arg_(struct judder_key_ *key, double real)
 {
 	struct judder_arg_ arg = { key, JUDDER_ARG_DOUBLE_, { 0 } };
 
@@ -262,7 +275,7 @@ judder_double_arg_(const char *key, double real)
 }
 
 JUDDER_INLINE_ struct judder_arg_
-judder_string_arg_(const char *key, const char *string)
+judder_string_arg_(struct judder_key_ *key, const char *string)
 {
 	struct judder_arg_ arg = { key, JUDDER_ARG_STRING_, { 0 } };
 
@@ -274,39 +287,8 @@ judder_string_arg_(const char *key, const char *string)
 JUDDER_INLINE_ struct judder_arg_
 judder_no_arg_(void)
 {
-	return judder_bits_arg_("", 0, 0);
+	return judder_bits_arg_(NULL, 0, 0);
 }
-
-#ifdef __cplusplus
-#define JUDDER_STATIC_ASSERT_ static_assert
-#else
-#define JUDDER_STATIC_ASSERT_ __extension__ _Static_assert
-#endif
-
-/*
- * Counts args by their type alone. The array that holds them is built inside the call, so that
- * a temporary, as in JUDDER_STR("id", make_string().c_str()), lives until it has been copied.
- */
-#ifdef __cplusplus
-extern "C++" {
-template <size_t N>
-JUDDER_INLINE_ const struct judder_arg_ *
-judder_array_(const struct judder_arg_ (&args)[N])
-{
-	return args;
-}
-template <typename... Args> char (&judder_count_(Args...))[sizeof...(Args)];
-}
-#define JUDDER_ARRAY_(...) judder_array_({ __VA_ARGS__ })
-#define JUDDER_COUNT_(...) (sizeof(judder_count_(__VA_ARGS__)) - 1)
-#else
-#define JUDDER_ARRAY_(...) ((const struct judder_arg_[]){ __VA_ARGS__ })
-#define JUDDER_COUNT_(...) (sizeof(JUDDER_ARRAY_(__VA_ARGS__)) / sizeof(struct judder_arg_) - 1)
-#endif
-
-#define JUDDER_CHECK_COUNT_(...)                                             \
-	JUDDER_STATIC_ASSERT_(JUDDER_COUNT_(__VA_ARGS__) <= JUDDER_MAX_ARGS, \
-			      "a judder event takes at most 8 args")
 
 #ifndef JUDDER_DISABLE
 
@@ -337,7 +319,7 @@ judder_is_on_(struct judder_site_ *site)
 
 #define JUDDER_SITE_(category, name)                                                            \
 	static struct judder_site_ judder_here_ = { &judder_here_.ask, "" category, "" name, 0, \
-						    JUDDER_ASK_,       { 0 } }
+						    JUDDER_ASK_ }
 #define JUDDER_IS_ON_() judder_is_on_(&judder_here_)
 #define JUDDER_HERE_ (&judder_here_)
 
@@ -381,40 +363,83 @@ judder_dynamic_name_(const char *name)
 	return name ? name : "";
 }
 
-#define JUDDER_WRITE_(type, dynamic_name, id, ...)                                      \
-	judder_event_(JUDDER_HERE_, type, dynamic_name, id, JUDDER_ARRAY_(__VA_ARGS__), \
-		      JUDDER_COUNT_(__VA_ARGS__))
+JUDDER_INLINE_ void
+judder_write_(struct judder_site_ *site, uint32_t type, const char *dynamic_name, uint64_t id,
+	      const struct judder_arg_ *args, size_t n_args)
+{
+	if (n_args == 0 && !dynamic_name && type <= JUDDER_INSTANT_)
+		judder_plain_(site, type);
+	else
+		judder_event_(site, type, dynamic_name, id, args, n_args);
+}
 
-#define JUDDER_WRITE_LITERAL_(type, ...)                              \
-	(JUDDER_COUNT_(__VA_ARGS__) == 0 && (type) <= JUDDER_INSTANT_ \
-		 ? judder_plain_(JUDDER_HERE_, type)                  \
-		 : JUDDER_WRITE_(type, NULL, 0, __VA_ARGS__))
+/*
+ * The array of args is built inside the call, so that a temporary, as in
+ * JUDDER_STR("id", make_string().c_str()), lives until it has been copied.
+ */
+#ifdef __cplusplus
+extern "C++" {
+template <size_t N>
+JUDDER_INLINE_ void
+judder_write_array_(struct judder_site_ *site, uint32_t type, const char *dynamic_name, uint64_t id,
+		    const struct judder_arg_ (&args)[N])
+{
+	static_assert(N - 1 <= JUDDER_MAX_ARGS, "a judder event takes at most 8 args");
+	judder_write_(site, type, dynamic_name, id, args, N - 1);
+}
+}
+#define JUDDER_WRITE_(type, dynamic_name, id, ...) \
+	judder_write_array_(JUDDER_HERE_, type, dynamic_name, id, { __VA_ARGS__ })
+#else
+#define JUDDER_ARRAY_(...) ((const struct judder_arg_[]){ __VA_ARGS__ })
+#define JUDDER_COUNT_(...) (sizeof(JUDDER_ARRAY_(__VA_ARGS__)) / sizeof(struct judder_arg_) - 1)
+#define JUDDER_WRITE_(type, dynamic_name, id, ...)                                              \
+	__extension__({                                                                         \
+		_Static_assert(JUDDER_COUNT_(__VA_ARGS__) <= JUDDER_MAX_ARGS,                   \
+			       "a judder event takes at most 8 args");                          \
+		judder_write_(JUDDER_HERE_, type, dynamic_name, id, JUDDER_ARRAY_(__VA_ARGS__), \
+			      JUDDER_COUNT_(__VA_ARGS__));                                      \
+	})
+#endif
 
-/* Runs `write` if the category is on, and gives the site if it did. */
-#define JUDDER_IF_ON_(category, name, write, ...)                                        \
-	__extension__({                                                                  \
-		JUDDER_CHECK_COUNT_(__VA_ARGS__);                                        \
-		JUDDER_SITE_(category, name);                                            \
-		JUDDER_IS_ON_() ? ((write), JUDDER_HERE_) : (struct judder_site_ *)NULL; \
+/* Runs the rest if the category is on, and gives the site if it did. */
+#define JUDDER_IF_ON_(category, name, ...)                                                   \
+	__extension__({                                                                      \
+		JUDDER_SITE_(category, name);                                                \
+		JUDDER_IS_ON_() ? (__VA_ARGS__, JUDDER_HERE_) : (struct judder_site_ *)NULL; \
 	})
 
 #define JUDDER_LITERAL_(type, category, name, ...) \
-	JUDDER_IF_ON_(category, name, JUDDER_WRITE_LITERAL_(type, __VA_ARGS__), __VA_ARGS__)
-#define JUDDER_DYNAMIC_(type, category, name, ...)                                     \
-	JUDDER_IF_ON_(category, "",                                                    \
-		      JUDDER_WRITE_(type, judder_dynamic_name_(name), 0, __VA_ARGS__), \
-		      __VA_ARGS__)
+	JUDDER_IF_ON_(category, name, JUDDER_WRITE_(type, NULL, 0, __VA_ARGS__))
+#define JUDDER_DYNAMIC_(type, category, name, ...) \
+	JUDDER_IF_ON_(category, "", JUDDER_WRITE_(type, judder_dynamic_name_(name), 0, __VA_ARGS__))
 
 #define JUDDER_EVENT_(...) ((void)JUDDER_LITERAL_(__VA_ARGS__))
 #define JUDDER_EVENT_DYNAMIC_(...) ((void)JUDDER_DYNAMIC_(__VA_ARGS__))
 #define JUDDER_ASYNC_(type, category, name, id, ...) \
 	((void)JUDDER_IF_ON_(category, name,         \
-			     JUDDER_WRITE_(type, NULL, (uint64_t)(id), __VA_ARGS__), __VA_ARGS__))
-#define JUDDER_SAMPLE_(function, category, name, value)                               \
-	((void)JUDDER_IF_ON_(category, name, function(JUDDER_HERE_, (double)(value)), \
-			     judder_no_arg_()))
+			     JUDDER_WRITE_(type, NULL, (uint64_t)(id), __VA_ARGS__)))
+#define JUDDER_SAMPLE_(function, category, name, value) \
+	((void)JUDDER_IF_ON_(category, name, function(JUDDER_HERE_, (double)(value))))
+
+/*
+ * A goto or a case label that jumps past a scope would end a span that never began. Only GCC's C
+ * lets that compile, and it does refuse a jump past a variably modified type.
+ */
+#if defined(__cplusplus) || defined(__clang__)
+#define JUDDER_NO_JUMP_PAST_(counter)
+#else
+/* clang-format off */
+#define JUDDER_NO_JUMP_PAST_(counter) \
+	_Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wvla\"") \
+	typedef char (*judder_scope_##counter##_cannot_be_jumped_past_)[judder_no_arg_().type + 1] \
+		__attribute__((unused)); \
+	_Pragma("GCC diagnostic pop")
+/* clang-format on */
+#endif
 
 #define JUDDER_SCOPE_VARIABLE_(counter)                      \
+	JUDDER_NO_JUMP_PAST_(counter)                        \
 	const struct judder_scope_ judder_scope_##counter##_ \
 		__attribute__((cleanup(judder_scope_end_), unused))
 #define JUDDER_SCOPE_(counter, type, ...) \

@@ -1,15 +1,17 @@
 #include "producers/libjudder/lifecycle.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 #include "producers/libjudder/link.h"
 #include "producers/libjudder/lock.h"
+#include "producers/libjudder/names.h"
 #include "producers/libjudder/watcher.h"
 #include "producers/libjudder/writer.h"
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
-static bool fork_has_entered;
+static __thread bool fork_has_entered __attribute__((tls_model("initial-exec")));
 
 /* An event from a later destructor sets the key again, and brings us back here. */
 static void
@@ -23,34 +25,41 @@ on_thread_exit(void *unused)
 	writer_leave();
 }
 
+/*
+ * This takes no lock: the app's own fork handlers may wait for a thread that waits for ours. It
+ * only keeps those handlers from tracing into the parent's buffer from the child.
+ */
 static void
 before_fork(void)
 {
-	/* Other fork handlers run while we hold the lock, and may be traced. */
-	bool has_entered = writer_enter();
-
-	library_lock();
-	fork_has_entered = has_entered;
+	fork_has_entered = writer_enter();
 }
 
 static void
 after_fork(void)
 {
-	bool has_entered = fork_has_entered;
-
-	library_unlock();
-	if (has_entered)
+	if (fork_has_entered)
 		writer_leave();
 }
 
 static void
 after_fork_in_child(void)
 {
-	library_forget_waiters();
-	link_forget();
-	watcher_forget();
-	writer_forget_all();
-	after_fork();
+	int saved_errno = errno;
+	bool is_torn;
+
+	/* A signal handler that interrupted the library: what it would return to must stay as it
+	 * is. */
+	if (!fork_has_entered)
+		return;
+	/* What another thread was changing may be half freed, and is then leaked instead. */
+	is_torn = library_reset_lock();
+	names_recover();
+	link_forget(is_torn);
+	watcher_forget(is_torn);
+	writer_forget_all(is_torn);
+	writer_leave();
+	errno = saved_errno;
 }
 
 static __attribute__((constructor)) void

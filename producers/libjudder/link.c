@@ -1,7 +1,9 @@
 #include "producers/libjudder/link.h"
 
+#include <linux/sockios.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 
 #include "base/cleanup.h"
@@ -21,6 +23,9 @@
 #define MESSAGE_MAX_BYTES 65536
 #define FIRST_WAIT_NS (50 * NS_PER_MS)
 #define FLUSH_WAIT_NS (500 * NS_PER_MS)
+#define UNREAD_THREADS_FEW 4
+#define UNREAD_THREADS_BURST 128
+#define BURST_NS (250 * NS_PER_MS)
 #define RETRY_FIRST_NS (20 * NS_PER_MS)
 #define RETRY_LONGEST_NS NS_PER_S
 #define RETRY_REJECTED_NS (30 * NS_PER_S)
@@ -28,7 +33,7 @@
 uint32_t link_epoch = 1;
 
 static struct sockaddr_un address;
-static bool has_address;
+static bool has_address, daemon_is_crowded;
 static char state_label[SHM_NAME_MAX + 1];
 static uint32_t n_connections;
 static uint64_t retry_at_ns, retry_interval_ns;
@@ -41,6 +46,10 @@ static struct {
 	bool assumes_defaults;
 	bool uses_cpu_counter;
 	uint64_t flushes_asked, flushes_done, flush_given_up;
+	/* Since the daemon was last seen to read: */
+	unsigned n_threads_added;
+	uint64_t unread_since_ns;
+	int unread_bytes;
 } connection;
 
 static bool
@@ -135,8 +144,9 @@ say_hello(void)
 static void
 try_to_connect(void)
 {
-	int fd = has_address ? socket_connect(&address) : -1;
+	int fd = has_address ? fd_out_of_the_way(socket_connect(&address)) : -1;
 
+	daemon_is_crowded = fd == -EAGAIN;
 	schedule_retry();
 	if (fd < 0)
 		return;
@@ -239,6 +249,10 @@ link_await_settings(void)
 {
 	uint64_t deadline_ns = monotonic_ns() + FIRST_WAIT_NS;
 
+	while (!connection.number && daemon_is_crowded && monotonic_ns() < deadline_ns) {
+		poll(NULL, 0, 1);
+		try_to_connect();
+	}
 	while (connection.number && !connection.settings) {
 		struct pollfd readable = { .fd = connection.channel.fd, .events = POLLIN };
 
@@ -265,17 +279,57 @@ link_uses_cpu_counter(void)
 	return connection.uses_cpu_counter;
 }
 
+static int
+count_unread_bytes(void)
+{
+	int bytes = 0;
+
+	ioctl(connection.channel.fd, SIOCOUTQ, &bytes);
+	return bytes;
+}
+
+/*
+ * Descriptors that wait in a socket count against a limit that all of the user's programs share,
+ * and at which their own, such as Wayland's buffers, can no longer be sent. So a daemon that is not
+ * reading is sent few.
+ */
+bool
+link_can_add_thread(void)
+{
+	int unread_bytes;
+
+	if (!is_connected())
+		return false;
+	unread_bytes = count_unread_bytes();
+	if (unread_bytes == 0 || unread_bytes < connection.unread_bytes) {
+		connection.n_threads_added = 0;
+		connection.unread_bytes = unread_bytes;
+	}
+	if (connection.n_threads_added == 0)
+		connection.unread_since_ns = monotonic_ns();
+	if (connection.n_threads_added < UNREAD_THREADS_FEW)
+		return true;
+	return connection.settings && connection.n_threads_added < UNREAD_THREADS_BURST &&
+	       monotonic_ns() - connection.unread_since_ns < BURST_NS;
+}
+
 int
 link_add_thread(uint32_t id, int memfd)
 {
 	Producer__ToDaemon message = PRODUCER__TO_DAEMON__INIT;
 	Producer__AddThread thread = PRODUCER__ADD_THREAD__INIT;
+	int r;
 
 	thread.id = id;
 	thread.tid = gettid();
 	message.body_case = PRODUCER__TO_DAEMON__BODY_ADD_THREAD;
 	message.add_thread = &thread;
-	return send_message(&message, memfd);
+	r = send_message(&message, memfd);
+	if (r == 0) {
+		connection.n_threads_added++;
+		connection.unread_bytes = count_unread_bytes();
+	}
+	return r;
 }
 
 void
@@ -330,8 +384,13 @@ link_set_state(const char *label)
 }
 
 void
-link_forget(void)
+link_forget(bool is_torn)
 {
+	if (is_torn) {
+		channel_init(&connection.channel, connection.channel.fd, 0);
+		connection.settings = NULL;
+		connection.number = 1;
+	}
 	disconnect();
 	has_address = false;
 	retry_at_ns = retry_interval_ns = 0;

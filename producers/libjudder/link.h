@@ -26,6 +26,7 @@ int link_retry_ms(void);
 /* After the first link_service(): lets the daemon say what it records, for up to 50 ms. */
 void link_await_settings(void);
 
+bool link_can_add_thread(void);
 int link_add_thread(uint32_t id, int memfd);
 void link_ask_for_drain(uint32_t id);
 int link_flush(void);
@@ -34,4 +35,4 @@ int link_flush(void);
 void link_set_state(const char *label);
 
 /* In the child of a fork: leaves the parent's connection to the parent. */
-void link_forget(void);
+void link_forget(bool is_torn);

@@ -64,8 +64,14 @@ library_wake_all(void)
 	pthread_cond_broadcast(&condition);
 }
 
-void
-library_forget_waiters(void)
+bool
+library_reset_lock(void)
 {
+	bool was_held = pthread_mutex_trylock(&mutex) != 0;
+
+	if (!was_held)
+		pthread_mutex_unlock(&mutex);
+	pthread_mutex_init(&mutex, NULL);
 	pthread_cond_init(&condition, NULL);
+	return was_held;
 }

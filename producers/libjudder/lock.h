@@ -15,5 +15,5 @@ void library_unlock(void);
 bool library_wait(uint64_t deadline_ns);
 void library_wake_all(void);
 
-/* In the child of a fork, where the threads that were waiting are gone. */
-void library_forget_waiters(void);
+/* In the child of a fork. True if a thread that is now gone was holding the lock. */
+bool library_reset_lock(void);

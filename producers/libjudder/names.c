@@ -72,9 +72,11 @@ intern(uint16_t category_id, const char *text, size_t limit)
 
 	memcpy(entries + offset, &entry, sizeof(entry));
 	memcpy(entries + offset + sizeof(entry), text, entry.length);
-	used_bytes += sizeof(entry) + entry.length;
-	names[++n_names] = (struct name){ .offset = offset, .next_in_bucket = *bucket };
-	*bucket = (uint16_t)n_names;
+	names[n_names + 1] = (struct name){ .offset = offset, .next_in_bucket = *bucket };
+	/* In this order, so that names_recover() can finish the job after a fork. */
+	__atomic_store_n(&n_names, n_names + 1, __ATOMIC_RELEASE);
+	__atomic_store_n(&used_bytes, offset + sizeof(entry) + entry.length, __ATOMIC_RELEASE);
+	__atomic_store_n(bucket, n_names, __ATOMIC_RELEASE);
 	if (is_shared)
 		publish_from(offset);
 	return *bucket;
@@ -107,21 +109,21 @@ set_switch(uint16_t id)
 	__atomic_store_n(&switches[id], is_on ? JUDDER_ON_ : JUDDER_OFF_, __ATOMIC_RELAXED);
 }
 
-void
+bool
 names_add_site(struct judder_site_ *site)
 {
-	uint16_t category_id, name_id;
+	uint16_t category_id = names_add_word(site->category);
 
-	if (site->name_id)
-		return;
-	category_id = names_add_word(site->category);
-	if (!names[category_id].is_category) {
-		names[category_id].is_category = true;
-		set_switch(category_id);
+	names[category_id].is_category = true;
+	set_switch(category_id);
+	if (!site->name_id) {
+		uint16_t name_id =
+			site->name[0] ? intern(category_id, site->name, SHM_NAME_MAX) : 0;
+
+		site->name_id = name_id ? name_id : category_id;
 	}
-	name_id = site->name[0] ? intern(category_id, site->name, SHM_NAME_MAX) : 0;
-	site->name_id = name_id ? name_id : category_id;
 	__atomic_store_n(&site->state, &switches[category_id], __ATOMIC_RELEASE);
+	return names[category_id].is_on;
 }
 
 void
@@ -164,10 +166,20 @@ names_share(void)
 void
 names_unshare(void)
 {
-	if (is_shared)
+	if (shared)
 		(void)mmap(shared, sizeof(*shared), PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 	is_shared = false;
+}
+
+void
+names_recover(void)
+{
+	const char *text;
+
+	if (n_names > 0)
+		used_bytes = names[n_names].offset + sizeof(struct shm_name) +
+			     entry_of((uint16_t)n_names, &text).length;
 }
 
 void

@@ -13,8 +13,8 @@
 /* The id of an arg key or a category. A full table gives that of a stand-in. */
 uint16_t names_add_word(const char *text);
 
-/* Gives the site its id, and points it at its category's switch. */
-void names_add_site(struct judder_site_ *site);
+/* Gives the site its id, and points it at its category's switch. True if that is on. */
+bool names_add_site(struct judder_site_ *site);
 
 /* Sets every switch by `is_on`, which is also asked about categories that are added later. */
 void names_set_switches(bool (*is_on)(const char *category));
@@ -25,6 +25,9 @@ void names_ask_again(void);
 /* Copies the table to a new memfd, which is kept up to date. That, or a negative errno. */
 int names_share(void);
 void names_unshare(void);
+
+/* In the child of a fork, which may have caught another thread adding a name. */
+void names_recover(void);
 
 /* Counts an event that no buffer could take. No lock; safe in a signal handler. */
 void names_count_dropped(void);

@@ -7,7 +7,6 @@
 
 #include "base/cleanup.h"
 #include "base/macros.h"
-#include "ipc/sockets.h"
 #include "producers/libjudder/descriptors.h"
 #include "producers/libjudder/lifecycle.h"
 #include "producers/libjudder/link.h"
@@ -47,12 +46,17 @@ watch(void *data)
 					{ link_service(), POLLIN, 0 } };
 		int timeout_ms = fds[1].fd < 0 ? link_retry_ms() : -1;
 
+		if (current != self)
+			break;
 		library_unlock();
 		poll(fds, ARRAY_SIZE(fds), timeout_ms);
 		library_lock();
 		if (current == self && !socket_is_still_ours(self->stop_fd, self->stop_identity))
 			watcher_stop();
 	}
+	/* A new connection may have set the switches since we were stopped. */
+	if (!current)
+		names_ask_again();
 	watcher_free(self);
 	library_unlock();
 	return NULL;
@@ -93,7 +97,7 @@ watcher_start(void)
 	if (!watcher)
 		return;
 	watcher->starter = pthread_self();
-	watcher->stop_fd = fd_above_stdio(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+	watcher->stop_fd = fd_out_of_the_way(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
 	watcher->stop_identity = socket_identity_of(watcher->stop_fd);
 	if (watcher->stop_fd < 0 || !lifecycle_watch_thread() || start_thread(watcher) < 0)
 		watcher_free(watcher);
@@ -118,9 +122,9 @@ watcher_thread_exits(void)
 }
 
 void
-watcher_forget(void)
+watcher_forget(bool is_torn)
 {
-	if (current)
+	if (current && !is_torn)
 		watcher_free(current);
 	current = NULL;
 	has_waited = false;

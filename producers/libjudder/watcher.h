@@ -9,6 +9,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* Starts it unless it runs. The first call in a process also connects. */
 void watcher_start(void);
 void watcher_stop(void);
@@ -17,4 +19,4 @@ void watcher_stop(void);
 void watcher_thread_exits(void);
 
 /* In the child of a fork, which has no watcher. */
-void watcher_forget(void);
+void watcher_forget(bool is_torn);

@@ -160,7 +160,7 @@ follow_link(void)
 		detach();
 	writer.epoch = link_epoch;
 	writer.attach_after_ns = 0;
-	if (!writer.attachment && link_connection() && attach() < 0)
+	if (!writer.attachment && link_connection() && (!link_can_add_thread() || attach() < 0))
 		writer.attach_after_ns = monotonic_ns() + ATTACH_RETRY_NS;
 	if (writer.attachment) {
 		writer.uses_cpu_counter = link_uses_cpu_counter();
@@ -341,10 +341,12 @@ writer_retire(void)
 }
 
 void
-writer_forget_all(void)
+writer_forget_all(bool is_torn)
 {
 	struct attachment *attachment, *next;
 
+	if (is_torn)
+		attachments = writer.attachment = NULL;
 	detach();
 	DL_FOREACH_SAFE (attachments, attachment, next)
 		attachment_free(attachment);

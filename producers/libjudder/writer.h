@@ -20,4 +20,4 @@ int32_t writer_tid(void);
 
 /* These two need the library's lock. */
 void writer_retire(void);
-void writer_forget_all(void); /* in the child of a fork */
+void writer_forget_all(bool is_torn); /* in the child of a fork */

@@ -48,8 +48,8 @@ def events_in(trace, pid):
     """Counts a process's events from the trace's rows alone."""
     spans = trace.slices.where(pid=pid)
     marks = trace.instants.where(pid=pid, category=lambda category: category != "judder")
-    return (sum(1 if span.category == "frame.gpu" or span.dur is None or "judder_cut" in span.args
-                else 2 for span in spans)
+    return (sum(1 if span.category == "frame.gpu" or span.dur is None
+                or span.args.keys() & {"judder_cut", "judder_restored"} else 2 for span in spans)
             + len(marks) + len(trace.counters.where(pid=pid, gap=False)))
 
 

@@ -33,8 +33,8 @@ def memory(size, header, seals=fcntl.F_SEAL_SHRINK):
 class RawProducer:
     def __init__(self, sandbox):
         self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.settimeout(TIMEOUT)
         self.socket.connect(str(sandbox.runtime / "producer.sock"))
+        self.socket.settimeout(TIMEOUT)
         self.head = 0
 
     def send(self, *body, version=1, fd=None):
@@ -121,6 +121,9 @@ FAULTS = {
     "head": (lambda raw: raw.ready().poke(raw.buffer, HEAD, 1 << 30), "impossible counts"),
     "header": (lambda raw: raw.ready().poke(raw.buffer, 0, 0).write(INSTANT | NAME << 8),
                "header of thread 77"),
+    "dropped": (lambda raw: raw.ready().poke(raw.buffer, DROPPED + 4, 1 << 31),
+                "impossible counts"),
+    "names dropped": (lambda raw: raw.ready().poke(raw.names, 20, 1 << 31), "impossible counts"),
     "names size": (lambda raw: raw.ready().poke(raw.names, NAMES_USED, 1 << 31).write(0),
                    "impossible size"),
     "name's category": (lambda raw: raw.ready().add_name(NAME, b"x").write(0), "name 3"),

@@ -127,6 +127,18 @@ def test_async_spans_and_flows_cross_threads(sandbox, app):
     assert check_account(trace, app.pid, 9).unmatched == 1
 
 
+def test_an_id_can_be_reused_back_and_forth_between_threads(sandbox, app):
+    app.relay(20)
+    assert snapshot(sandbox).slices.column("args") == [{"begun": n, "ended": n} for n in range(20)]
+
+
+def test_an_arg_chosen_at_run_time_keeps_its_own_key(sandbox, app):
+    app.either_arg(0)
+    app.either_arg(1)
+    assert snapshot(sandbox).instants.where(name="either").column("args") == [
+        {"bytes": 5}, {"error": "boom"}]
+
+
 def test_frames_and_what_became_of_them(sandbox, app):
     base = app.frames()
     trace = snapshot(sandbox)
@@ -216,7 +228,7 @@ def test_the_header_is_strict_c_and_cxx(sandbox, daemon, compiler, disabled):
     libs = BUILD / ".libs"
     linking = ["-DJUDDER_DISABLE"] if disabled else [f"-L{libs}", f"-Wl,-rpath,{libs}", "-ljudder"]
     sandbox.run(*compiler.split(), "-O1", "-Wall", "-Wextra", "-Wshadow", "-Wconversion",
-                "-pedantic", "-Werror", *SANITIZER_FLAGS, f"-I{BUILD}/include", "-o", "app",
+                "-Wvla", "-pedantic", "-Werror", *SANITIZER_FLAGS, f"-I{BUILD}/include", "-oapp",
                 SOURCE / "tests/integration/programs/every_macro.c", *linking)
     sandbox.run("./app")
     trace = snapshot(sandbox)
@@ -226,6 +238,19 @@ def test_the_header_is_strict_c_and_cxx(sandbox, daemon, compiler, disabled):
         name = "x" * 40 + "y"
         assert trace.slices.one(name=name).args == {"text": name}
         assert trace.accounts.one().kept == 24
+
+
+@pytest.mark.parametrize("compiler", ["gcc -xc", "g++ -xc++"])
+@pytest.mark.parametrize("mistake, message", [
+    ('if (n) goto out; JUDDER_SCOPE("a", "b"); out:;', "jump"),
+    ('JUDDER_INSTANT("a", "b"' + 9 * ', JUDDER_INT("n", n)' + ");", "at most 8 args"),
+    ('JUDDER_INSTANT("a", name);', "expected"),
+])
+def test_misuse_does_not_compile(sandbox, compiler, mistake, message):
+    source = f"#include <judder.h>\nvoid f(int n, const char *name) {{ {mistake} }}"
+    result = sandbox.run(*compiler.split(), "-fsyntax-only", f"-I{BUILD}/include", "-",
+                         input=source, status=1, env={"LC_ALL": "C"})
+    assert message in result.stderr
 
 
 def test_the_library_exports_its_header_and_needs_only_libc_and_protobuf_c():

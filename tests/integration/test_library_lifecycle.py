@@ -37,6 +37,20 @@ def test_threads_that_come_and_go_leave_nothing_behind(sandbox, daemon):
     assert len(os.listdir(f"/proc/{app.pid}/fd")) == 5
 
 
+def test_no_event_vanishes_while_the_watcher_changes_hands(sandbox, daemon):
+    app = Tracer(sandbox)
+    app.churn(2000)
+    assert sandbox.session()["events"]["written"] == 8000
+
+
+def test_forking_while_another_thread_is_inside_the_library(sandbox):
+    sandbox.start_daemon("[session default]\nbuffer = 512K\n")
+    # ASan's own allocator lock can be left held by a fork.
+    assert Tracer(sandbox).fork_often(5 if SANITIZER_FLAGS else 20) == 0
+    children = snapshot(sandbox).instants.where(name="one").column("pid")
+    assert len(set(children)) == len(children) == (5 if SANITIZER_FLAGS else 20)
+
+
 def test_a_forked_child_is_a_producer_of_its_own(sandbox, daemon):
     app = Tracer(sandbox)
     child = app.fork_inside_span()
@@ -136,6 +150,42 @@ def test_a_stopped_daemon_costs_events_but_no_time_and_no_nesting(sandbox, daemo
     assert trace.slices.one(name="after").depth == trace.instants.one(name="outside").depth == 0
 
 
+def descriptors_in_flight(daemon):
+    infos = pathlib.Path(f"/proc/{daemon.process.pid}/fdinfo").iterdir()
+    return sum(int(line.split()[1]) for info in infos for line in info.read_text().splitlines()
+               if line.startswith("scm_fds:"))
+
+
+def test_a_stopped_daemon_is_sent_few_descriptors(sandbox, daemon):
+    """They count against a limit of the user's, at which Wayland's buffers cannot be sent."""
+    known = Tracer(sandbox)
+    known.flush()
+    freeze(daemon.process)
+    known.short_threads(200)
+    if descriptors_in_flight(daemon) == 0:
+        pytest.skip("this kernel does not show descriptors in flight")
+    assert descriptors_in_flight(daemon) <= 128
+    before = descriptors_in_flight(daemon)
+    Tracer(sandbox).short_threads(200)
+    assert descriptors_in_flight(daemon) - before <= 5
+
+
+def test_a_frame_whose_submit_was_dropped_does_not_look_like_a_hang(sandbox, daemon):
+    app = Tracer(sandbox, env={"JUDDER_THREAD_BUFFER": "64K"})
+    frame = app.frame_begin()
+    app.flush()
+    freeze(daemon.process)
+    app.spans(10_000)
+    app.frame_submit(frame)
+    thaw(daemon.process)
+    wait_until(lambda: app.flush() == 0, "the daemon to catch up")
+    app.frame_begin()
+    trace = snapshot(sandbox)
+    cut, unfinished = trace.slices.where(category="frame")
+    assert cut.args["judder_cut"] and cut.end < unfinished.ts and unfinished.dur is None
+    check_account(trace, app.pid, 40_003)
+
+
 def test_a_short_program_loses_nothing_to_a_daemon_that_is_too_busy_to_answer(sandbox, daemon):
     freeze(daemon.process)
     app = Tracer(sandbox)
@@ -176,6 +226,15 @@ def test_an_app_that_closes_our_descriptors_keeps_its_own(sandbox, daemon):
     sandbox.judder("start", "second")
     assert snapshot(sandbox, "default").instants.one(name="back")
     assert app.count_disturbed() == 0
+
+
+def test_an_app_that_closed_our_descriptors_hears_of_a_later_session(sandbox):
+    sandbox.start_daemon("[session default]\ncategories = other\n")
+    app = Tracer(sandbox)
+    app.flush()
+    app.close_all_for_a_pipe()
+    sandbox.judder("start", "second")
+    wait_until(app.enabled, "the category to come on")
 
 
 def test_events_from_a_signal_handler_are_kept_or_counted(sandbox):

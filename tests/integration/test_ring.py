@@ -54,6 +54,30 @@ def test_a_ring_wrapped_many_times_has_every_name(sandbox):
     assert snapshot(sandbox).slices.one(name="still open").dur > inner.dur
 
 
+def test_a_frame_longer_than_the_ring_is_shown_whole(sandbox):
+    sandbox.start_daemon(SMALL_RING)
+    app = Tracer(sandbox)
+    frame = app.frame_begin()
+    begun = app.now()
+    app.paced_spans(100_000)
+    app.frame_submit(frame)
+    trace = snapshot(sandbox)
+    span = trace.slices.one(category="frame", track="map")
+    assert span.ts < begun and span.end > trace.slices[-1].end
+    assert span.args["judder_restored"] and span.args["frame"] == 1 and span.args["cpu_ns"] > 0
+    check_account(trace, app.pid, 400_002)
+
+
+def test_async_spans_that_never_end_are_all_shown_and_spoil_no_other(sandbox, daemon):
+    app = Tracer(sandbox)
+    app.never_ended(40_000)
+    app.relay(20)
+    trace = snapshot(sandbox)
+    assert len(trace.slices.where(name="leak", dur=None)) == 40_000
+    assert trace.slices.where(name="relay").column("args") == [
+        {"begun": n, "ended": n} for n in range(20)]
+
+
 def test_perfetto_agrees_on_a_wrapped_ring(sandbox):
     wrap_many_times(sandbox)
     snapshot(sandbox)

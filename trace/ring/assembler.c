@@ -127,12 +127,29 @@ add_without_thread(struct assembler *assembler, struct assembled_producer *produ
 		if (keep(assembler, producer, record))
 			show_state(assembler, producer, record->ts_ns);
 		break;
+	case RECORD_DRAINED:
+		async_settle(assembler, producer, record->ts_ns);
+		break;
 	case RECORD_CLOCKS:
 		add_clocks(assembler, record);
 		break;
 	default:
 		add_suspend(assembler, producer, record);
 	}
+}
+
+/* Chunks are missing here, and with them perhaps the ends of spans that are open. */
+static void
+bridge_gap(struct assembler *assembler, struct assembled_producer *producer)
+{
+	threads_cut(assembler, producer);
+	async_settle(assembler, producer, UINT64_MAX);
+	async_add(assembler, producer,
+		  &(struct record){ .type = RECORD_DROPPED,
+				    .ts_ns = producer->last_ns,
+				    .category = "",
+				    .name = "" });
+	async_settle(assembler, producer, UINT64_MAX);
 }
 
 int
@@ -149,8 +166,8 @@ assembler_add_chunk(struct assembler *assembler, const uint8_t *bytes, size_t si
 	producer = find_producer(assembler, &reader->head);
 	if (!producer)
 		return assembler->error;
-	if (reader->head.ordinal != producer->next_ordinal)
-		threads_cut(assembler, producer);
+	if (producer->next_ordinal && reader->head.ordinal != producer->next_ordinal)
+		bridge_gap(assembler, producer);
 	producer->next_ordinal = reader->head.ordinal + 1;
 
 	while (assembler->error == 0 && (r = chunk_reader_next(reader, &record)) > 0) {
@@ -162,12 +179,15 @@ assembler_add_chunk(struct assembler *assembler, const uint8_t *bytes, size_t si
 			add_without_thread(assembler, producer, &record);
 			continue;
 		}
+		if (UNLIKELY(record.type == RECORD_DROPPED))
+			async_add(assembler, producer, &record);
 		if (reader->thread_changed)
 			thread = threads_find(assembler, producer, &reader->thread);
 		reader->thread_changed = false;
 		if (thread)
 			threads_add(assembler, producer, thread, &record);
 	}
+	producer->last_ns = reader->last_ns;
 	return assembler->error ? assembler->error : r;
 }
 

@@ -11,6 +11,8 @@
 #include "trace/ring/chunk_reader.h"
 
 #define CATEGORY_JUDDER "judder"
+#define ARG_CUT "judder_cut"
+#define ARG_RESTORED "judder_restored"
 
 struct process_track;
 
@@ -26,9 +28,11 @@ struct assembled_producer {
 	struct thread_track *threads;
 	struct lane *lanes;
 	struct counter_track *counters;
-	struct waiting_key *waiting_keys;
-	struct waiting_edge *waiting_edges; /* oldest first */
-	size_t n_waiting_edges;
+	uint64_t last_ns;              /* where its latest chunk ended */
+	struct async_edge *arrivals;   /* not yet in order */
+	struct async_edge *open_edges; /* begins, oldest first */
+	struct async_key *async_keys;
+	size_t async_bytes;
 	UT_hash_handle hh;
 };
 
@@ -37,6 +41,7 @@ struct assembler {
 	int error;
 	uint64_t since_ns, first_ns;
 	uint64_t n_tracks, notes_track_id;
+	size_t async_bytes;
 	struct assembled_producer *producers;
 	struct process_track *processes;
 	struct chunk_reader reader;
@@ -115,9 +120,11 @@ void lanes_add_span(struct assembler *assembler, struct assembled_producer *prod
 		    const struct record *begin, const struct record *end);
 void lanes_free(struct assembled_producer *producer);
 
-/* async.c */
+/* async.c: it takes begins, ends and RECORD_DROPPED */
 void async_add(struct assembler *assembler, struct assembled_producer *producer,
 	       const struct record *record);
+void async_settle(struct assembler *assembler, struct assembled_producer *producer,
+		  uint64_t until_ns);
 void async_end_all(struct assembler *assembler, struct assembled_producer *producer);
 
 /* counters.c */

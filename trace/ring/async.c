@@ -1,31 +1,31 @@
 /*
  * Pairs the begins and ends of async spans and frames. Threads are drained one after another, so
- * an end may come before its begin, and a reused id may have several of either waiting.
+ * edges arrive out of order. They wait until a RECORD_DRAINED says that nothing older can come, and
+ * are then paired in order of time.
  */
 #include <utlist.h>
 
+#include "base/macros.h"
+#include "base/units.h"
 #include "trace/ring/assembly.h"
 
-/* Past this, the edge that has waited longest is given up. */
-#define WAITING_MAX 65536
+/* Past both of these, the begin that has been open longest is written as it is. */
+#define TOTAL_BYTES_MAX (4 * MIB)
+#define PRODUCER_BYTES_MAX (16 * KIB)
 
-struct waiting_edge {
+struct async_edge {
 	struct record record; /* what it points to follows */
-	struct waiting_key *key;
-	struct waiting_edge *prev, *next; /* in the producer */
-	struct waiting_edge *key_prev, *key_next;
+	size_t size;
+	uint64_t cut_ns; /* of an open begin: events were lost from here, and perhaps its end */
+	struct async_key *key;
+	struct async_edge *prev, *next; /* among the producer's arrivals, or its open edges */
+	struct async_edge *key_prev, *key_next;
 };
 
-struct waiting_key {
-	struct waiting_edge *begins, *ends;
+struct async_key {
+	struct async_edge *begins; /* newest first */
 	UT_hash_handle hh;
 };
-
-static struct waiting_edge **
-edges_like(struct waiting_key *key, const struct record *record)
-{
-	return record->type == RECORD_ASYNC_BEGIN ? &key->begins : &key->ends;
-}
 
 static const char *
 copy_text(char **room, const char *text)
@@ -36,13 +36,14 @@ copy_text(char **room, const char *text)
 	return copy;
 }
 
-static struct waiting_edge *
-copy_edge(struct assembler *assembler, const struct record *record)
+static struct async_edge *
+copy_edge(struct assembler *assembler, struct assembled_producer *producer,
+	  const struct record *record)
 {
-	size_t size = sizeof(struct waiting_edge) + record->n_args * sizeof(struct trace_arg) +
+	size_t size = sizeof(struct async_edge) + record->n_args * sizeof(struct trace_arg) +
 		      record->n_flows * sizeof(struct trace_flow) + strlen(record->category) + 1 +
 		      strlen(record->name) + 1 + (record->lane ? strlen(record->lane) + 1 : 0);
-	struct waiting_edge *edge;
+	struct async_edge *edge;
 	struct trace_flow *flows;
 	struct trace_arg *args;
 	char *room;
@@ -53,12 +54,19 @@ copy_edge(struct assembler *assembler, const struct record *record)
 	edge = assembly_allocate(assembler, size, NULL);
 	if (!edge)
 		return NULL;
+	edge->size = size;
+	producer->async_bytes += size;
+	assembler->async_bytes += size;
 	args = (struct trace_arg *)(edge + 1);
 	flows = (struct trace_flow *)(args + record->n_args);
-	room = mempcpy(flows, record->flows, record->n_flows * sizeof(*flows));
+	room = (char *)(flows + record->n_flows);
+	for (size_t i = 0; i < record->n_flows; i++)
+		flows[i] = record->flows[i];
 
 	edge->record = (struct record){ .type = record->type,
 					.ts_ns = record->ts_ns,
+					.duration_ns = record->duration_ns,
+					.id = record->id,
 					.args = args,
 					.n_args = record->n_args,
 					.flows = flows,
@@ -76,34 +84,44 @@ copy_edge(struct assembler *assembler, const struct record *record)
 }
 
 static void
-remove_edge(struct assembled_producer *producer, struct waiting_edge *edge)
+free_edge(struct assembler *assembler, struct assembled_producer *producer, struct async_edge *edge)
 {
-	struct waiting_key *key = edge->key;
+	struct async_key *key = edge->key;
 
-	DL_DELETE(producer->waiting_edges, edge);
-	DL_DELETE2(*edges_like(key, &edge->record), edge, key_prev, key_next);
-	producer->n_waiting_edges--;
-	free(edge);
-	if (!key->begins && !key->ends) {
-		HASH_DELETE(hh, producer->waiting_keys, key);
+	if (key) {
+		DL_DELETE(producer->open_edges, edge);
+		DL_DELETE2(key->begins, edge, key_prev, key_next);
+	}
+	if (key && !key->begins) {
+		HASH_DELETE(hh, producer->async_keys, key);
 		free(key);
 	}
+	producer->async_bytes -= edge->size;
+	assembler->async_bytes -= edge->size;
+	free(edge);
+}
+
+static uint64_t
+time_of(const struct async_edge *edge)
+{
+	return edge->record.ts_ns + edge->record.duration_ns;
 }
 
 static void
 give_up_oldest(struct assembler *assembler, struct assembled_producer *producer)
 {
-	struct waiting_edge *edge = producer->waiting_edges;
+	struct async_edge *begin = producer->open_edges;
+	struct record cut = { .ts_ns = begin->cut_ns,
+			      .args = &TRACE_BOOL(ARG_CUT, true),
+			      .n_args = 1 };
 
-	if (edge->record.type == RECORD_ASYNC_BEGIN) {
-		lanes_add_span(assembler, producer, &edge->record, NULL);
-		producer->tally.kept++;
-	} else if (edge->record.ts_ns < assembler->since_ns) {
+	if (begin->cut_ns && begin->cut_ns < assembler->since_ns) {
 		producer->tally.trimmed++;
 	} else {
-		producer->tally.unmatched++;
+		lanes_add_span(assembler, producer, &begin->record, begin->cut_ns ? &cut : NULL);
+		producer->tally.kept++;
 	}
-	remove_edge(producer, edge);
+	free_edge(assembler, producer, begin);
 }
 
 static void
@@ -115,77 +133,118 @@ count_frame(struct tally *tally, uint64_t submit_ns)
 		tally->last_submit_ns = submit_ns;
 }
 
+/* `begin` may be NULL. An end that knows its duration is shown whole all the same. */
 static void
-add_pair(struct assembler *assembler, struct assembled_producer *producer,
-	 const struct record *begin, const struct record *end)
+add_end(struct assembler *assembler, struct assembled_producer *producer,
+	const struct async_edge *begin, const struct async_edge *edge)
 {
-	if (end->ts_ns < assembler->since_ns) {
-		producer->tally.trimmed += 2;
-		return;
+	struct record end = edge->record, restored = edge->record;
+	unsigned n_events = begin ? 2 : 1;
+
+	end.ts_ns = time_of(edge);
+	restored.args = &TRACE_BOOL(ARG_RESTORED, true);
+	restored.n_args = 1;
+	if (end.ts_ns < assembler->since_ns) {
+		producer->tally.trimmed += n_events;
+	} else if (!begin && !end.duration_ns) {
+		producer->tally.unmatched++;
+	} else {
+		lanes_add_span(assembler, producer, begin ? &begin->record : &restored, &end);
+		producer->tally.kept += n_events;
+		if (record_is_submitted_frame(&end))
+			count_frame(&producer->tally, end.ts_ns);
 	}
-	lanes_add_span(assembler, producer, begin, end);
-	producer->tally.kept += 2;
-	if (record_is_submitted_frame(end))
-		count_frame(&producer->tally, end->ts_ns);
 }
 
-/* The nearest in time among the edges of the other kind that lie on the right side. */
-static struct waiting_edge *
-find_partner(const struct waiting_key *key, const struct record *record)
+/* Takes over the edge. */
+static void
+pair(struct assembler *assembler, struct assembled_producer *producer, struct async_edge *edge)
 {
-	bool is_begin = record->type == RECORD_ASYNC_BEGIN;
-	struct waiting_edge *best = NULL, *edge;
-	uint64_t best_distance = INT64_MAX;
+	struct async_key *open;
+	struct key key;
 
-	DL_FOREACH2 (is_begin ? key->ends : key->begins, edge, key_next) {
-		uint64_t distance = is_begin ? edge->record.ts_ns - record->ts_ns
-					     : record->ts_ns - edge->record.ts_ns;
+	key_init(&key, edge->record.id, edge->record.category, edge->record.name);
+	HASH_FIND(hh, producer->async_keys, key.bytes, key.length, open);
+	if (edge->record.type == RECORD_ASYNC_END) {
+		/* Only when memory was short can an end come this late. */
+		struct async_edge *begin =
+			open && open->begins->record.ts_ns <= time_of(edge) ? open->begins : NULL;
 
-		if (distance < best_distance) {
-			best = edge;
-			best_distance = distance;
-		}
+		add_end(assembler, producer, begin, edge);
+		if (begin)
+			free_edge(assembler, producer, begin);
+		free_edge(assembler, producer, edge);
+		return;
 	}
-	return best;
+	if (!open && (open = assembly_allocate(assembler, sizeof(*open), &key)))
+		ASSEMBLY_ADD(assembler, producer->async_keys, open, open + 1, key.length);
+	if (!open) {
+		free_edge(assembler, producer, edge);
+		return;
+	}
+	edge->key = open;
+	DL_PREPEND2(open->begins, edge, key_prev, key_next);
+	DL_APPEND(producer->open_edges, edge);
+}
+
+static void
+mark_loss(struct assembled_producer *producer, uint64_t from_ns)
+{
+	/* The list is circular backwards, and those before a marked one are marked. */
+	for (struct async_edge *begin = producer->open_edges ? producer->open_edges->prev : NULL;
+	     begin && !begin->cut_ns; begin = begin->prev)
+		begin->cut_ns = MAX(from_ns, begin->record.ts_ns + 1);
+}
+
+static int
+by_time(const struct async_edge *a, const struct async_edge *b)
+{
+	return (time_of(a) > time_of(b)) - (time_of(a) < time_of(b));
+}
+
+void
+async_settle(struct assembler *assembler, struct assembled_producer *producer, uint64_t until_ns)
+{
+	DL_SORT(producer->arrivals, by_time);
+	while (producer->arrivals && time_of(producer->arrivals) <= until_ns) {
+		struct async_edge *edge = producer->arrivals;
+
+		DL_DELETE(producer->arrivals, edge);
+		if (edge->record.type != RECORD_DROPPED) {
+			pair(assembler, producer, edge);
+			continue;
+		}
+		mark_loss(producer, edge->record.ts_ns);
+		free_edge(assembler, producer, edge);
+	}
+}
+
+static bool
+is_over_budget(const struct assembler *assembler, const struct assembled_producer *producer,
+	       size_t total_bytes)
+{
+	return assembler->async_bytes > total_bytes && producer->async_bytes > PRODUCER_BYTES_MAX;
 }
 
 void
 async_add(struct assembler *assembler, struct assembled_producer *producer,
 	  const struct record *record)
 {
-	struct waiting_edge *edge;
-	struct waiting_key *waiting;
-	struct key key;
+	struct async_edge *edge = copy_edge(assembler, producer, record);
 
-	key_init(&key, record->id, record->category, record->name);
-	HASH_FIND(hh, producer->waiting_keys, key.bytes, key.length, waiting);
-	edge = waiting ? find_partner(waiting, record) : NULL;
-	if (edge) {
-		if (record->type == RECORD_ASYNC_BEGIN)
-			add_pair(assembler, producer, record, &edge->record);
-		else
-			add_pair(assembler, producer, &edge->record, record);
-		remove_edge(producer, edge);
+	if (edge)
+		DL_APPEND(producer->arrivals, edge);
+	if (!is_over_budget(assembler, producer, TOTAL_BYTES_MAX))
 		return;
-	}
-
-	edge = copy_edge(assembler, record);
-	if (edge && !waiting && (waiting = assembly_allocate(assembler, sizeof(*waiting), &key)))
-		ASSEMBLY_ADD(assembler, producer->waiting_keys, waiting, waiting + 1, key.length);
-	if (!edge || !waiting) {
-		free(edge);
-		return;
-	}
-	edge->key = waiting;
-	DL_APPEND2(*edges_like(waiting, record), edge, key_prev, key_next);
-	DL_APPEND(producer->waiting_edges, edge);
-	if (++producer->n_waiting_edges > WAITING_MAX)
+	async_settle(assembler, producer, UINT64_MAX);
+	while (is_over_budget(assembler, producer, TOTAL_BYTES_MAX / 2))
 		give_up_oldest(assembler, producer);
 }
 
 void
 async_end_all(struct assembler *assembler, struct assembled_producer *producer)
 {
-	while (producer->waiting_edges)
+	async_settle(assembler, producer, UINT64_MAX);
+	while (producer->open_edges)
 		give_up_oldest(assembler, producer);
 }

@@ -86,10 +86,14 @@ lanes_add_span(struct assembler *assembler, struct assembled_producer *producer,
 
 	if (!sibling)
 		return;
-	sibling->busy_until_ns = end ? end->ts_ns : UINT64_MAX;
 	emit_record(assembler, producer, begin, TRACE_BEGIN, sibling->track_id);
-	if (end)
+	if (end) {
 		emit_record(assembler, producer, end, TRACE_END, sibling->track_id);
+		sibling->busy_until_ns = end->ts_ns;
+	} else {
+		DL_DELETE(lane->siblings, sibling);
+		free(sibling);
+	}
 }
 
 void

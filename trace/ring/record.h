@@ -20,7 +20,7 @@ enum record_type {
 	RECORD_INSTANT = 4,
 
 	RECORD_ASYNC_BEGIN = 5, /* paired by category, name and id */
-	RECORD_ASYNC_END = 6,
+	RECORD_ASYNC_END = 6,   /* with a duration, its time is that of its begin */
 	RECORD_LANE_INSTANT = 7,
 	RECORD_LANE_SPAN = 8,
 	RECORD_LEVEL = 9, /* a value that is not finite is a gap */
@@ -29,13 +29,14 @@ enum record_type {
 
 	/* The rest are notes, and are not counted as events. */
 	RECORD_STILL_OPEN = 12, /* a span of the thread that began at ts_ns has lasted this long */
-	RECORD_DROPPED = 13,    /* the thread's buffer dropped `id` events here */
+	RECORD_DROPPED = 13,    /* the thread's buffer dropped `id` events in this time */
 	RECORD_CLOCKS = 14,     /* two args: this moment on the monotonic and the wall clock */
 	RECORD_SUSPEND = 15,
 	RECORD_RENAMED = 16, /* only carries the thread, which has a new name */
+	RECORD_DRAINED = 17, /* no thread has anything older still to come */
 };
 
-#define RECORD_TYPE_LAST RECORD_RENAMED
+#define RECORD_TYPE_LAST RECORD_DRAINED
 
 static inline bool
 record_is_event(enum record_type type)

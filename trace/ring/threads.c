@@ -214,13 +214,12 @@ threads_add(struct assembler *assembler, struct assembled_producer *producer,
 	}
 }
 
-/* Chunks are missing here, and with them perhaps the ends of spans that are open. */
 void
 threads_cut(struct assembler *assembler, struct assembled_producer *producer)
 {
 	for (struct thread_track *thread = producer->threads; thread; thread = thread->hh.next) {
 		struct record end = { .ts_ns = thread->last_ns,
-				      .args = &TRACE_BOOL("judder_cut", true),
+				      .args = &TRACE_BOOL(ARG_CUT, true),
 				      .n_args = 1 };
 
 		while (thread->depth > 0)

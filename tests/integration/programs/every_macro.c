@@ -4,7 +4,9 @@
 #ifdef __cplusplus
 #include <string>
 #define RUN_TIME_NAME (std::string(40, 'x') + "y").c_str()
+#define ONE [] { return 1; }()
 #else
+#define ONE 1
 #define RUN_TIME_NAME "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxy"
 #endif
 
@@ -26,7 +28,7 @@ main(int argc, char **argv)
 	JUDDER_INSTANT("gfx", "instant", JUDDER_UINT("u", sizeof(frame)), JUDDER_BOOL("b", argv));
 	JUDDER_INSTANT_DYNAMIC("gfx", RUN_TIME_NAME, JUDDER_FLOW_END(1));
 	JUDDER_ASYNC_BEGIN("gfx", "async", frame);
-	JUDDER_ASYNC_END("gfx", "async", frame, JUDDER_INT("n", argc));
+	JUDDER_ASYNC_END("gfx", "async", frame, JUDDER_INT("n", ONE));
 	JUDDER_COUNTER("gfx", "level", argc);
 	JUDDER_DELTA("gfx", "delta", 0.5);
 

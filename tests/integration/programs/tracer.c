@@ -211,6 +211,42 @@ COMMAND(across_threads)
 	return 0;
 }
 
+static void *
+hand_over(void *turn)
+{
+	JUDDER_ASYNC_END("io", "relay", 1, JUDDER_INT("ended", *(long *)turn));
+	JUDDER_ASYNC_BEGIN("io", "relay", 1, JUDDER_INT("begun", ++*(long *)turn));
+	return NULL;
+}
+
+/* Spans of one id, each begun on one thread and ended on another. */
+COMMAND(relay)
+{
+	for (long turn = 0; turn < number; turn++) {
+		JUDDER_ASYNC_BEGIN("io", "relay", 1, JUDDER_INT("begun", turn));
+		in_thread(hand_over, &turn);
+		JUDDER_ASYNC_END("io", "relay", 1, JUDDER_INT("ended", turn));
+	}
+	return 0;
+}
+
+COMMAND(never_ended)
+{
+	for (long i = 0; i < number; i++) {
+		JUDDER_ASYNC_BEGIN("io", "leak", i);
+		if (i % 5000 == 0)
+			judder_flush();
+	}
+	return 0;
+}
+
+COMMAND(either_arg)
+{
+	JUDDER_INSTANT("gfx", "either",
+		       number ? JUDDER_STR("error", "boom") : JUDDER_INT("bytes", 5));
+	return 0;
+}
+
 static struct judder_surface *surface;
 static uint64_t frames_base_ns;
 
@@ -246,6 +282,18 @@ COMMAND(frames)
 	judder_frame_dropped(surface, 0);
 	judder_surface_free(surface);
 	return (int64_t)(frames_base_ns + boottime_ns() - monotonic_ns());
+}
+
+COMMAND(frame_begin)
+{
+	surface = surface ? surface : judder_surface_new("map");
+	return (int64_t)judder_frame_begin(surface, 0);
+}
+
+COMMAND(frame_submit)
+{
+	judder_frame_submit(surface, (uint64_t)number);
+	return 0;
 }
 
 COMMAND(state)
@@ -324,6 +372,65 @@ COMMAND(short_threads)
 	return pthread_key_delete(key);
 }
 
+static void *
+one_event(void *unused)
+{
+	JUDDER_INSTANT("gfx", "one");
+	return NULL;
+}
+
+static void *
+spawn_short_threads(void *count)
+{
+	for (long i = 0; i < *(long *)count; i++)
+		in_thread(one_event, NULL);
+	return NULL;
+}
+
+/* Four times `number` threads of one event each, while no thread that lasts has traced. */
+COMMAND(churn)
+{
+	pthread_t ids[4];
+
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		if (pthread_create(&ids[i], NULL, spawn_short_threads, &number) != 0)
+			abort();
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		pthread_join(ids[i], NULL);
+	return 0;
+}
+
+static _Atomic int keeps_lock_busy;
+
+static void *
+keep_lock_busy(void *unused)
+{
+	while (keeps_lock_busy)
+		judder_set_state("busy");
+	return NULL;
+}
+
+/* Forks while another thread is often inside the library. Each child writes one event. */
+COMMAND(fork_often)
+{
+	pthread_t thread;
+	int failures = 0, status = 0;
+
+	keeps_lock_busy = 1;
+	if (pthread_create(&thread, NULL, keep_lock_busy, NULL) != 0)
+		abort();
+	for (long i = 0; i < number; i++) {
+		pid_t child = fork();
+
+		if (child == 0)
+			_exit(one_event(NULL) != NULL);
+		failures += waitpid(child, &status, 0) != child || status != 0;
+	}
+	keeps_lock_busy = 0;
+	pthread_join(thread, NULL);
+	return failures;
+}
+
 /* Gives the child's pid. */
 COMMAND(fork_inside_span)
 {
@@ -374,7 +481,7 @@ COMMAND(keeps_errno)
 }
 
 /* As a daemon does, and then it puts sockets of its own on the same numbers. */
-static int own_sockets[4][2];
+static int own_sockets[40][2];
 
 COMMAND(close_all)
 {
@@ -383,6 +490,13 @@ COMMAND(close_all)
 		if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, own_sockets[i]) < 0)
 			abort();
 	return 0;
+}
+
+/* The same, with a quiet pipe on the lowest numbers. */
+COMMAND(close_all_for_a_pipe)
+{
+	closefrom(STDERR_FILENO + 1);
+	return pipe(own_sockets[0]);
 }
 
 /* How many of those have been closed or written to. */
@@ -461,6 +575,14 @@ static const struct {
 	ENTRY(close_all),
 	ENTRY(count_disturbed),
 	ENTRY(interrupted),
+	ENTRY(relay),
+	ENTRY(never_ended),
+	ENTRY(either_arg),
+	ENTRY(frame_begin),
+	ENTRY(frame_submit),
+	ENTRY(churn),
+	ENTRY(fork_often),
+	ENTRY(close_all_for_a_pipe),
 };
 
 int
