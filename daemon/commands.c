@@ -150,7 +150,7 @@ static int
 run_start(struct client *client, const Control__Start *start, struct problem *problem)
 {
 	struct session_config config;
-	struct session *session;
+	struct session *session = NULL;
 	int r = read_settings(client, start, &config, problem);
 
 	if (r == 0)

@@ -99,7 +99,7 @@ payload_parse(uint8_t *bytes, size_t size, const struct name_table *names,
 	struct record *record = &parsed->record;
 	bool is_on_thread = record_is_on_thread(record->type);
 	uint64_t until_ns = 0;
-	struct field field;
+	struct field field = { 0 };
 
 	record->args = parsed->args;
 	record->flows = parsed->flows;

@@ -37,7 +37,7 @@ struct session *session_find(const struct daemon *daemon, const char *name);
 
 /* NULL if memory is short. */
 struct feed *session_add_feed(struct session *session, const struct producer_identity *identity);
-void session_feed_departs(struct session *session, struct feed *feed);
+void session_feed_departs(struct session *session, struct feed *departing);
 
 /* Tells the sessions in the mask that a feed has been committed. */
 void sessions_written(struct daemon *daemon, uint32_t mask);

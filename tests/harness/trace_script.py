@@ -21,7 +21,8 @@ class Script:
 
     def _track(self, kind, name, parent=0, ts=0, pid=0, tid=0, unit=""):
         track = len(self._tracks) + 1
-        pid = self._tracks[parent]["pid"] if parent else pid
+        if parent:
+            pid, ts = self._tracks[parent]["pid"], max(ts, self._tracks[parent]["ts"])
         self._tracks[track] = dict(kind=kind, id=track, parent=parent, ts=ts, pid=pid, tid=tid,
                                    name=name, unit=unit)
         self.rename(track, name)

@@ -106,7 +106,7 @@ void emit_record(struct assembler *assembler, const struct assembled_producer *p
 
 /* threads.c */
 struct thread_track *threads_find(struct assembler *assembler, struct assembled_producer *producer,
-				  const struct record_thread *thread);
+				  const struct record_thread *wanted);
 void threads_add(struct assembler *assembler, struct assembled_producer *producer,
 		 struct thread_track *thread, const struct record *record);
 void threads_cut(struct assembler *assembler, struct assembled_producer *producer);
