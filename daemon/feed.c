@@ -122,7 +122,7 @@ feed_put(struct feed *feed, const struct record *record, uint16_t name_id)
 	struct feed_label *slot = NULL;
 
 	if (name_id && record->ts_ns >= feed->writer->last_ns)
-		slot = label_slot(feed, feed_label_index(record->type, name_id));
+		slot = label_slot(feed, feed_label_index(record->type == RECORD_INSTANT, name_id));
 	if (slot && slot->ordinal != (uint32_t)feed->ordinal)
 		*slot = (struct feed_label){ (uint32_t)feed->ordinal,
 					     chunk_put_label(feed->writer, record) };
@@ -141,7 +141,7 @@ feed_put(struct feed *feed, const struct record *record, uint16_t name_id)
 		feed->owner.open->first_ns =
 			record->ts_ns + record->duration_ns * (record->type != RECORD_FAR_END);
 	feed->counts.frames += record_is_submitted_frame(record);
-	feed_count_event(feed);
+	feed_count_events(feed, 1);
 }
 
 bool

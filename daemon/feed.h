@@ -70,39 +70,16 @@ void feed_settle(struct feed *feed, uint64_t drained_ns);
 /* Also forgets the current thread, which may be renamed or freed afterwards. */
 void feed_commit(struct feed *feed);
 
-/* The usual path: true if the plain chunk_put_ calls can be used as things stand. */
-static ALWAYS_INLINE bool
-feed_is_ready(const struct feed *feed, const struct record_thread *thread, uint64_t ts_ns)
+static inline size_t
+feed_label_index(bool is_instant, uint16_t name_id)
 {
-	return feed->thread == thread &&
-	       feed->writer->end - feed->writer->at >= CHUNK_PLAIN_BOUND &&
-	       ts_ns >= feed->writer->last_ns;
+	return 2 * (size_t)name_id + is_instant;
 }
 
-static ALWAYS_INLINE size_t
-feed_label_index(enum record_type type, uint16_t name_id)
+/* After writing them to the open chunk. */
+static inline void
+feed_count_events(struct feed *feed, uint32_t count)
 {
-	return 2 * (size_t)name_id + (type == RECORD_INSTANT);
-}
-
-static ALWAYS_INLINE void
-feed_count_event(struct feed *feed)
-{
-	feed->owner.open->n_events++;
-	feed->counts.stored++;
-}
-
-/* The usual path for a begin or an instant with nothing but a name. False: use feed_write(). */
-static ALWAYS_INLINE bool
-feed_try_labelled(struct feed *feed, const struct record_thread *thread, enum record_type type,
-		  uint16_t name_id, uint64_t ts_ns)
-{
-	size_t index = feed_label_index(type, name_id);
-
-	if (UNLIKELY(!feed_is_ready(feed, thread, ts_ns) || index >= feed->n_labels ||
-		     feed->labels[index].ordinal != (uint32_t)feed->ordinal))
-		return false;
-	chunk_put_labelled(feed->writer, feed->labels[index].label, ts_ns);
-	feed_count_event(feed);
-	return true;
+	feed->owner.open->n_events += count;
+	feed->counts.stored += count;
 }

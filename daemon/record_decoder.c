@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "daemon/payload_parser.h"
 
+#define RUN_RECORDS 512
+
 static const enum record_type record_types[] = {
 	[SHM_BEGIN] = RECORD_BEGIN,         [SHM_END] = RECORD_END,
 	[SHM_INSTANT] = RECORD_INSTANT,     [SHM_ASYNC_BEGIN] = RECORD_ASYNC_BEGIN,
@@ -32,41 +34,32 @@ deliver(struct thread_buffer *thread, uint32_t slot, const struct record *record
 		feed_write(feed, &thread->about, record, plain_id);
 }
 
-static NOINLINE void
-deliver_plain_slowly(struct thread_buffer *thread, uint32_t slot, enum shm_type type,
-		     uint16_t name_id, uint64_t ts_ns)
+static void
+deliver_plain_slowly(struct thread_buffer *thread, uint32_t slot, uint64_t word, uint64_t ts_ns)
 {
+	uint16_t name_id = (uint16_t)(word >> SHM_NAME_SHIFT);
 	const struct name *name = &thread->producer->names.names[name_id];
 
-	deliver(thread, slot,
-		&(struct record){ .type = record_types[type],
-				  .ts_ns = ts_ns,
-				  .category = name->category,
-				  .name = name_text(name) },
-		name_id, false);
-}
-
-static ALWAYS_INLINE bool
-try_plain(struct span_stack *stack, enum shm_type type, const struct name *name, uint16_t name_id,
-	  uint64_t ts_ns)
-{
-	if (type == SHM_END)
-		return span_stack_try_end(stack, name->category, ts_ns);
-	if (type == SHM_BEGIN)
-		return span_stack_try_begin(stack, name->category, name_text(name), name_id, ts_ns);
-	return feed_try_labelled(stack->feed, stack->thread, RECORD_INSTANT, name_id, ts_ns);
+	if (name->sessions >> slot & 1)
+		deliver(thread, slot,
+			&(struct record){ .type = record_types[(uint8_t)word],
+					  .ts_ns = ts_ns,
+					  .category = name->category,
+					  .name = name_text(name) },
+			name_id, false);
 }
 
 /* Strictly later than the thread's previous time: cores' counters can differ by a little. */
 static ALWAYS_INLINE uint64_t
-advance_time(struct thread_buffer *thread, struct tick_scale *scale, uint64_t word)
+advance_time(const struct thread_buffer *thread, struct thread_time *time, struct tick_scale *scale,
+	     uint64_t word)
 {
-	uint64_t tick = thread->tick += word >> SHM_TICKS_SHIFT, ts_ns;
+	uint64_t tick = time->tick += word >> SHM_TICKS_SHIFT, ts_ns;
 
 	if (UNLIKELY(!tick_scale_holds(scale, tick)))
 		*scale = timebase_scale(&thread->producer->daemon->timebase, thread->clock, tick);
 	ts_ns = tick_scale_apply(scale, tick);
-	return thread->last_ns = MAX(ts_ns, thread->last_ns + 1);
+	return time->last_ns = MAX(ts_ns, time->last_ns + 1);
 }
 
 static int
@@ -91,10 +84,11 @@ decode_with_payload(struct thread_buffer *thread, struct tick_scale *scale, cons
 		return 0;
 
 	parsed.has_own_name = false;
-	parsed.record = (struct record){ .type = record_types[type],
-					 .ts_ns = advance_time(thread, scale, words[0]),
-					 .category = name->category,
-					 .name = name_text(name) };
+	parsed.record =
+		(struct record){ .type = record_types[type],
+				 .ts_ns = advance_time(thread, &thread->time, scale, words[0]),
+				 .category = name->category,
+				 .name = name_text(name) };
 	if (!payload_parse((uint8_t *)(words + 1), size, &producer->names,
 			   &producer->daemon->timebase, &parsed))
 		return -1;
@@ -114,7 +108,7 @@ decode_dropped_begin(struct thread_buffer *thread, const struct name *name)
 }
 
 /* Gives the record's number of words, 0 if it is not all there, or -1. */
-static NOINLINE int
+static int
 decode_other(struct thread_buffer *thread, struct tick_scale *scale, uint64_t *words, size_t count)
 {
 	const struct name *name =
@@ -125,7 +119,7 @@ decode_other(struct thread_buffer *thread, struct tick_scale *scale, uint64_t *w
 			return 0;
 		thread->has_clock = true;
 		thread->clock = words[0] == SHM_CLOCK_COUNTER ? TICKS_COUNTER : TICKS_MONOTONIC;
-		thread->tick = words[1];
+		thread->time.tick = words[1];
 		*scale = timebase_scale(&thread->producer->daemon->timebase, thread->clock,
 					words[1]);
 		return 2;
@@ -139,37 +133,73 @@ decode_other(struct thread_buffer *thread, struct tick_scale *scale, uint64_t *w
 	return decode_with_payload(thread, scale, name, words, count);
 }
 
+static ALWAYS_INLINE bool
+is_plain(uint64_t word, uint32_t n_names)
+{
+	return (uint8_t)(word - SHM_BEGIN) <= SHM_INSTANT - SHM_BEGIN &&
+	       (uint32_t)(uint16_t)(word >> SHM_NAME_SHIFT) - 1 < n_names;
+}
+
+/*
+ * Gives the times of the plain records that come next, and their number. A loop of its own, with
+ * its state in registers, lets the arithmetic of several records overlap.
+ */
+static size_t
+time_plain_run(struct thread_buffer *thread, struct tick_scale *shared_scale, const uint64_t *words,
+	       size_t count, uint64_t *restrict times_ns)
+{
+	const uint32_t n_names = thread->producer->names.count;
+	struct thread_time time = thread->time;
+	struct tick_scale scale = *shared_scale;
+	size_t n = 0;
+
+	for (; n < count && is_plain(words[n], n_names); n++)
+		times_ns[n] = advance_time(thread, &time, &scale, words[n]);
+	thread->time = time;
+	*shared_scale = scale;
+	return n;
+}
+
+static void
+deliver_plain_run(struct thread_buffer *thread, uint32_t slot, const uint64_t *words,
+		  const uint64_t *times_ns, size_t count)
+{
+	const struct name *names = thread->producer->names.names;
+
+	for (size_t at = 0; at < count; at++) {
+		struct span_stack *stack = thread->stacks[slot];
+
+		if (stack)
+			at += span_stack_add_plain(stack, names, slot, words + at, times_ns + at,
+						   count - at);
+		if (at < count)
+			deliver_plain_slowly(thread, slot, words[at], times_ns[at]);
+	}
+}
+
 int
 records_decode(struct thread_buffer *thread, uint64_t *words, size_t count)
 {
 	const struct producer *producer = thread->producer;
-	const struct name_table names = producer->names;
-	const uint32_t sessions = producer->sessions;
 	struct tick_scale scale =
-		timebase_scale(&producer->daemon->timebase, thread->clock, thread->tick);
+		timebase_scale(&producer->daemon->timebase, thread->clock, thread->time.tick);
+	uint64_t times_ns[RUN_RECORDS];
 	size_t at = 0;
 
 	while (at < count) {
-		uint64_t word = words[at], ts_ns;
-		uint16_t name_id = (uint16_t)(word >> SHM_NAME_SHIFT);
-		const struct name *name = name_table_get(&names, name_id);
-		enum shm_type type = (uint8_t)word;
+		size_t room = thread->has_clock ? MIN(count - at, RUN_RECORDS) : 0;
+		int taken = (int)time_plain_run(thread, &scale, words + at, room, times_ns);
 
-		if (UNLIKELY(type < SHM_BEGIN || type > SHM_INSTANT || !name ||
-			     !thread->has_clock)) {
-			int taken = decode_other(thread, &scale, words + at, count - at);
-
-			if (taken <= 0)
-				return taken < 0 ? -1 : (int)at;
-			at += (size_t)taken;
-			continue;
+		if (taken > 0) {
+			FOR_EACH_SLOT (slot, producer->sessions)
+				deliver_plain_run(thread, slot, words + at, times_ns,
+						  (size_t)taken);
+		} else {
+			taken = decode_other(thread, &scale, words + at, count - at);
 		}
-		ts_ns = advance_time(thread, &scale, word);
-		FOR_EACH_SLOT (slot, name->sessions & sessions)
-			if (UNLIKELY(!thread->stacks[slot] ||
-				     !try_plain(thread->stacks[slot], type, name, name_id, ts_ns)))
-				deliver_plain_slowly(thread, slot, type, name_id, ts_ns);
-		at++;
+		if (taken <= 0)
+			return taken < 0 ? -1 : (int)at;
+		at += (size_t)taken;
 	}
 	return (int)at;
 }

@@ -121,3 +121,63 @@ span_stack_deinit(struct span_stack *stack)
 		free(stack->spans[--stack->depth].own_name);
 	free(stack->spans);
 }
+
+/* Everything is copied to locals, since each byte stored could otherwise have changed it. */
+size_t
+span_stack_add_plain(struct span_stack *stack, const struct name *names, uint32_t slot,
+		     const uint64_t *words, const uint64_t *times_ns, size_t count)
+{
+	struct feed *feed = stack->feed;
+	const struct feed_label *labels = feed->labels;
+	const size_t n_labels = feed->n_labels;
+	const uint64_t ordinal = feed->ordinal;
+	struct span *spans = stack->spans;
+	uint32_t depth = stack->depth, capacity = stack->capacity, n_stored = 0;
+	uint64_t last_ns;
+	uint8_t *at, *end;
+	size_t i = 0;
+
+	/* A thread's times rise, so the first decides for all. */
+	if (feed->thread != stack->thread || stack->n_too_deep ||
+	    times_ns[0] < feed->writer->last_ns)
+		return 0;
+	at = feed->writer->at;
+	end = feed->writer->end;
+	last_ns = feed->writer->last_ns;
+
+	for (; i < count && end - at >= CHUNK_PLAIN_BOUND; i++) {
+		uint16_t name_id = (uint16_t)(words[i] >> SHM_NAME_SHIFT);
+		const struct name *name = &names[name_id];
+		uint8_t type = (uint8_t)words[i];
+		size_t index = feed_label_index(type == SHM_INSTANT, name_id);
+
+		if (!(name->sessions >> slot & 1))
+			continue;
+		if (type == SHM_END) {
+			if (UNLIKELY(depth == 0 || spans[depth - 1].category != name->category ||
+				     spans[depth - 1].ordinal != ordinal ||
+				     spans[depth - 1].own_name))
+				break;
+			depth--;
+			at = chunk_encode_end(at, times_ns[i] - last_ns);
+		} else {
+			if (UNLIKELY(index >= n_labels ||
+				     labels[index].ordinal != (uint32_t)ordinal ||
+				     (type == SHM_BEGIN && depth == capacity)))
+				break;
+			if (type == SHM_BEGIN)
+				spans[depth++] =
+					(struct span){ times_ns[i], ordinal, name->category,
+						       name_text(name), NULL };
+			at = chunk_encode_labelled(at, labels[index].label, times_ns[i] - last_ns);
+		}
+		last_ns = times_ns[i];
+		n_stored++;
+	}
+
+	stack->depth = depth;
+	feed->writer->at = at;
+	feed->writer->last_ns = last_ns;
+	feed_count_events(feed, n_stored);
+	return i;
+}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/feed.h"
+#include "daemon/name_table.h"
 
 struct span {
 	uint64_t begin_ns;
@@ -34,34 +35,9 @@ void span_stack_end(struct span_stack *stack, const struct record *end);
 void span_stack_note_open(struct span_stack *stack, uint64_t now_ns);
 void span_stack_deinit(struct span_stack *stack);
 
-/* The usual paths, for events with nothing but a name. False: use the calls above. */
-
-static ALWAYS_INLINE bool
-span_stack_try_begin(struct span_stack *stack, const char *category, const char *name,
-		     uint16_t name_id, uint64_t ts_ns)
-{
-	if (UNLIKELY(stack->depth == stack->capacity || stack->n_too_deep ||
-		     !feed_try_labelled(stack->feed, stack->thread, RECORD_BEGIN, name_id, ts_ns)))
-		return false;
-	stack->spans[stack->depth++] =
-		(struct span){ ts_ns, stack->feed->ordinal, category, name, NULL };
-	return true;
-}
-
-static ALWAYS_INLINE bool
-span_stack_try_end(struct span_stack *stack, const char *category, uint64_t ts_ns)
-{
-	struct feed *feed = stack->feed;
-	const struct span *top;
-
-	if (UNLIKELY(stack->depth == 0 || stack->n_too_deep))
-		return false;
-	top = &stack->spans[stack->depth - 1];
-	if (UNLIKELY(top->category != category || top->ordinal != feed->ordinal || top->own_name ||
-		     !feed_is_ready(feed, stack->thread, ts_ns)))
-		return false;
-	stack->depth--;
-	chunk_put_end(feed->writer, ts_ns);
-	feed_count_event(feed);
-	return true;
-}
+/*
+ * The usual path: stores one-word begins, ends and instants (ipc/shm.h), or skips those that the
+ * session in `slot` does not want. Gives how many it did; the next needs the calls above.
+ */
+size_t span_stack_add_plain(struct span_stack *stack, const struct name *names, uint32_t slot,
+			    const uint64_t *words, const uint64_t *times_ns, size_t count);

@@ -87,10 +87,10 @@ thread_buffer_stack(struct thread_buffer *thread, uint32_t slot)
 static void
 note_in_session(struct thread_buffer *thread, uint32_t slot, enum record_type type, uint64_t count)
 {
-	struct record note = { .type = type, .ts_ns = thread->last_ns, .id = count };
+	struct record note = { .type = type, .ts_ns = thread->time.last_ns, .id = count };
 
 	note.duration_ns = MAX(boottime_ns(), note.ts_ns) - note.ts_ns;
-	if (thread->last_ns)
+	if (thread->time.last_ns)
 		feed_write(thread->producer->feeds[slot], &thread->about, &note, 0);
 	feed_commit(thread->producer->feeds[slot]);
 }

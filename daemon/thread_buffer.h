@@ -23,7 +23,9 @@ struct thread_buffer {
 
 	bool has_clock;
 	enum tick_clock clock;
-	uint64_t tick, last_ns;
+	struct thread_time {
+		uint64_t tick, last_ns; /* of its latest record */
+	} time;
 
 	struct span_stack *stacks[SESSIONS_MAX]; /* made with the first event for each session */
 	UT_hash_handle hh;

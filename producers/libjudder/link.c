@@ -30,7 +30,7 @@
 #define RETRY_LONGEST_NS NS_PER_S
 #define RETRY_REJECTED_NS (30 * NS_PER_S)
 
-uint32_t link_epoch = 1;
+uint32_t link_epoch = LINK_EPOCH_FIRST;
 
 static struct sockaddr_un address;
 static bool has_address, daemon_is_crowded;
@@ -69,7 +69,7 @@ category_is_on(const char *category)
 static void
 next_epoch(void)
 {
-	__atomic_store_n(&link_epoch, link_epoch == UINT32_MAX ? 1 : link_epoch + 1,
+	__atomic_store_n(&link_epoch, link_epoch == UINT32_MAX ? LINK_EPOCH_FIRST : link_epoch + 1,
 			 __ATOMIC_RELAXED);
 }
 

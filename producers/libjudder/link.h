@@ -5,10 +5,11 @@
 #include <stdint.h>
 
 /*
- * Changes when writers must look again at link_connection() and link_uses_cpu_counter(); never 0.
+ * Changes when writers must look again at link_connection() and link_uses_cpu_counter().
  * Every event reads it, without the lock.
  */
 extern __attribute__((visibility("hidden"))) uint32_t link_epoch;
+#define LINK_EPOCH_FIRST 2
 
 /* A number for the present connection, or 0 if there is none. */
 uint32_t link_connection(void);

@@ -38,18 +38,25 @@ struct attachment {
 	int32_t tid;
 	bool has_announced_clock;
 	bool has_asked_for_drain;
-	uint32_t tail_when_asked;
+	uint32_t head_when_asked;
 	/* The begins that were dropped since the last record, and are still open. */
 	uint32_t n_dropped_begins;
 	uint16_t dropped_begins[DROPPED_BEGINS_MAX];
 };
 
+/* The gate is one of these, or the epoch for which judder_plain_() may write by itself. */
+#define GATE_SHUT 0
+#define GATE_INSIDE 1
+
+_Static_assert(GATE_INSIDE < LINK_EPOCH_FIRST, "no epoch opens a gate that is shut");
+
 struct writer {
-	uint32_t epoch, head, limit, mask;
-	bool is_inside;
-	bool uses_cpu_counter;
+	uint32_t gate;
+	uint32_t head, limit, mask;
 	uint64_t last_tick;
 	struct shm_buffer *shared;
+	uint32_t epoch;
+	bool uses_cpu_counter;
 	struct attachment *attachment;
 	uint64_t attach_after_ns;
 };
@@ -63,9 +70,9 @@ static uint32_t n_attached;
 bool
 writer_enter(void)
 {
-	if (writer.is_inside)
+	if (writer.gate == GATE_INSIDE)
 		return false;
-	writer.is_inside = true;
+	writer.gate = GATE_INSIDE;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	return true;
 }
@@ -74,7 +81,7 @@ void
 writer_leave(void)
 {
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	writer.is_inside = false;
+	writer.gate = writer.uses_cpu_counter ? writer.epoch : GATE_SHUT;
 }
 
 int32_t
@@ -114,7 +121,7 @@ detach(void)
 {
 	if (writer.attachment)
 		attachment_free(writer.attachment);
-	writer = (struct writer){ .is_inside = writer.is_inside };
+	writer = (struct writer){ .gate = GATE_INSIDE };
 }
 
 static int
@@ -169,18 +176,17 @@ follow_link(void)
 	library_unlock();
 }
 
-/* Once for each position of the daemon's, so that one that is stopped costs nothing more. */
+/* Not while the daemon is still at the last request: a message costs hundreds of spans. */
 static void
-ask_for_drain(struct attachment *attachment, uint32_t tail)
+ask_for_drain(struct attachment *attachment)
 {
-	if ((attachment->has_asked_for_drain && attachment->tail_when_asked == tail) ||
-	    !library_try_lock())
+	if (attachment->has_asked_for_drain || !library_try_lock())
 		return;
 	if (attachment->connection == link_connection())
 		link_ask_for_drain(attachment->id);
 	library_unlock();
 	attachment->has_asked_for_drain = true;
-	attachment->tail_when_asked = tail;
+	attachment->head_when_asked = writer.head;
 }
 
 static void
@@ -233,8 +239,11 @@ make_room(enum shm_type type, uint16_t name_id, uint32_t n_words)
 	capacity = writer.mask + 1;
 	tail = __atomic_load_n(&writer.shared->tail, __ATOMIC_ACQUIRE);
 	used = writer.head - tail;
+	/* Forgotten as soon as it is met, long before the counts could wrap past it. */
+	if ((int32_t)(attachment->head_when_asked - tail) <= 0)
+		attachment->has_asked_for_drain = false;
 	if (used >= capacity / 5)
-		ask_for_drain(attachment, tail);
+		ask_for_drain(attachment);
 
 	n_dropped_begins = MIN(attachment->n_dropped_begins, DROPPED_BEGINS_MAX);
 	n_words += n_dropped_begins;
@@ -296,36 +305,42 @@ writer_write(enum shm_type type, uint16_t name_id, struct payload *payload)
 	writer_leave();
 }
 
-/* write_inside() for one word and the CPU's counter, with no call on the way. */
-static ALWAYS_INLINE bool
-write_plain(uint32_t type, uint16_t name_id)
+static NOINLINE __attribute__((cold)) void
+leave_and_write(struct judder_site_ *site, uint32_t type)
 {
-	uint64_t tick, ticks;
-
-	if (UNLIKELY(writer.epoch != __atomic_load_n(&link_epoch, __ATOMIC_RELAXED) ||
-		     writer.head == writer.limit || !writer.uses_cpu_counter))
-		return false;
-	tick = cpu_counter();
-	ticks = tick - writer.last_tick;
-	if (UNLIKELY(ticks >> SHM_TICKS_BITS))
-		return false;
-	writer.last_tick = tick;
-	put_word(first_word(type, name_id, ticks));
-	__atomic_store_n(&writer.shared->head, writer.head, __ATOMIC_RELEASE);
-	return true;
+	writer_leave();
+	writer_write(type, site->name_id, NULL);
 }
 
-EXPORT void
+/* write_inside() for one word and the CPU's counter. Every instruction here shows in `make bench`.
+ */
+EXPORT __attribute__((aligned(64))) void
 judder_plain_(struct judder_site_ *site, uint32_t type)
 {
-	if (LIKELY(writer_enter())) {
-		bool is_written = write_plain(type, site->name_id);
+	uint32_t epoch = __atomic_load_n(&link_epoch, __ATOMIC_RELAXED), head;
+	struct shm_buffer *shared;
+	uint64_t tick, ticks;
 
-		writer_leave();
-		if (LIKELY(is_written))
-			return;
+	if (UNLIKELY(writer.gate != epoch)) {
+		writer_write(type, site->name_id, NULL);
+		return;
 	}
-	writer_write(type, site->name_id, NULL);
+	writer.gate = GATE_INSIDE;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	tick = cpu_counter();
+	ticks = tick - writer.last_tick;
+	head = writer.head;
+	if (UNLIKELY(head == writer.limit || ticks >> SHM_TICKS_BITS)) {
+		leave_and_write(site, type);
+		return;
+	}
+	shared = writer.shared;
+	shared->words[head & writer.mask] = first_word(type, site->name_id, ticks);
+	__atomic_store_n(&shared->head, head + 1, __ATOMIC_RELEASE);
+	writer.head = head + 1;
+	writer.last_tick = tick;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	writer.gate = epoch;
 }
 
 void

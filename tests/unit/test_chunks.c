@@ -53,7 +53,8 @@ write_chunk(void)
 									      .category = "gfx",
 									      .name = name }),
 				   1000 * i);
-		chunk_put_end(&writer, 1000 * i + 1);
+		writer.at = chunk_encode_end(writer.at, 1);
+		writer.last_ns++;
 	}
 	before = writer.at;
 	chunk_put_record(&writer, &full);

@@ -109,6 +109,13 @@ chunk_put_label(struct chunk_writer *writer, const struct record *record)
 	return writer->n_labels++;
 }
 
+void
+chunk_put_labelled(struct chunk_writer *writer, uint32_t label, uint64_t ts_ns)
+{
+	writer->at = chunk_encode_labelled(writer->at, label, ts_ns - writer->last_ns);
+	writer->last_ns = ts_ns;
+}
+
 static void
 put_arg(struct chunk_writer *writer, const struct trace_arg *arg)
 {

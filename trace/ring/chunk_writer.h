@@ -32,31 +32,26 @@ void chunk_put_record(struct chunk_writer *writer, const struct record *record);
 /* Gives a label for the record's type, category and name. It fits in the record's bound. */
 uint32_t chunk_put_label(struct chunk_writer *writer, const struct record *record);
 
-/* These two need a time that is not before writer->last_ns. */
+/* It needs a time that is not before writer->last_ns. */
+void chunk_put_labelled(struct chunk_writer *writer, uint32_t label, uint64_t ts_ns);
 
-static inline void
-chunk_put_end(struct chunk_writer *writer, uint64_t ts_ns)
+/* For a caller that keeps the writer's `at` and `last_ns` itself, through a loop. */
+
+static inline uint8_t *
+chunk_encode_end(uint8_t *at, uint64_t elapsed_ns)
 {
-	uint64_t elapsed_ns = ts_ns - writer->last_ns;
-	uint8_t *at = writer->at;
-
 	*at++ = OP_END;
-	writer->at = varint_put(at, elapsed_ns);
-	writer->last_ns = ts_ns;
+	return varint_put(at, elapsed_ns);
 }
 
-static inline void
-chunk_put_labelled(struct chunk_writer *writer, uint32_t label, uint64_t ts_ns)
+static inline uint8_t *
+chunk_encode_labelled(uint8_t *at, uint32_t label, uint64_t elapsed_ns)
 {
-	uint64_t elapsed_ns = ts_ns - writer->last_ns;
-	uint8_t *at = writer->at;
-
 	if (label < CHUNK_SHORT_LABELS) {
 		*at++ = (uint8_t)(OP_FIRST_LABEL + label);
 	} else {
 		*at++ = OP_LABELLED;
 		at = varint_put(at, label);
 	}
-	writer->at = varint_put(at, elapsed_ns);
-	writer->last_ns = ts_ns;
+	return varint_put(at, elapsed_ns);
 }
