@@ -11,7 +11,8 @@ struct client {
 	int32_t pid;
 
 	struct exporter *snapshot;
-	char *snapshot_path;
+	bool snapshot_is_file;
+	bool has_left; /* and is kept only until its snapshot has stopped */
 
 	/* A Start that waits for the producers. */
 	struct event *settle;
@@ -26,7 +27,7 @@ struct client {
 /* control.c */
 struct client *control_clients(const struct daemon *daemon);
 void client_reply(struct client *client, const char *error, int fd);
-void client_became_idle(struct client *client);
+void client_became_idle(struct client *client); /* may free it */
 
 /* commands.c: on success a reply has been sent, or will be. */
 int command_run(struct client *client, const Control__Request *request, struct problem *problem);

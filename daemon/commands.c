@@ -9,6 +9,7 @@
 #include "daemon/producers.h"
 #include "daemon/replies.h"
 #include "daemon/snapshot.h"
+#include "daemon/snapshot_file.h"
 #include "daemon/sources/source.h"
 
 /* A producer that is stopped switches its categories when it runs again. */
@@ -18,17 +19,24 @@
 #define SNAPSHOTS_MAX 8
 
 static void
-report_export(struct client *client, int error, const struct export_result *result,
-	      const char *path)
+report_export(struct client *client, int error, const struct export_result *result)
 {
 	struct problem problem;
 
+	if (client->has_left)
+		return;
 	if (error == 0)
-		error = reply_with_summary(&client->connection, client->daemon, result, path);
+		error = reply_with_summary(&client->connection, client->daemon, result);
 	if (error == 0)
 		return;
-	problem_set(&problem, error, "judderd could not write %s: %s", path ? path : "the trace",
-		    strerror(-error));
+	if (client->snapshot && client->snapshot_is_file)
+		problem_set(&problem, error,
+			    "judderd cannot write in %s/" SNAPSHOTS_DIRECTORY
+			    ": %s; use -o FILE, or give judderd another --state-dir",
+			    client->daemon->state_dir, strerror(-error));
+	else
+		problem_set(&problem, error, "judderd could not write the trace: %s",
+			    strerror(-error));
 	/* A reader that has gone away needs no log line. */
 	if (error != -EPIPE)
 		log_warning("%s", problem.text);
@@ -124,7 +132,7 @@ on_stream_end(void *data, int error, const struct export_result *result)
 	struct client *client = data;
 
 	reply_to_start(client);
-	report_export(client, error, result, NULL);
+	report_export(client, error, result);
 	stream_free(STEAL(client->stream));
 	client_became_idle(client);
 }
@@ -199,9 +207,8 @@ on_snapshot_done(void *data, int error)
 {
 	struct client *client = data;
 
-	report_export(client, error, exporter_result(client->snapshot), client->snapshot_path);
+	report_export(client, error, exporter_result(client->snapshot));
 	exporter_free(STEAL(client->snapshot));
-	free(STEAL(client->snapshot_path));
 	client_became_idle(client);
 }
 
@@ -224,7 +231,6 @@ run_snapshot(struct client *client, const Control__Snapshot *request, struct pro
 					    .data = client };
 	uint64_t now_ns = boottime_ns();
 	autoclose int client_fd = -1;
-	autofree char *path = NULL;
 	struct session *session;
 	int fds[2], r = find_session(client->daemon, request->name, &session, problem);
 
@@ -242,11 +248,10 @@ run_snapshot(struct client *client, const Control__Snapshot *request, struct pro
 	if (request->has_last_ns && request->last_ns < now_ns)
 		options.since_ns = now_ns - request->last_ns;
 
-	if (!request->to_client) {
-		r = snapshot_open_file(session, &options.file, &path, problem);
-		if (r < 0)
-			return r;
-	} else if ((r = export_pipe(fds)) == 0) {
+	if (!request->to_client && !client->daemon->state_dir)
+		return problem_set(problem, -ENOENT,
+				   "this judderd has no state directory; use -o FILE");
+	if (request->to_client && (r = export_pipe(fds)) == 0) {
 		client_fd = fds[0];
 		options.pipe_fd = fds[1];
 	}
@@ -255,7 +260,7 @@ run_snapshot(struct client *client, const Control__Snapshot *request, struct pro
 	if (r < 0)
 		return problem_set(problem, r, "judderd cannot start the snapshot: %s",
 				   strerror(-r));
-	client->snapshot_path = STEAL(path);
+	client->snapshot_is_file = !request->to_client;
 	if (request->to_client)
 		client_reply(client, NULL, client_fd);
 	return 0;

@@ -35,6 +35,7 @@ connection_deinit(struct connection *connection)
 		event_free(connection->writable);
 	if (connection->read_later)
 		event_free(connection->read_later);
+	connection->readable = connection->writable = connection->read_later = NULL;
 	channel_deinit(&connection->channel);
 }
 

@@ -53,12 +53,6 @@ exit_if_wound_down(struct daemon *daemon)
 	event_base_loopbreak(daemon->events);
 }
 
-void
-client_became_idle(struct client *client)
-{
-	exit_if_wound_down(client->daemon);
-}
-
 static void
 client_free(struct client *client)
 {
@@ -72,9 +66,30 @@ client_free(struct client *client)
 		event_free(client->settle);
 	closep(&client->stream_pipe_fd);
 	connection_deinit(&client->connection);
-	free(client->snapshot_path);
 	free(client);
 	exit_if_wound_down(daemon);
+}
+
+void
+client_became_idle(struct client *client)
+{
+	if (client->has_left)
+		client_free(client);
+	else
+		exit_if_wound_down(client->daemon);
+}
+
+/* A snapshot may be waiting for the disk, and the loop must not wait with it. */
+static void
+let_go(struct client *client)
+{
+	if (!client->snapshot) {
+		client_free(client);
+		return;
+	}
+	exporter_cancel(client->snapshot);
+	connection_deinit(&client->connection);
+	client->has_left = true;
 }
 
 static void
@@ -83,7 +98,7 @@ refuse(struct client *client, const char *reason)
 	if (log_limit_allows(&client->daemon->client_log_limit))
 		log_warning("disconnected control client (pid %d): %s", client->pid, reason);
 	client_reply(client, reason, -1);
-	client_free(client);
+	let_go(client);
 }
 
 static int
@@ -116,7 +131,7 @@ on_readable(evutil_socket_t fd, short what, void *data)
 	if (r == -EAGAIN)
 		return;
 	if (r == -ECONNRESET) {
-		client_free(client);
+		let_go(client);
 		return;
 	}
 	if (r < 0) {

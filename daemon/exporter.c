@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "daemon/clock_watch.h"
+#include "daemon/snapshot_file.h"
 #include "trace/perfetto_writer.h"
 
 #define SNAPSHOT_FORMAT_VERSION 1
@@ -22,6 +23,9 @@
 
 struct exporter {
 	struct exporter_options options;
+	const char *state_dir;
+	struct atomic_file
+		*file; /* opened and closed off the loop too: both can wait for the disk */
 	struct trace_sink *sink;
 	struct assembler *assembler;
 	struct trace_clocks started, ended;
@@ -53,8 +57,7 @@ static int
 write_output(void *context, const void *data, size_t size)
 {
 	struct exporter *exporter = context;
-	const struct exporter_options *options = &exporter->options;
-	int fd = options->file ? atomic_file_fd(options->file) : options->pipe_fd;
+	int fd = exporter->file ? atomic_file_fd(exporter->file) : exporter->options.pipe_fd;
 	struct pollfd fds[] = { { fd, POLLOUT, 0 }, { exporter->cancel_fd, POLLIN, 0 } };
 
 	for (size_t done = 0; done < size;) {
@@ -138,8 +141,9 @@ write_ending(struct exporter *exporter)
 				       ARRAY_SIZE(about));
 	if (r == 0)
 		r = exporter->sink->finish(exporter->sink);
-	if (r == 0 && exporter->options.file)
-		r = atomic_file_commit(exporter->options.file);
+	if (r == 0 && exporter->file)
+		r = snapshot_file_commit(exporter->file, exporter->state_dir, result->session,
+					 exporter->ended.realtime_ns, &result->path);
 
 	start_ns = MAX(exporter->started.boottime_ns, exporter->options.since_ns);
 	if (ledger_total(&result->ledger).account.overwritten > 0)
@@ -151,8 +155,12 @@ write_ending(struct exporter *exporter)
 static int
 write_batch(struct exporter *exporter)
 {
-	int r = exporter->has_header ? 0 : write_header(exporter);
+	int r = exporter->options.pipe_fd < 0
+			? snapshot_file_open(exporter->state_dir, &exporter->file)
+			: 0;
 
+	if (r == 0 && !exporter->has_header)
+		r = write_header(exporter);
 	for (size_t i = 0; r == 0 && i < exporter->chunks.count; i++) {
 		ssize_t size = ring_chunk_read(exporter->chunks.chunks[i], exporter->chunk_bytes);
 
@@ -175,6 +183,7 @@ run_batch(void *data)
 	/* On Linux these are about the calling thread. */
 	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + WORKER_NICENESS);
 	exporter->error = write_batch(exporter);
+	atomic_file_free(STEAL(exporter->file));
 	eventfd_write(exporter->done_fd, 1);
 	return NULL;
 }
@@ -210,10 +219,10 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 
 	if (!exporter) {
 		closep(&(int){ options->pipe_fd });
-		atomic_file_free(options->file);
 		return -ENOMEM;
 	}
 	exporter->options = *options;
+	exporter->state_dir = session->daemon->state_dir;
 	exporter->started = session->started;
 	exporter->result.sources = session->config.sources;
 	text_copy(exporter->result.session, sizeof(exporter->result.session), session->config.name);
@@ -234,13 +243,19 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 }
 
 void
+exporter_cancel(struct exporter *exporter)
+{
+	exporter->is_cancelled = true;
+	eventfd_write(exporter->cancel_fd, 1);
+}
+
+void
 exporter_free(struct exporter *exporter)
 {
 	if (!exporter)
 		return;
 	if (exporter->is_busy) {
-		exporter->is_cancelled = true;
-		eventfd_write(exporter->cancel_fd, 1);
+		exporter_cancel(exporter);
 		join_batch(exporter);
 	}
 	chunk_list_release(&exporter->chunks);
@@ -250,7 +265,7 @@ exporter_free(struct exporter *exporter)
 	if (exporter->done)
 		event_free(exporter->done);
 	ledger_deinit(&exporter->result.ledger);
-	atomic_file_free(exporter->options.file);
+	free(exporter->result.path);
 	closep(&exporter->options.pipe_fd);
 	closep(&exporter->done_fd);
 	closep(&exporter->cancel_fd);

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/atomic_file.h"
 #include "daemon/ledger.h"
 
 struct exporter;
@@ -12,6 +11,7 @@ struct exporter;
 /* What a finished trace holds. */
 struct export_result {
 	char session[SESSION_NAME_MAX + 1];
+	char *path; /* of that file */
 	uint32_t sources;
 	uint64_t bytes, duration_ns;
 	struct ledger ledger;
@@ -19,9 +19,7 @@ struct export_result {
 
 struct exporter_options {
 	uint64_t since_ns;
-	/* One of these, which the exporter takes over even if it fails to start. */
-	int pipe_fd;
-	struct atomic_file *file;
+	int pipe_fd; /* taken over, even on failure; -1 for a new file in the state directory */
 	void (*on_done)(void *data, int error);
 	void *data;
 };
@@ -29,7 +27,10 @@ struct exporter_options {
 int exporter_new(const struct session *session, const struct exporter_options *options,
 		 struct exporter **out);
 
-/* Cancels a running batch. A file that was not finished does not appear. */
+/* The running batch ends early, with -ECANCELED. A file that was not finished does not appear. */
+void exporter_cancel(struct exporter *exporter);
+
+/* Cancels a running batch, and waits for it. */
 void exporter_free(struct exporter *exporter);
 
 bool exporter_is_busy(const struct exporter *exporter);

@@ -190,7 +190,7 @@ reply_with_status(struct connection *connection, struct daemon *daemon)
 
 int
 reply_with_summary(struct connection *connection, struct daemon *daemon,
-		   const struct export_result *result, const char *path)
+		   const struct export_result *result)
 {
 	CLEANUP(producer_list_deinit) struct producer_list producers = { 0 };
 	struct ledger_entry total = ledger_total(&result->ledger);
@@ -204,7 +204,7 @@ reply_with_summary(struct connection *connection, struct daemon *daemon,
 		return r;
 	list_sources(&sources, daemon, result->sources);
 	summary.session = (char *)result->session;
-	summary.path = (char *)path;
+	summary.path = result->path;
 	summary.bytes = result->bytes;
 	summary.duration_ns = result->duration_ns;
 	summary.events = &account;

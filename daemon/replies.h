@@ -4,7 +4,7 @@
 #include "daemon/connection.h"
 #include "daemon/exporter.h"
 
-/* Both send nothing if they fail. `path` may be NULL. */
+/* Both send nothing if they fail. */
 int reply_with_status(struct connection *connection, struct daemon *daemon);
 int reply_with_summary(struct connection *connection, struct daemon *daemon,
-		       const struct export_result *result, const char *path);
+		       const struct export_result *result);

@@ -3,12 +3,14 @@
 import contextlib
 import grp
 import os
+import resource
 import socket
 import struct
+import subprocess
 
 import pytest
 
-from harness.programs import BUILD, JUDDERD, TIMEOUT
+from harness.programs import BUILD, JUDDER, JUDDERD, TIMEOUT, wait_until
 from harness.protobuf import fields, message
 from harness.tracer import Tracer, freeze, snapshot
 from harness.traces import Trace
@@ -74,6 +76,32 @@ def test_snapshots_in_the_state_directory_never_replace_each_other(sandbox, daem
     assert paths == {str(path) for path in (sandbox.state / "snapshots").iterdir()}
     assert len(paths) == 5 and all(len(Trace(path).slices) == 2 for path in paths)
     assert all(os.stat(path).st_mode & 0o007 == 0 for path in paths)
+
+
+def test_a_snapshot_that_cannot_be_saved_leaves_nothing_and_loses_nothing(sandbox):
+    daemon = sandbox.start_daemon()
+    Tracer(sandbox).spans(5000)
+    sandbox.state.write_text("a file in the way")
+    assert f"cannot write in {sandbox.state}" in sandbox.judder("snapshot", status=1).stderr
+
+    sandbox.state.unlink()
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (100_000, -1))
+    assert "File too large" in sandbox.judder("snapshot", status=1).stderr
+    assert os.listdir(sandbox.state / "snapshots") == []
+    assert len(snapshot(sandbox).slices) == 10_000
+
+
+def test_a_client_that_leaves_takes_its_snapshot_along(sandbox, daemon):
+    def threads():
+        return len(os.listdir(f"/proc/{daemon.process.pid}/task"))
+
+    Tracer(sandbox).paced_spans(50_000)
+    before = threads()
+    for _ in range(10):  # more than may be in progress at once
+        reader = sandbox.spawn(JUDDER, "snapshot", "-o", "-", stdout=subprocess.PIPE, text=False)
+        assert reader.stdout.read(1) and threads() == before + 1
+        reader.kill()
+        wait_until(lambda: threads() == before, "the snapshot to stop")
 
 
 def test_a_frozen_app_does_not_hold_up_a_session(sandbox, daemon):
