@@ -1,5 +1,6 @@
 import pathlib
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -8,6 +9,12 @@ pytest.register_assert_rewrite("harness")
 
 from harness.display import xvfb  # noqa: E402
 from harness.programs import Sandbox  # noqa: E402
+
+# A shell's background job, or nohup, has these ignored, and our children would inherit that.
+for number in [signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM]:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
+signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
 @pytest.fixture
