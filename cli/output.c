@@ -61,8 +61,15 @@ output_open(const char *path, bool binary, struct output **out)
 {
 	CLEANUP(output_freep) struct output *output = calloc(1, sizeof(*output));
 	bool is_stdout = strcmp(path, "-") == 0;
+	const char *extension = strrchr(path, '.');
 	int r = 0;
 
+	if (binary && extension && strcasecmp(extension, ".json") == 0) {
+		log_error("this writes a Perfetto trace, and not JSON: name it NAME" TRACE_SUFFIX
+			  ", then run 'judder convert NAME" TRACE_SUFFIX " -o %s'",
+			  path);
+		return -EINVAL;
+	}
 	if (!output || !(output->name = strdup(is_stdout ? STDOUT_NAME : path)))
 		return log_write_error(path, -ENOMEM);
 	if (!is_stdout)

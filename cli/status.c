@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/client.h"
@@ -8,6 +9,8 @@
 #include "cli/options.h"
 #include "cli/state_json.h"
 #include "ipc/sockets.h"
+
+#define DEPARTED_LISTED_MAX 10
 
 static const char help[] =
 	"Usage: judder status [--json]\n"
@@ -65,7 +68,28 @@ print_producer(Control__Producer *producer)
 	printf("  %8s %10s %10s %11" PRIu64 " %9" PRIu64 " %9" PRIu64 "  %s%s\n", pid,
 	       format_seconds(producer->history_ns).text, format_size(producer->used_bytes).text,
 	       producer->events->written, producer->frames, producer->events->dropped,
-	       printable(producer->name), producer->connected ? "" : " (gone)");
+	       printable(producer->name), producer->connected || !producer->pid ? "" : " (gone)");
+}
+
+/* All that are connected, and the latest of those that are not. */
+static void
+print_producers(Control__Session *session)
+{
+	size_t n_departed = 0, n_left_out;
+
+	for (size_t i = 0; i < session->n_producers; i++)
+		n_departed += session->producers[i]->pid && !session->producers[i]->connected;
+	n_left_out = n_departed - MIN(n_departed, DEPARTED_LISTED_MAX);
+	for (size_t i = 0, skipped = 0; i < session->n_producers; i++) {
+		Control__Producer *producer = session->producers[i];
+
+		if (producer->pid && !producer->connected && skipped < n_left_out)
+			skipped++;
+		else
+			print_producer(producer);
+	}
+	if (n_left_out > 0)
+		printf("  and %zu more that have gone; --json lists them\n", n_left_out);
 }
 
 static void
@@ -94,8 +118,7 @@ print_session(Control__Session *session)
 	else
 		printf("\n  %8s %10s %10s %11s %9s %9s  %s\n", "PID", "HISTORY", "RING", "EVENTS",
 		       "FRAMES", "DROPPED", "PRODUCER");
-	for (size_t i = 0; i < session->n_producers; i++)
-		print_producer(session->producers[i]);
+	print_producers(session);
 }
 
 static void

@@ -68,9 +68,15 @@ static void
 print_losses(const Control__Account *events, enum summary_kind kind)
 {
 	if (events->dropped > 0)
-		log_warning("%" PRIu64 " of %" PRIu64 " events were dropped, because an app wrote "
-			    "faster than judderd collected: record fewer --categories",
-			    events->dropped, events->written);
+		log_warning(
+			"%" PRIu64 " of %" PRIu64
+			" events were dropped, because judderd was held up or an app outran it: "
+			"record fewer categories, or set JUDDER_THREAD_BUFFER=4M for the app",
+			events->dropped, events->written);
+	if (events->unmatched > 0)
+		log_info("  %" PRIu64 " span end%s had no recorded begin, and %s left out",
+			 events->unmatched, plural(events->unmatched),
+			 events->unmatched == 1 ? "was" : "were");
 	if (events->overwritten > 0 && kind == SUMMARY_OF_STREAM)
 		log_warning("%" PRIu64 " of %" PRIu64 " events were overwritten before the output "
 			    "took them: raise --buffer, or write to a faster place",

@@ -209,7 +209,7 @@ run. In the last two cases no trace is written.
 	Where the daemon's sockets are. The default is */run/judder*.
 
 *TMPDIR*, *XDG_RUNTIME_DIR*
-	A private daemon keeps its sockets and its ring in the first of these that is
+	A private daemon keeps its sockets in the first of these that is
 	writable and short enough for a socket's path, or else in */tmp*.
 
 # EXAMPLES

@@ -11,6 +11,7 @@ import pytest
 
 from harness import cli
 from harness.programs import SOURCE, wait_until
+from harness.tracer import PROGRAMS
 
 COMMANDS = [["status"], ["start", "a"], ["stop", "default"], ["snapshot"],
             ["snapshot", "-o", "out.pftrace"], ["stop", "default", "-o", "out.pftrace"]]
@@ -187,3 +188,17 @@ def test_a_producers_name_stays_text(sandbox, daemon):
     assert app["name"].startswith('é"\\')
     for text in sandbox.judder("status").stdout, sandbox.judder("snapshot").stderr:
         assert 'é"\\?[2J??' in text
+
+
+@pytest.mark.parametrize("command", [["record", "--duration", "1ms"], ["snapshot"],
+                                     ["stop", "default"]])
+def test_a_trace_is_not_written_under_a_json_name(sandbox, daemon, command):
+    assert "judder convert" in sandbox.judder(*command, "-o", "a.JSON", status=1).stderr
+    assert not (sandbox.directory / "a.JSON").exists() and sandbox.session()
+
+
+def test_status_lists_only_the_latest_of_those_that_have_gone(sandbox, daemon):
+    for _ in range(13):
+        sandbox.run(PROGRAMS / "tracer", input="spans 1\n")
+    text = sandbox.judder("status").stdout
+    assert text.count("tracer (gone)") == 10 and "and 3 more that have gone" in text
