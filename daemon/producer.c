@@ -1,5 +1,6 @@
 #include "daemon/producer.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "daemon/thread_buffer.h"
 
@@ -66,6 +67,23 @@ producer_drain_thread(struct producer *producer, uint32_t id, struct problem *pr
 	return thread ? drain_thread(producer, thread, problem) : 0;
 }
 
+static void
+note_dropped(struct producer *producer, uint64_t count)
+{
+	uint64_t now_ns = boottime_ns();
+	struct record note = { .type = RECORD_DROPPED_ELSEWHERE,
+			       .ts_ns = producer->drained_ns,
+			       .duration_ns = now_ns - producer->drained_ns,
+			       .id = count };
+
+	producer->drained_ns = now_ns;
+	FOR_EACH_SLOT (slot, count ? producer->sessions : 0) {
+		producer->feeds[slot]->counts.dropped += count;
+		feed_write(producer->feeds[slot], NULL, &note, 0);
+		feed_commit(producer->feeds[slot]);
+	}
+}
+
 int
 producer_drain(struct producer *producer, struct problem *problem)
 {
@@ -82,8 +100,7 @@ producer_drain(struct producer *producer, struct problem *problem)
 		if (result >= 0 && r != 0)
 			result = r;
 	}
-	FOR_EACH_SLOT (slot, producer->sessions)
-		producer->feeds[slot]->counts.dropped += dropped;
+	note_dropped(producer, dropped);
 	return result;
 }
 

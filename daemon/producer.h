@@ -5,7 +5,7 @@
 #include "daemon/quota.h"
 #include "daemon/session.h"
 
-/* Start from zero, with `daemon` and the identity's pid and uid set. */
+/* Start from zero, with `daemon`, `drained_ns` and the identity's pid and uid set. */
 struct producer {
 	struct daemon *daemon;
 	struct producer_identity identity;
@@ -14,7 +14,8 @@ struct producer {
 	struct name_table names;
 	struct thread_buffer *threads; /* a hash table, by id */
 	size_t mapped_bytes;
-	uint32_t sessions; /* those that it has a feed into */
+	uint64_t drained_ns; /* when all of it last was, or when it connected */
+	uint32_t sessions;   /* those that it has a feed into */
 	struct feed *feeds[SESSIONS_MAX];
 };
 

@@ -326,6 +326,7 @@ on_connection(struct daemon *daemon, int fd, const struct ucred *credentials)
 		return;
 	}
 	peer->producer.daemon = daemon;
+	peer->producer.drained_ns = boottime_ns();
 	peer->producer.identity =
 		(struct producer_identity){ credentials->pid, credentials->uid, "?" };
 	DL_APPEND(producers->peers, peer);

@@ -15,6 +15,7 @@ from harness.tracer import (PROGRAMS, Tracer, check_account, freeze, snapshot, t
 
 def test_many_threads(sandbox, daemon):
     app = Tracer(sandbox)
+    app.flush()
     app.threads(128)
     trace = snapshot(sandbox)
     assert len(trace.threads) == 128
@@ -145,7 +146,7 @@ def test_a_stopped_daemon_costs_events_but_no_time_and_no_nesting(sandbox, daemo
     trace = snapshot(sandbox)
     account = check_account(trace, app.pid, 400_008 + 400 * 1001)
     assert account.dropped > 390_000 and account.unmatched == 1
-    assert trace.instants.one(name="events dropped").args["count"] > 390_000
+    assert trace.instants.one(name="events dropped", tid=app.pid).args["count"] > 390_000
     assert all(span.dur is not None for span in trace.slices)
     assert trace.slices.one(name="after").depth == trace.instants.one(name="outside").depth == 0
 
@@ -184,6 +185,37 @@ def test_a_frame_whose_submit_was_dropped_does_not_look_like_a_hang(sandbox, dae
     cut, unfinished = trace.slices.where(category="frame")
     assert cut.args["judder_cut"] and cut.end < unfinished.ts and unfinished.dur is None
     check_account(trace, app.pid, 40_003)
+
+
+def test_async_spans_say_when_a_loss_may_have_taken_their_ends(sandbox, daemon):
+    app = Tracer(sandbox)
+    for job in range(11):
+        app.job_begin(job)
+    app.flush()
+    freeze(daemon.process)
+    app.short_threads(100)  # after which no new thread gets a buffer
+    for job in range(10):
+        app.job_end_on_new_thread(job)
+    thaw(daemon.process)
+    wait_until(lambda: app.flush() == 0, "the daemon to catch up")
+    app.job_end(10)
+    trace = snapshot(sandbox)
+    assert trace.slices.where(name="job").column("args") == 10 * [{"judder_cut": True}] + [
+        {"judder_uncertain": True}]
+    account = check_account(trace, app.pid, 222)
+    assert trace.instants.one(track="events dropped").args == {"count": account.dropped}
+
+
+def test_full_buffers_of_async_spans_pair_across_threads(sandbox, daemon):
+    app = Tracer(sandbox)
+    app.spans(1)  # so that the ends are drained before the begins
+    app.flush()
+    freeze(daemon.process)
+    app.pipeline(20_000)
+    thaw(daemon.process)
+    trace = snapshot(sandbox)
+    assert len(trace.slices.where(name="job", dur=lambda dur: dur is not None)) == 20_000
+    assert len(trace.tracks.where(name="job")) == 100
 
 
 def test_a_short_program_loses_nothing_to_a_daemon_that_is_too_busy_to_answer(sandbox, daemon):

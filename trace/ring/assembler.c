@@ -97,6 +97,18 @@ add_clocks(struct assembler *assembler, const struct record *record)
 }
 
 static void
+add_dropped_elsewhere(struct assembler *assembler, struct assembled_producer *producer,
+		      const struct record *record)
+{
+	struct trace_arg count;
+	struct record mark = dropped_mark(record, &count);
+
+	async_add(assembler, producer, record);
+	if (record->ts_ns >= assembler->since_ns)
+		lanes_add_instant(assembler, producer, &mark);
+}
+
+static void
 add_without_thread(struct assembler *assembler, struct assembled_producer *producer,
 		   const struct record *record)
 {
@@ -126,6 +138,9 @@ add_without_thread(struct assembler *assembler, struct assembled_producer *produ
 		producer->is_state_shown = record->name[0] == '\0';
 		if (keep(assembler, producer, record))
 			show_state(assembler, producer, record->ts_ns);
+		break;
+	case RECORD_DROPPED_ELSEWHERE:
+		add_dropped_elsewhere(assembler, producer, record);
 		break;
 	case RECORD_DRAINED:
 		async_settle(assembler, producer, record->ts_ns);

@@ -12,6 +12,7 @@
 
 #define CATEGORY_JUDDER "judder"
 #define ARG_CUT "judder_cut"
+#define ARG_UNCERTAIN "judder_uncertain"
 #define ARG_RESTORED "judder_restored"
 
 struct process_track;
@@ -32,7 +33,7 @@ struct assembled_producer {
 	struct async_edge *arrivals;   /* not yet in order */
 	struct async_edge *open_edges; /* begins, oldest first */
 	struct async_key *async_keys;
-	size_t async_bytes;
+	size_t open_bytes;
 	UT_hash_handle hh;
 };
 
@@ -41,7 +42,7 @@ struct assembler {
 	int error;
 	uint64_t since_ns, first_ns;
 	uint64_t n_tracks, notes_track_id;
-	size_t async_bytes;
+	size_t open_bytes, arrived_bytes; /* of all producers' async edges */
 	struct assembled_producer *producers;
 	struct process_track *processes;
 	struct chunk_reader reader;
@@ -104,6 +105,9 @@ emit(struct assembler *assembler, const struct trace_event *event)
 void emit_record(struct assembler *assembler, const struct assembled_producer *producer,
 		 const struct record *record, enum trace_event_type type, uint64_t track_id);
 
+/* The instant that stands for a record of dropped events. `count` is its arg. */
+struct record dropped_mark(const struct record *record, struct trace_arg *count);
+
 /* threads.c */
 struct thread_track *threads_find(struct assembler *assembler, struct assembled_producer *producer,
 				  const struct record_thread *wanted);
@@ -120,7 +124,7 @@ void lanes_add_span(struct assembler *assembler, struct assembled_producer *prod
 		    const struct record *begin, const struct record *end);
 void lanes_free(struct assembled_producer *producer);
 
-/* async.c: it takes begins, ends and RECORD_DROPPED */
+/* async.c: it takes begins, ends and the records of a loss */
 void async_add(struct assembler *assembler, struct assembled_producer *producer,
 	       const struct record *record);
 void async_settle(struct assembler *assembler, struct assembled_producer *producer,

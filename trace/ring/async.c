@@ -10,8 +10,10 @@
 #include "trace/ring/assembly.h"
 
 /* Past both of these, the begin that has been open longest is written as it is. */
-#define TOTAL_BYTES_MAX (4 * MIB)
-#define PRODUCER_BYTES_MAX (16 * KIB)
+#define OPEN_BYTES_MAX (4 * MIB)
+#define PRODUCER_OPEN_BYTES_MAX (16 * KIB)
+/* Arrivals are one drain's worth. This holds six full buffers; past it, they are paired early. */
+#define ARRIVED_BYTES_MAX (32 * MIB)
 
 struct async_edge {
 	struct record record; /* what it points to follows */
@@ -37,8 +39,7 @@ copy_text(char **room, const char *text)
 }
 
 static struct async_edge *
-copy_edge(struct assembler *assembler, struct assembled_producer *producer,
-	  const struct record *record)
+copy_edge(struct assembler *assembler, const struct record *record)
 {
 	size_t size = sizeof(struct async_edge) + record->n_args * sizeof(struct trace_arg) +
 		      record->n_flows * sizeof(struct trace_flow) + strlen(record->category) + 1 +
@@ -55,8 +56,6 @@ copy_edge(struct assembler *assembler, struct assembled_producer *producer,
 	if (!edge)
 		return NULL;
 	edge->size = size;
-	producer->async_bytes += size;
-	assembler->async_bytes += size;
 	args = (struct trace_arg *)(edge + 1);
 	flows = (struct trace_flow *)(args + record->n_args);
 	room = (char *)(flows + record->n_flows);
@@ -91,13 +90,13 @@ free_edge(struct assembler *assembler, struct assembled_producer *producer, stru
 	if (key) {
 		DL_DELETE(producer->open_edges, edge);
 		DL_DELETE2(key->begins, edge, key_prev, key_next);
+		producer->open_bytes -= edge->size;
+		assembler->open_bytes -= edge->size;
 	}
 	if (key && !key->begins) {
 		HASH_DELETE(hh, producer->async_keys, key);
 		free(key);
 	}
-	producer->async_bytes -= edge->size;
-	assembler->async_bytes -= edge->size;
 	free(edge);
 }
 
@@ -139,8 +138,14 @@ add_end(struct assembler *assembler, struct assembled_producer *producer,
 	const struct async_edge *begin, const struct async_edge *edge)
 {
 	struct record end = edge->record, restored = edge->record;
+	struct trace_arg args[RECORD_ARGS_MAX + 1];
 	unsigned n_events = begin ? 2 : 1;
 
+	/* With a reused id, the real end and a second begin may both be among the lost. */
+	if (begin && begin->cut_ns && !end.duration_ns) {
+		end.args = memcpy(args, end.args, end.n_args * sizeof(*args));
+		args[end.n_args++] = TRACE_BOOL(ARG_UNCERTAIN, true);
+	}
 	end.ts_ns = time_of(edge);
 	restored.args = &TRACE_BOOL(ARG_RESTORED, true);
 	restored.n_args = 1;
@@ -185,6 +190,11 @@ pair(struct assembler *assembler, struct assembled_producer *producer, struct as
 	edge->key = open;
 	DL_PREPEND2(open->begins, edge, key_prev, key_next);
 	DL_APPEND(producer->open_edges, edge);
+	producer->open_bytes += edge->size;
+	assembler->open_bytes += edge->size;
+	while (assembler->open_bytes > OPEN_BYTES_MAX &&
+	       producer->open_bytes > PRODUCER_OPEN_BYTES_MAX)
+		give_up_oldest(assembler, producer);
 }
 
 static void
@@ -210,7 +220,9 @@ async_settle(struct assembler *assembler, struct assembled_producer *producer, u
 		struct async_edge *edge = producer->arrivals;
 
 		DL_DELETE(producer->arrivals, edge);
-		if (edge->record.type != RECORD_DROPPED) {
+		assembler->arrived_bytes -= edge->size;
+		if (edge->record.type == RECORD_ASYNC_BEGIN ||
+		    edge->record.type == RECORD_ASYNC_END) {
 			pair(assembler, producer, edge);
 			continue;
 		}
@@ -219,26 +231,18 @@ async_settle(struct assembler *assembler, struct assembled_producer *producer, u
 	}
 }
 
-static bool
-is_over_budget(const struct assembler *assembler, const struct assembled_producer *producer,
-	       size_t total_bytes)
-{
-	return assembler->async_bytes > total_bytes && producer->async_bytes > PRODUCER_BYTES_MAX;
-}
-
 void
 async_add(struct assembler *assembler, struct assembled_producer *producer,
 	  const struct record *record)
 {
-	struct async_edge *edge = copy_edge(assembler, producer, record);
+	struct async_edge *edge = copy_edge(assembler, record);
 
-	if (edge)
-		DL_APPEND(producer->arrivals, edge);
-	if (!is_over_budget(assembler, producer, TOTAL_BYTES_MAX))
+	if (!edge)
 		return;
-	async_settle(assembler, producer, UINT64_MAX);
-	while (is_over_budget(assembler, producer, TOTAL_BYTES_MAX / 2))
-		give_up_oldest(assembler, producer);
+	DL_APPEND(producer->arrivals, edge);
+	assembler->arrived_bytes += edge->size;
+	if (assembler->arrived_bytes > ARRIVED_BYTES_MAX)
+		async_settle(assembler, producer, UINT64_MAX);
 }
 
 void

@@ -32,11 +32,12 @@ enum record_type {
 	RECORD_DROPPED = 13,    /* the thread's buffer dropped `id` events in this time */
 	RECORD_CLOCKS = 14,     /* two args: this moment on the monotonic and the wall clock */
 	RECORD_SUSPEND = 15,
-	RECORD_RENAMED = 16, /* only carries the thread, which has a new name */
-	RECORD_DRAINED = 17, /* no thread has anything older still to come */
+	RECORD_RENAMED = 16,           /* only carries the thread, which has a new name */
+	RECORD_DRAINED = 17,           /* no thread has anything older still to come */
+	RECORD_DROPPED_ELSEWHERE = 18, /* as RECORD_DROPPED, by threads that had no buffer */
 };
 
-#define RECORD_TYPE_LAST RECORD_DRAINED
+#define RECORD_TYPE_LAST RECORD_DROPPED_ELSEWHERE
 
 static inline bool
 record_is_event(enum record_type type)

@@ -181,11 +181,8 @@ static void
 add_dropped(struct assembler *assembler, struct assembled_producer *producer,
 	    struct thread_track *thread, const struct record *record)
 {
-	struct record mark = { .ts_ns = record->ts_ns,
-			       .category = CATEGORY_JUDDER,
-			       .name = "events dropped",
-			       .args = &TRACE_UINT("count", record->id),
-			       .n_args = 1 };
+	struct trace_arg count;
+	struct record mark = dropped_mark(record, &count);
 
 	if (record->ts_ns >= assembler->since_ns)
 		show(assembler, producer, thread, &mark, TRACE_INSTANT);

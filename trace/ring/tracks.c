@@ -160,3 +160,14 @@ emit_record(struct assembler *assembler, const struct assembled_producer *produc
 						record->flows[i].ends };
 	emit(assembler, &event);
 }
+
+struct record
+dropped_mark(const struct record *record, struct trace_arg *count)
+{
+	*count = TRACE_UINT("count", record->id);
+	return (struct record){ .ts_ns = record->ts_ns,
+				.category = CATEGORY_JUDDER,
+				.name = "events dropped",
+				.args = count,
+				.n_args = 1 };
+}

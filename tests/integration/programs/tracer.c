@@ -230,6 +230,64 @@ COMMAND(relay)
 	return 0;
 }
 
+static void *
+end_job(void *id)
+{
+	JUDDER_ASYNC_END("io", "job", *(long *)id);
+	return NULL;
+}
+
+COMMAND(job_begin)
+{
+	JUDDER_ASYNC_BEGIN("io", "job", number);
+	return 0;
+}
+
+COMMAND(job_end)
+{
+	end_job(&number);
+	return 0;
+}
+
+COMMAND(job_end_on_new_thread)
+{
+	in_thread(end_job, &number);
+	return 0;
+}
+
+static pthread_barrier_t hand_off;
+
+static void *
+begin_jobs(void *count)
+{
+	for (long id = 0; id < *(long *)count; id++) {
+		job_begin("", id);
+		if (id % 100 == 99) {
+			pthread_barrier_wait(&hand_off);
+			pthread_barrier_wait(&hand_off);
+		}
+	}
+	return NULL;
+}
+
+/* A second thread begins them, a hundred at a time, and this one ends them. */
+COMMAND(pipeline)
+{
+	pthread_t thread;
+
+	pthread_barrier_init(&hand_off, NULL, 2);
+	if (pthread_create(&thread, NULL, begin_jobs, &number) != 0)
+		abort();
+	for (long id = 0; id < number; id++) {
+		if (id % 100 == 0)
+			pthread_barrier_wait(&hand_off);
+		end_job(&id);
+		if (id % 100 == 99)
+			pthread_barrier_wait(&hand_off);
+	}
+	return pthread_join(thread, NULL);
+}
+
 COMMAND(never_ended)
 {
 	for (long i = 0; i < number; i++) {
@@ -576,6 +634,10 @@ static const struct {
 	ENTRY(count_disturbed),
 	ENTRY(interrupted),
 	ENTRY(relay),
+	ENTRY(job_begin),
+	ENTRY(job_end),
+	ENTRY(job_end_on_new_thread),
+	ENTRY(pipeline),
 	ENTRY(never_ended),
 	ENTRY(either_arg),
 	ENTRY(frame_begin),
