@@ -56,24 +56,25 @@ lanes_add_instant(struct assembler *assembler, struct assembled_producer *produc
 	emit_record(assembler, producer, record, TRACE_INSTANT, lane->instants_track_id);
 }
 
-/* Spans arrive in about the order of their ends, so if the first sibling is busy, all are. */
+/*
+ * Gives a sibling that is on no list. Spans arrive in about the order of their ends, so if the
+ * first is busy, all are.
+ */
 static struct sibling *
-free_sibling(struct assembler *assembler, struct assembled_producer *producer, struct lane *lane,
+take_sibling(struct assembler *assembler, struct assembled_producer *producer, struct lane *lane,
 	     const struct record *begin)
 {
 	struct sibling *sibling = lane->siblings;
 
 	if (sibling) {
 		DL_DELETE(lane->siblings, sibling);
-		DL_APPEND(lane->siblings, sibling);
 		if (sibling->busy_until_ns <= begin->ts_ns)
 			return sibling;
-	}
-	sibling = assembly_allocate(assembler, sizeof(*sibling), NULL);
-	if (sibling) {
-		sibling->track_id = declare_lane(assembler, producer, begin);
 		DL_APPEND(lane->siblings, sibling);
 	}
+	sibling = assembly_allocate(assembler, sizeof(*sibling), NULL);
+	if (sibling)
+		sibling->track_id = declare_lane(assembler, producer, begin);
 	return sibling;
 }
 
@@ -82,18 +83,18 @@ lanes_add_span(struct assembler *assembler, struct assembled_producer *producer,
 	       const struct record *begin, const struct record *end)
 {
 	struct lane *lane = find_lane(assembler, producer, begin);
-	struct sibling *sibling = lane ? free_sibling(assembler, producer, lane, begin) : NULL;
+	struct sibling *sibling = lane ? take_sibling(assembler, producer, lane, begin) : NULL;
 
 	if (!sibling)
 		return;
 	emit_record(assembler, producer, begin, TRACE_BEGIN, sibling->track_id);
-	if (end) {
-		emit_record(assembler, producer, end, TRACE_END, sibling->track_id);
-		sibling->busy_until_ns = end->ts_ns;
-	} else {
-		DL_DELETE(lane->siblings, sibling);
+	if (!end) {
 		free(sibling);
+		return;
 	}
+	emit_record(assembler, producer, end, TRACE_END, sibling->track_id);
+	sibling->busy_until_ns = end->ts_ns;
+	DL_APPEND(lane->siblings, sibling);
 }
 
 void
