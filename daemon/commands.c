@@ -120,7 +120,7 @@ on_settle(evutil_socket_t fd, short what, void *data)
 	struct client *client = data;
 	struct timeval interval = timeval_from_ns(SETTLE_POLL_NS);
 
-	if (producers_are_settled(client->daemon) || monotonic_ns() >= client->settle_deadline_ns)
+	if (producers_have_switched(client->daemon) || monotonic_ns() >= client->settle_deadline_ns)
 		reply_to_start(client);
 	else
 		event_add(client->settle, &interval);

@@ -421,7 +421,7 @@ producers_remove_session(struct daemon *daemon, struct session *session)
 }
 
 bool
-producers_are_settled(const struct daemon *daemon)
+producers_have_switched(const struct daemon *daemon)
 {
 	struct peer *peer;
 

@@ -16,7 +16,7 @@ void producers_add_session(struct daemon *daemon, struct session *session);
 void producers_remove_session(struct daemon *daemon, struct session *session);
 
 /* True once every producer has switched its categories for the sessions as they are. */
-bool producers_are_settled(const struct daemon *daemon);
+bool producers_have_switched(const struct daemon *daemon);
 
 size_t producers_count(const struct daemon *daemon);
 uint64_t producers_count_rejected(const struct daemon *daemon);
