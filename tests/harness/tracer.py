@@ -5,6 +5,8 @@ import select
 import signal
 import subprocess
 
+import pytest
+
 from harness.programs import BUILD, TIMEOUT, wait_until
 from harness.traces import Trace
 
@@ -69,3 +71,11 @@ def snapshot(sandbox, *args):
 
 def wait_for_producers(sandbox, count):
     wait_until(lambda: sandbox.status()["daemon"]["producers"] == count, f"{count} producers")
+
+
+def start_daemon_seeing(sandbox, stand_in, in_place_of):
+    """Starts judderd in a mount namespace where one file is another. Skips if it may not."""
+    if sandbox.run("unshare", "--mount", "true", status=None).returncode != 0:
+        pytest.skip("needs to make a mount namespace")
+    script = f'mount --bind "$0" {in_place_of} && exec "$@"'
+    return sandbox.start_daemon(wrapper=["unshare", "--mount", "sh", "-c", script, stand_in])

@@ -10,9 +10,10 @@ import subprocess
 
 import pytest
 
-from harness.programs import BUILD, JUDDER, JUDDERD, TIMEOUT, wait_until
+from harness.gpu_tree import built_with
+from harness.programs import JUDDER, JUDDERD, TIMEOUT, wait_until
 from harness.protobuf import fields, message
-from harness.tracer import Tracer, freeze, snapshot
+from harness.tracer import Tracer, freeze, snapshot, start_daemon_seeing
 from harness.traces import Trace
 
 NOBODY = 65534
@@ -30,7 +31,7 @@ def ask(sandbox, data):
 
 
 def test_systemd_hears_that_it_is_ready_only_once_it_serves(sandbox):
-    if "#define WITH_SYSTEMD" not in (BUILD / "config.h").read_text():
+    if not built_with("WITH_SYSTEMD"):
         pytest.skip("built with --disable-systemd")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(str(sandbox.directory / "notify"))
@@ -156,13 +157,10 @@ def test_any_user_may_produce_but_not_control(sandbox, daemon):
 
 def test_the_group_judder_may_control(sandbox):
     """The daemon gets a mount namespace whose /etc/group has that group."""
-    if sandbox.run("unshare", "--mount", "true", status=None).returncode != 0:
-        pytest.skip("needs to make a mount namespace")
     gid = max(group.gr_gid for group in grp.getgrall() if group.gr_gid < 60000) + 1
     groups = sandbox.directory / "group"
     groups.write_text(f"judder:x:{gid}:\n")
-    sandbox.start_daemon(wrapper=["unshare", "--mount", "sh", "-c",
-                                  'mount --bind "$0" /etc/group && exec "$@"', groups])
+    start_daemon_seeing(sandbox, groups, in_place_of="/etc/group")
     path = sandbox.judder("snapshot").stdout.strip()
     assert run_as_nobody(lambda: "no session 'x'" in ask(sandbox, STOP_X), groups=[gid])
     assert run_as_nobody(lambda: os.access(path, os.R_OK), groups=[gid])

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE, wait_until
-from harness.tracer import Tracer, check_account, snapshot
+from harness.tracer import Tracer, check_account, snapshot, start_daemon_seeing
 from harness.traces import judge
 
 MS = 1_000_000
@@ -60,15 +60,12 @@ def test_times_agree_with_the_kernels_clock(sandbox, app):
 
 def test_the_counter_is_left_alone_once_the_kernel_stops_using_it(sandbox):
     """The daemon gets a mount namespace in which the test writes the clocksource's name."""
-    if sandbox.run("unshare", "--mount", "true", status=None).returncode != 0:
-        pytest.skip("needs to make a mount namespace")
     if os.uname().machine != "x86_64":
         pytest.skip("the counter is read directly only on x86")
     clocksource = sandbox.directory / "clocksource"
     clocksource.write_text("tsc\n")
-    sandbox.start_daemon(wrapper=[
-        "unshare", "--mount", "sh", "-c", 'mount --bind "$0" /sys/devices/system/clocksource/'
-        'clocksource0/current_clocksource && exec "$@"', clocksource])
+    start_daemon_seeing(sandbox, clocksource, in_place_of="/sys/devices/system/clocksource/"
+                        "clocksource0/current_clocksource")
     app = Tracer(sandbox)
 
     def clock_in_use():
