@@ -26,6 +26,7 @@ include base/Makefile.inc
 include ipc/Makefile.inc
 include trace/Makefile.inc
 include trace/ring/Makefile.inc
+include metrics/Makefile.inc
 include producers/libjudder/Makefile.inc
 include producers/gl/Makefile.inc
 include producers/examples/Makefile.inc

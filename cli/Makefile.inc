@@ -23,7 +23,7 @@ judder_SOURCES = \
 	cli/stop.c \
 	cli/summary.c cli/summary.h \
 	cli/transfer.c cli/transfer.h
-judder_LDADD = libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS)
+judder_LDADD = libmetrics.la libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS)
 
 check_PROGRAMS += tests/draw_frames
 tests_draw_frames_SOURCES = tests/integration/programs/draw_frames.c

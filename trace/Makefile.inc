@@ -2,6 +2,7 @@ noinst_LTLIBRARIES += libtrace.la
 libtrace_la_SOURCES = \
 	trace/event.h \
 	trace/id_map.c trace/id_map.h \
+	trace/input.h \
 	trace/json_flows.c trace/json_flows.h \
 	trace/json_lines.c trace/json_lines.h \
 	trace/json_writer.c trace/json_writer.h \

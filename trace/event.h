@@ -25,6 +25,8 @@ struct trace_header {
 	uint64_t uuid[2];
 	const char *system_name, *kernel_release, *kernel_version, *machine; /* as uname() */
 	uint32_t n_cpus;
+	/* It was first written as Chrome JSON. Conversions keep this, since reports depend on it. */
+	bool is_from_json;
 };
 
 enum trace_track_kind {

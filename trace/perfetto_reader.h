@@ -1,16 +1,8 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include "trace/event.h"
+#include "trace/input.h"
 #include "trace/notes.h"
-
-/* Where a reader's bytes come from. `read` returns their number, 0 at the end, or a negative errno.
- */
-struct trace_input {
-	ssize_t (*read)(void *context, void *data, size_t size);
-	void *context;
-};
 
 /* The most that a trace's tracks, interned strings and args may take at one time. */
 #define PERFETTO_READER_LIMIT_MIB 256

@@ -1,0 +1,39 @@
+/* Arrays that grow. Start from zero, and free `items`. */
+#pragma once
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/macros.h"
+
+#define ARRAY_OF(type)                  \
+	struct {                        \
+		__typeof__(type) *items; \
+		size_t count, capacity; \
+	}
+
+/* Makes room for `wanted` items in all. Like the next, it gives 0 or -ENOMEM. */
+#define ARRAY_RESERVE(array, wanted)                                                      \
+	(LIKELY((wanted) <= (array)->capacity)                                            \
+		 ? 0                                                                      \
+		 : array_grow(&(array)->items, &(array)->capacity, (wanted),              \
+			      sizeof(__typeof__(*(array)->items))))
+
+#define ARRAY_APPEND(array, ...)                                \
+	(ARRAY_RESERVE(array, (array)->count + 1) < 0 ? -ENOMEM \
+						      : ((array)->items[(array)->count++] = (__VA_ARGS__), 0))
+
+#define ARRAY_FOR_EACH(item, array)                              \
+	for (__typeof__(&*(array)->items) item = (array)->items; \
+	     (item) && (item) < (array)->items + (array)->count; (item)++)
+
+/* qsort() must not be given NULL. */
+#define ARRAY_SORT(array, compare)                                                              \
+	((array)->count > 1 ? qsort((array)->items, (array)->count,                            \
+				     sizeof(__typeof__(*(array)->items)), compare)              \
+			    : (void)0)
+
+/* -1, 0 or 1, for a comparison function. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+int array_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size);

@@ -1,0 +1,130 @@
+#include "metrics/report.h"
+
+#include <inttypes.h>
+
+struct report *
+report_new(void)
+{
+	return calloc(1, sizeof(struct report));
+}
+
+void
+report_free(struct report *report)
+{
+	if (!report)
+		return;
+	metric_set_deinit(&report->set);
+	ARRAY_FOR_EACH (surface, &report->surfaces) {
+		free(surface->name);
+		metric_set_deinit(&surface->set);
+	}
+	ARRAY_FOR_EACH (counter, &report->counters) {
+		free(counter->name);
+		free(counter->unit);
+	}
+	ARRAY_FOR_EACH (span, &report->spans)
+		free(span->name);
+	ARRAY_FOR_EACH (note, &report->notes)
+		free(*note);
+	ARRAY_FOR_EACH (choice, &report->choices)
+		free(*choice);
+	free(report->surfaces.items);
+	free(report->missed.items);
+	free(report->counters.items);
+	free(report->spans.items);
+	free(report->notes.items);
+	free(report->choices.items);
+	free(report);
+}
+
+static PRINTF_LIKE(3, 0) void add_text(struct report *report, text_list *list, const char *format,
+				       va_list args)
+{
+	char *text;
+
+	if (ARRAY_RESERVE(list, list->count + 1) < 0 || vasprintf(&text, format, args) < 0)
+		report->is_incomplete = true;
+	else
+		list->items[list->count++] = text;
+}
+
+void
+report_note(struct report *report, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_text(report, &report->notes, format, args);
+	va_end(args);
+}
+
+void
+report_add_choice(struct report *report, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_text(report, &report->choices, format, args);
+	va_end(args);
+}
+
+void
+report_note_count(struct report *report, const char *text, uint64_t count)
+{
+	if (count > 0)
+		report_note(report, "%s: %" PRIu64, text, count);
+}
+
+static void
+add_note(void *report, const char *text)
+{
+	report_note(report, "%s", text);
+}
+
+struct trace_notes
+report_notes(struct report *report)
+{
+	return (struct trace_notes){ add_note, report };
+}
+
+int
+report_status(const struct report *report)
+{
+	bool is_incomplete = report->is_incomplete || report->set.is_incomplete;
+
+	ARRAY_FOR_EACH (surface, &report->surfaces)
+		is_incomplete |= surface->set.is_incomplete;
+	return is_incomplete ? -ENOMEM : 0;
+}
+
+const struct metric_set *
+report_main_set(const struct report *report)
+{
+	return report->surfaces.count > 0 ? &report->surfaces.items[0].set : &report->set;
+}
+
+const struct metric *
+report_next_metric(const struct report *report, const struct metric *previous)
+{
+	const struct metric_set *first = report_main_set(report);
+	const struct metric *next = previous ? previous->hh.next : first->metrics;
+
+	if (first == &report->set)
+		return next;
+	if (!previous || metric_find(first, previous->name) == previous) {
+		if (next)
+			return next;
+		next = report->set.metrics;
+	}
+	while (next && metric_find(first, next->name))
+		next = next->hh.next;
+	return next;
+}
+
+void
+report_set_extent(struct report *report, const struct report_options *options, int64_t start_ns,
+		  int64_t end_ns)
+{
+	report->start_ns = start_ns;
+	report->duration_ns = MAX(MIN(end_ns - start_ns, options->to_ns) - options->from_ns, 0);
+}

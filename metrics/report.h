@@ -1,0 +1,121 @@
+/* What is known about one input. docs/metrics.md defines every number in it. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "metrics/metric.h"
+#include "trace/notes.h"
+
+struct report_options {
+	/* A surface, Scenic client or swap chain, or NULL for all. */
+	const char *surface;
+	/* From the input's start; `to_ns` is excluded. */
+	int64_t from_ns, to_ns;
+	/* A list of patterns for the surfaces that never rest, or NULL. */
+	const char *continuous;
+	bool lists_spans; /* also in a trace whose spans are not listed by default */
+};
+
+#define REPORT_OPTIONS_INIT        \
+	{                          \
+		.to_ns = INT64_MAX \
+	}
+
+enum frame_timing {
+	TIMING_SUBMIT, /* estimates */
+	TIMING_PRESENTED,
+};
+
+struct surface_report {
+	char *name;
+	int32_t pid;
+	enum frame_timing timing;
+	struct metric_set set;
+};
+
+/* The figures are in ms, and NAN if unknown. */
+struct missed_frame {
+	uint32_t surface; /* an index */
+	uint64_t frame;
+	int64_t ts_ns; /* its begin */
+	bool is_dropped;
+	uint64_t refreshes; /* 0 if it was dropped */
+	const char *cause;
+	double late_by, refresh;
+	double frame_time, usual_frame_time;
+	double cpu_time, usual_cpu_time;
+	double gpu_time, usual_gpu_time;
+};
+
+struct counter_report {
+	char *name; /* unique */
+	char *unit;
+	double min, max, avg;
+};
+
+/* The spans of one name under one chain of parents. */
+struct span_node {
+	char *name;
+	unsigned depth;
+	uint64_t count;
+	double total_ms, self_ms, max_ms;
+};
+
+typedef ARRAY_OF(char *) text_list;
+
+struct report {
+	const char *source; /* what the frames are from: "judder", "Chromium", ...; NULL if none */
+	int64_t start_ns;   /* of the input, on the clock of every ts_ns */
+	int64_t duration_ns; /* of the part that was measured */
+	struct metric_set set; /* whatever belongs to no surface of judder's */
+
+	bool has_surfaces; /* the input is of a kind that can have them */
+	ARRAY_OF(struct surface_report) surfaces; /* the one with the most frames first */
+	ARRAY_OF(struct missed_frame) missed;     /* in time order */
+	ARRAY_OF(struct counter_report) counters; /* by name */
+	ARRAY_OF(struct span_node) spans; /* depth first, the largest total first */
+	text_list notes;
+
+	/* What options.surface can name in this input, each once, and whether it named any. */
+	text_list choices;
+	bool has_chosen;
+
+	bool is_incomplete; /* memory was short */
+};
+
+struct report *report_new(void);
+void report_free(struct report *report);
+DEFINE_CLEANUP(struct report *, report_free)
+
+void report_note(struct report *report, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* "TEXT: COUNT", unless the count is 0. */
+void report_note_count(struct report *report, const char *text, uint64_t count);
+
+/* For a reader to add its own. */
+struct trace_notes report_notes(struct report *report);
+
+void report_add_choice(struct report *report, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* 0, or -ENOMEM if anything is missing from it for that reason. */
+int report_status(const struct report *report);
+
+/* The first surface's metrics if there is one, or else `set`. */
+const struct metric_set *report_main_set(const struct report *report);
+
+/*
+ * Steps through the top-level metrics, from NULL to NULL: the first surface's, and then those of
+ * `set` that have other names.
+ */
+const struct metric *report_next_metric(const struct report *report, const struct metric *previous);
+
+/* Whether a time on the input's clock is in the part to be measured. */
+static inline bool
+report_covers(const struct report *report, const struct report_options *options, int64_t ts_ns)
+{
+	return ts_ns - report->start_ns >= options->from_ns &&
+	       ts_ns - report->start_ns < options->to_ns;
+}
+
+/* Sets `start_ns` and `duration_ns`, from the input's first and last times. */
+void report_set_extent(struct report *report, const struct report_options *options,
+		       int64_t start_ns, int64_t end_ns);
