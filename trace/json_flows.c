@@ -10,7 +10,7 @@
 struct point {
 	uint64_t id, ts_ns;
 	uint64_t offset; /* of its line, in the temporary file */
-	int32_t pid, tid;
+	struct json_place place;
 	bool ends;
 	enum {
 		ALONE, /* no arrow leaves or arrives */
@@ -100,7 +100,7 @@ json_flows_new(struct json_lines *lines, struct trace_notes notes, struct json_f
 }
 
 int
-json_flows_add(struct json_flows *flows, const struct trace_event *event, int32_t pid, int32_t tid)
+json_flows_add(struct json_flows *flows, const struct trace_event *event, struct json_place place)
 {
 	uint64_t offset = flows->lines->flushed + flows->lines->used - flows->start;
 
@@ -115,7 +115,7 @@ json_flows_add(struct json_flows *flows, const struct trace_event *event, int32_
 	}
 	for (size_t i = 0; i < event->n_flows; i++)
 		flows->points[flows->n_points++] = (struct point){
-			event->flows[i].id,   event->ts_ns, offset, pid, tid,
+			event->flows[i].id,   event->ts_ns, offset, place,
 			event->flows[i].ends, ALONE,
 		};
 	return 0;
@@ -192,7 +192,7 @@ write_point(struct json_lines *lines, const struct point *point)
 {
 	static const char *const phases[] = { [FIRST] = "s", [STEP] = "t", [LAST] = "f" };
 
-	json_line_open(lines, phases[point->role], point->ts_ns, point->pid, point->tid);
+	json_line_open(lines, phases[point->role], point->ts_ns, point->place);
 	json_put_string(lines, "cat", "flow");
 	json_put_string(lines, "name", "flow");
 	json_put_id(lines, "id", point->id);

@@ -15,8 +15,8 @@ struct json_flows;
 int json_flows_new(struct json_lines *lines, struct trace_notes notes, struct json_flows **out);
 
 /* For the event whose line was just closed. */
-int json_flows_add(struct json_flows *flows, const struct trace_event *event, int32_t pid,
-		   int32_t tid);
+int json_flows_add(struct json_flows *flows, const struct trace_event *event,
+		   struct json_place place);
 
 int json_flows_finish(struct json_flows *flows);
 void json_flows_free(struct json_flows *flows);

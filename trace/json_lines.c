@@ -178,8 +178,7 @@ json_object_close(struct json_lines *lines)
 }
 
 void
-json_line_open(struct json_lines *lines, const char *phase, uint64_t ts_ns, int32_t pid,
-	       int32_t tid)
+json_line_open(struct json_lines *lines, const char *phase, uint64_t ts_ns, struct json_place place)
 {
 	/* yajl breaks lines either nowhere or everywhere, so to it each line is a document. */
 	yajl_gen_reset(lines->generator, lines->has_lines ? ",\n" : "\n");
@@ -187,8 +186,10 @@ json_line_open(struct json_lines *lines, const char *phase, uint64_t ts_ns, int3
 	yajl_gen_map_open(lines->generator);
 	json_put_string(lines, "ph", phase);
 	json_put_microseconds(lines, "ts", ts_ns);
-	json_put_arg(lines, &TRACE_INT("pid", pid));
-	json_put_arg(lines, &TRACE_INT("tid", tid));
+	json_put_arg(lines, &TRACE_INT("pid", place.pid));
+	json_put_arg(lines, &TRACE_INT("tid", place.tid));
+	if (place.holder > 1)
+		json_put_arg(lines, &TRACE_UINT("holder", place.holder));
 }
 
 int

@@ -5,6 +5,12 @@
 
 #include "trace/event.h"
 
+/* Where an event is. Of the processes that held one pid, the first is holder 1. */
+struct json_place {
+	int32_t pid, tid;
+	uint32_t holder;
+};
+
 struct json_lines {
 	yajl_gen generator;
 	struct trace_output output;
@@ -26,8 +32,8 @@ int json_line_close(struct json_lines *lines);
 void json_lines_raw(struct json_lines *lines, const char *text, size_t length);
 
 /* Starts an event's line. */
-void json_line_open(struct json_lines *lines, const char *phase, uint64_t ts_ns, int32_t pid,
-		    int32_t tid);
+void json_line_open(struct json_lines *lines, const char *phase, uint64_t ts_ns,
+		    struct json_place place);
 
 /* Members of the open object. */
 void json_put_string(struct json_lines *lines, const char *key, const char *value);

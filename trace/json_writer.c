@@ -22,7 +22,7 @@ struct open_span {
 struct track {
 	struct id_entry entry;
 	enum trace_track_kind kind;
-	int32_t pid, tid;
+	struct json_place place;
 
 	char *name, *unit; /* counters */
 	bool shares_name;
@@ -31,11 +31,17 @@ struct track {
 	size_t n_open, open_capacity;
 };
 
+struct pid_use {
+	struct id_entry entry;
+	uint32_t n_holders;
+};
+
 struct writer {
 	struct trace_sink sink;
 	struct trace_notes notes;
 	struct id_entry *tracks;
-	struct id_entry *counter_names; /* by a hash of pid and name */
+	struct id_entry *pid_uses;
+	struct id_entry *counter_names; /* by a hash of process and name */
 	int32_t n_lanes;
 	uint64_t n_orphan_ends, n_lost_flows;
 	struct json_flows *flows;
@@ -51,6 +57,12 @@ writer_of(struct trace_sink *sink)
 static int
 writer_header(struct trace_sink *sink, const struct trace_header *header)
 {
+	const char *opening =
+		header->is_from_json
+			? "{\"traceEvents\":["
+			: "{\"otherData\":{\"judder_origin\":\"perfetto\"},\"traceEvents\":[";
+
+	json_lines_raw(&writer_of(sink)->lines, opening, strlen(opening));
 	return 0;
 }
 
@@ -67,7 +79,7 @@ set_up_counter(struct writer *writer, struct track *counter, const struct trace_
 	uint64_t key;
 
 	HASH_FNV(model->name, strlen(model->name), name_hash);
-	key = (uint64_t)(uint32_t)model->pid << 32 | name_hash;
+	key = (uint64_t)(uint32_t)model->pid << 32 | (name_hash + counter->place.holder);
 	counter->shares_name = id_map_find(writer->counter_names, key) != NULL;
 	if (!counter->shares_name &&
 	    !id_map_add(&writer->counter_names, key, sizeof(struct id_entry)))
@@ -82,16 +94,35 @@ write_name(struct writer *writer, const struct track *track, const struct trace_
 {
 	struct json_lines *lines = &writer->lines;
 	bool is_process = track->kind == TRACE_TRACK_PROCESS;
+	struct json_place place = track->place;
 
 	/* Perfetto takes an empty name for an error. */
 	if (track->kind == TRACE_TRACK_COUNTER || model->name[0] == '\0')
 		return 0;
-	json_line_open(lines, "M", model->ts_ns, track->pid, is_process ? 0 : track->tid);
+	if (is_process)
+		place.tid = 0;
+	json_line_open(lines, "M", model->ts_ns, place);
 	json_put_string(lines, "name", is_process ? "process_name" : "thread_name");
 	json_object_open(lines, "args");
 	json_put_string(lines, "name", model->name);
 	json_object_close(lines);
 	return json_line_close(lines);
+}
+
+static int
+find_holder(struct writer *writer, const struct trace_track *model, uint32_t *out)
+{
+	const struct track *parent = id_map_find(writer->tracks, model->parent_id);
+	struct pid_use *use = id_map_find(writer->pid_uses, (uint32_t)model->pid);
+
+	if (model->kind != TRACE_TRACK_PROCESS) {
+		*out = parent ? parent->place.holder : 1;
+		return 0;
+	}
+	if (!use && !(use = id_map_add(&writer->pid_uses, (uint32_t)model->pid, sizeof(*use))))
+		return -ENOMEM;
+	*out = ++use->n_holders;
+	return 0;
 }
 
 static int
@@ -103,14 +134,14 @@ writer_track(struct trace_sink *sink, const struct trace_track *model)
 	if (track)
 		return write_name(writer, track, model);
 	track = id_map_add(&writer->tracks, model->id, sizeof(*track));
-	if (!track)
+	if (!track || find_holder(writer, model, &track->place.holder) < 0)
 		return -ENOMEM;
 	track->kind = model->kind;
-	track->pid = model->pid;
+	track->place.pid = model->pid;
 	if (track->kind == TRACE_TRACK_COUNTER)
 		return set_up_counter(writer, track, model);
 	/* What happens on a process's own track is written as on a lane. */
-	track->tid =
+	track->place.tid =
 		track->kind == TRACE_TRACK_THREAD ? model->tid : FIRST_LANE_TID + writer->n_lanes++;
 	return write_name(writer, track, model);
 }
@@ -119,7 +150,7 @@ static void
 open_event(struct json_lines *lines, const char *phase, const struct track *track, uint64_t ts_ns,
 	   const char *category, const char *name)
 {
-	json_line_open(lines, phase, ts_ns, track->pid, track->tid);
+	json_line_open(lines, phase, ts_ns, track->place);
 	if (category[0])
 		json_put_string(lines, "cat", category);
 	if (name)
@@ -181,7 +212,7 @@ write_on_thread(struct writer *writer, const struct track *track, const struct t
 		return r;
 	if (!writer->flows)
 		r = json_flows_new(lines, writer->notes, &writer->flows);
-	return r < 0 ? r : json_flows_add(writer->flows, event, track->pid, track->tid);
+	return r < 0 ? r : json_flows_add(writer->flows, event, track->place);
 }
 
 static int
@@ -191,7 +222,7 @@ write_async(struct json_lines *lines, const struct track *lane, const struct ope
 	open_event(lines, event->type == TRACE_BEGIN ? "b" : "e", lane, event->ts_ns,
 		   span->category, span->category + strlen(span->category) + 1);
 	json_object_open(lines, "id2");
-	json_put_id(lines, lane->pid ? "local" : "global", lane->entry.id);
+	json_put_id(lines, lane->place.pid ? "local" : "global", lane->entry.id);
 	json_object_close(lines);
 	return close_event(lines, event);
 }
@@ -318,6 +349,7 @@ writer_free(struct trace_sink *sink)
 	struct writer *writer = writer_of(sink);
 
 	id_map_clear(&writer->tracks, release_track);
+	id_map_clear(&writer->pid_uses, NULL);
 	id_map_clear(&writer->counter_names, NULL);
 	json_flows_free(writer->flows);
 	json_lines_deinit(&writer->lines);
@@ -327,12 +359,10 @@ writer_free(struct trace_sink *sink)
 int
 json_writer_new(struct trace_output output, struct trace_notes notes, struct trace_sink **out)
 {
-	static const char opening[] = "{\"traceEvents\":[";
 	autofree struct writer *writer = calloc(1, sizeof(*writer));
 
 	if (!writer || json_lines_init(&writer->lines, output) < 0)
 		return -ENOMEM;
-	json_lines_raw(&writer->lines, opening, sizeof(opening) - 1);
 	writer->notes = notes;
 	writer->sink = (struct trace_sink){
 		.header = writer_header,

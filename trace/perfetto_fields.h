@@ -8,6 +8,10 @@
 /* The arg that marks a counter's row as no measurement. */
 #define PERFETTO_GAP_ARG "gap"
 
+/* The trace attribute, and its value, of a trace that was first written as Chrome JSON. */
+#define PERFETTO_ORIGIN_KEY "judder_origin"
+#define PERFETTO_ORIGIN_JSON "json"
+
 enum {
 	FILE_PACKET = 1,
 };
@@ -33,6 +37,7 @@ enum {
 	PACKET_FIRST_ON_SEQUENCE = 87,
 	PACKET_TRACE_UUID = 89,
 	PACKET_MACHINE_ID = 98,
+	PACKET_ATTRIBUTES = 126,
 	PACKET_ZSTD_COMPRESSED = 133,
 };
 
@@ -49,6 +54,15 @@ enum {
 enum {
 	UUID_HIGH = 1,
 	UUID_LOW = 2,
+};
+
+enum {
+	ATTRIBUTES_ITEM = 1,
+};
+
+enum {
+	ATTRIBUTE_KEY = 1,
+	ATTRIBUTE_STRING = 3,
 };
 
 enum {

@@ -143,6 +143,31 @@ read_system(struct reader *reader, struct wire_message message)
 }
 
 static void
+read_attribute(struct reader *reader, struct wire_message message)
+{
+	bool is_origin = false, is_json = false;
+	struct wire_field field;
+
+	while (wire_next(&message, &field)) {
+		if (field.tag == BYTES_FIELD(ATTRIBUTE_KEY))
+			is_origin = wire_is_text(&field, PERFETTO_ORIGIN_KEY);
+		else if (field.tag == BYTES_FIELD(ATTRIBUTE_STRING))
+			is_json = wire_is_text(&field, PERFETTO_ORIGIN_JSON);
+	}
+	reader->header.is_from_json |= is_origin && is_json;
+}
+
+static void
+read_attributes(struct reader *reader, struct wire_message message)
+{
+	struct wire_field field;
+
+	while (wire_next(&message, &field))
+		if (field.tag == BYTES_FIELD(ATTRIBUTES_ITEM))
+			read_attribute(reader, wire_enter(&message, &field));
+}
+
+static void
 split_packet(struct wire_message message, struct packet *packet)
 {
 	struct wire_field field;
@@ -230,6 +255,9 @@ read_payload(struct reader *reader, struct sequence *sequence, const struct pack
 		return 0;
 	case BYTES_FIELD(PACKET_SYSTEM_INFO):
 		read_system(reader, payload);
+		return 0;
+	case BYTES_FIELD(PACKET_ATTRIBUTES):
+		read_attributes(reader, payload);
 		return 0;
 	case BYTES_FIELD(PACKET_COMPRESSED):
 	case BYTES_FIELD(PACKET_ZSTD_COMPRESSED):

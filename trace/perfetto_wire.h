@@ -157,6 +157,12 @@ wire_enter(const struct wire_message *outer, const struct wire_field *field)
 	return (struct wire_message){ field->data, field->data + field->value, outer->broken };
 }
 
+static inline bool
+wire_is_text(const struct wire_field *field, const char *text)
+{
+	return field->value == strlen(text) && memcmp(field->data, text, strlen(text)) == 0;
+}
+
 static inline double
 wire_double(const struct wire_field *field)
 {

@@ -110,6 +110,18 @@ packet_close(struct writer *writer, uint8_t *packet, uint8_t *end, unsigned sequ
 	writer->used = (size_t)(wire_close(packet, end) - writer->buffer);
 }
 
+static void
+put_json_origin(struct writer *writer)
+{
+	uint8_t *packet = packet_open(writer);
+	uint8_t *list = wire_open(packet, PACKET_ATTRIBUTES);
+	uint8_t *item = wire_open(list, ATTRIBUTES_ITEM);
+	uint8_t *at = wire_put_string(item, ATTRIBUTE_KEY, PERFETTO_ORIGIN_KEY);
+
+	at = wire_close(item, wire_put_string(at, ATTRIBUTE_STRING, PERFETTO_ORIGIN_JSON));
+	packet_close(writer, packet, wire_close(list, at), DESCRIPTOR_SEQUENCE);
+}
+
 static int
 writer_header(struct trace_sink *sink, const struct trace_header *header)
 {
@@ -135,6 +147,8 @@ writer_header(struct trace_sink *sink, const struct trace_header *header)
 	at = wire_put_string(at, UTSNAME_MACHINE, header->machine);
 	at = wire_put_varint(wire_close(utsname, at), SYSTEM_N_CPUS, header->n_cpus);
 	packet_close(writer, packet, wire_close(message, at), DESCRIPTOR_SEQUENCE);
+	if (header->is_from_json)
+		put_json_origin(writer);
 	return 0;
 }
 

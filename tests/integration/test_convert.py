@@ -42,7 +42,8 @@ def test_the_file_has_one_event_a_line(sandbox):
     script.sample(script.counter("busy", process, "%"), 6, None)
     convert(sandbox, script)
 
-    assert (sandbox.directory / "out.json").read_text() == """{"traceEvents":[
+    assert (sandbox.directory / "out.json").read_text() == """\
+{"otherData":{"judder_origin":"perfetto"},"traceEvents":[
 {"ph":"M","ts":0,"pid":100,"tid":0,"name":"process_name","args":{"name":"app"}},
 {"ph":"M","ts":0,"pid":100,"tid":101,"name":"thread_name","args":{"name":"render"}},
 {"ph":"B","ts":86400000000.007,"pid":100,"tid":101,"cat":"gfx","name":"draw","tts":1.500,\
@@ -158,6 +159,19 @@ def test_counters_of_one_name_stay_apart(sandbox):
         script.sample(script.counter("busy", parent), 1000, 1)
 
     assert len({(c.pid, c.event.get("id")) for c in convert(sandbox, script).counters}) == 3
+
+
+def test_later_holders_of_a_pid_are_numbered(sandbox):
+    script = Script()
+    for ts in (1000, 2000, 3000):
+        process = script.process(100, f"app {ts}", ts)
+        script.instant(script.thread(process, 100, "main"), ts, "tap", flows=[1])
+        script.span(script.lane("map", process), ts, ts, "frame")
+        script.sample(script.counter("busy", process), ts, 1)
+
+    assert {(e["ts"], e.get("holder"), "id" in e and e["ph"] == "C")
+            for e in convert(sandbox, script).events} == {
+        (1, None, False), (2, 2, False), (3, 3, False)}
 
 
 def test_flows_start_at_their_earliest_event_and_follow_it_directly(sandbox):

@@ -86,10 +86,10 @@ valid(const char *text)
 static int
 log_header(struct trace_sink *sink, const struct trace_header *header)
 {
-	fprintf(log_file(sink), "header %" PRIx64 " %" PRIx64 " '%s' '%s' '%s' '%s' %u\n",
+	fprintf(log_file(sink), "header %" PRIx64 " %" PRIx64 " '%s' '%s' '%s' '%s' %u %d\n",
 		header->uuid[0], header->uuid[1], valid(header->system_name),
 		valid(header->kernel_release), valid(header->kernel_version),
-		valid(header->machine), header->n_cpus);
+		valid(header->machine), header->n_cpus, header->is_from_json);
 	return 0;
 }
 
@@ -183,7 +183,7 @@ static void
 send_start(struct trace_sink *sink)
 {
 	SEND(sink, header,
-	     (struct trace_header){ { UINT64_MAX, 2 }, "Linux", "6.1", "#1", "arm", 8 });
+	     (struct trace_header){ { UINT64_MAX, 2 }, "Linux", "6.1", "#1", "arm", 8, true });
 	SEND(sink, clocks, (struct trace_clocks){ 900, 800, UINT64_C(1700000000000000000) });
 	TRACK(sink, 1, 0, 5, TRACE_TRACK_PROCESS, INT32_MAX, 0, "app", "");
 	TRACK(sink, THREAD, 1, 6, TRACE_TRACK_THREAD, INT32_MAX, 77, "größe", "");

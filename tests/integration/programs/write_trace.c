@@ -107,8 +107,8 @@ write_stdout(void *context, const void *data, size_t size)
 int
 main(void)
 {
-	static const struct trace_header header = { { 1, 2 }, "Linux",  "6.1.0",
-						    "#1 SMP", "x86_64", 4 };
+	static const struct trace_header header = { { 1, 2 }, "Linux", "6.1.0", "#1 SMP",
+						    "x86_64", 4,       false };
 	autofree char *script = NULL;
 	struct trace_sink *sink;
 	size_t capacity = 0;
