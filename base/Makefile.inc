@@ -4,6 +4,7 @@ libbase_la_SOURCES = \
 	base/atomic_file.c base/atomic_file.h \
 	base/cleanup.h \
 	base/clock.h \
+	base/decimal.c base/decimal.h \
 	base/io.c base/io.h \
 	base/log.c base/log.h \
 	base/macros.h \

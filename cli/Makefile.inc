@@ -6,6 +6,7 @@ judder_SOURCES = \
 	cli/commands.h \
 	cli/convert.c \
 	cli/descendants.c cli/descendants.h \
+	cli/json_document.c cli/json_document.h \
 	cli/locate.c cli/locate.h \
 	cli/main.c \
 	cli/options.c cli/options.h \
