@@ -14,6 +14,10 @@ judder_SOURCES = \
 	cli/private_daemon.c cli/private_daemon.h \
 	cli/record.c \
 	cli/recording.c cli/recording.h \
+	cli/report_csv.c \
+	cli/report_formats.h \
+	cli/report_fuchsiaperf.c \
+	cli/report_json.c \
 	cli/run.c \
 	cli/session_options.c cli/session_options.h \
 	cli/signals.c cli/signals.h \

@@ -1,0 +1,21 @@
+/*
+ * A report for programs to read; docs/report-formats.md has the fields. Each returns 0 or a
+ * negative errno, and leaves it to the caller to check `out` for write errors and to log.
+ */
+#pragma once
+
+#include "metrics/report.h"
+
+static inline const char *
+report_timing_name(enum frame_timing timing)
+{
+	return timing == TIMING_PRESENTED ? "presented" : "submit";
+}
+
+int report_write_json(const struct report *report, FILE *out);
+
+/* Warns on stderr if there are no frames, or too many metrics for a column each. */
+int report_write_csv(const struct report *report, FILE *out);
+
+/* The top-level metrics. For estimates, ".submit_estimates" is added to `test_suite`. */
+int report_write_fuchsiaperf(const struct report *report, const char *test_suite, FILE *out);

@@ -1,0 +1,185 @@
+#include <math.h>
+
+#include "cli/json_document.h"
+#include "cli/report_formats.h"
+#include "metrics/statistics.h"
+
+static int
+put_metric(struct json_document *json, const struct metric *metric)
+{
+	struct statistics statistics;
+	int r = statistics_of(metric->values.items, metric->values.count, &statistics);
+
+	if (r < 0)
+		return r;
+	json_begin_object(json, metric->name);
+	json_add_string(json, "unit", metric_unit_name(metric->unit));
+	json_add_count(json, "count", statistics.count);
+	json_add_number(json, "min", statistics.min);
+	json_add_number(json, "max", statistics.max);
+	json_add_number(json, "avg", statistics.avg);
+	json_add_number(json, "stddev", statistics.stddev);
+	json_add_number(json, "median", statistics.median);
+	json_add_number(json, "p95", statistics.p95);
+	json_add_number(json, "p99", statistics.p99);
+	json_add_numbers(json, "values", metric->values.items, metric->values.count);
+	json_end_object(json);
+	return 0;
+}
+
+static int
+put_top_metrics(struct json_document *json, const struct report *report)
+{
+	const struct metric *metric = NULL;
+	int r = 0;
+
+	json_begin_object(json, "metrics");
+	while (r == 0 && (metric = report_next_metric(report, metric)))
+		r = put_metric(json, metric);
+	json_end_object(json);
+	return r;
+}
+
+static int
+put_surfaces(struct json_document *json, const struct report *report)
+{
+	json_begin_array(json, "surfaces");
+	ARRAY_FOR_EACH (surface, &report->surfaces) {
+		json_begin_object(json, NULL);
+		json_add_string(json, "name", surface->name);
+		json_add_integer(json, "pid", surface->pid);
+		json_add_string(json, "timing", report_timing_name(surface->timing));
+		json_begin_object(json, "metrics");
+		METRICS_FOR_EACH (metric, &surface->set) {
+			int r = put_metric(json, metric);
+
+			if (r < 0)
+				return r;
+		}
+		json_end_object(json);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	return 0;
+}
+
+static void
+put_if_known(struct json_document *json, const char *key, double value)
+{
+	if (isfinite(value))
+		json_add_number(json, key, value);
+}
+
+static void
+put_evidence(struct json_document *json, const struct missed_frame *missed)
+{
+	json_begin_object(json, "evidence");
+	put_if_known(json, "late_by_ms", missed->late_by);
+	put_if_known(json, "refresh_ms", missed->refresh);
+	put_if_known(json, "frame_time_ms", missed->frame_time);
+	put_if_known(json, "usual_frame_time_ms", missed->usual_frame_time);
+	put_if_known(json, "cpu_time_ms", missed->cpu_time);
+	put_if_known(json, "usual_cpu_time_ms", missed->usual_cpu_time);
+	put_if_known(json, "gpu_time_ms", missed->gpu_time);
+	put_if_known(json, "usual_gpu_time_ms", missed->usual_gpu_time);
+	json_end_object(json);
+}
+
+static void
+put_missed(struct json_document *json, const struct report *report)
+{
+	json_begin_array(json, "missed");
+	ARRAY_FOR_EACH (missed, &report->missed) {
+		const struct surface_report *surface = &report->surfaces.items[missed->surface];
+
+		json_begin_object(json, NULL);
+		json_add_string(json, "surface", surface->name);
+		json_add_integer(json, "pid", surface->pid);
+		json_add_count(json, "frame", missed->frame);
+		json_add_integer(json, "ts", missed->ts_ns);
+		json_add_count(json, "refreshes", missed->refreshes);
+		json_add_bool(json, "dropped", missed->is_dropped);
+		json_add_string(json, "cause", missed->cause);
+		put_evidence(json, missed);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void
+put_counters(struct json_document *json, const struct report *report)
+{
+	json_begin_object(json, "counters");
+	ARRAY_FOR_EACH (counter, &report->counters) {
+		json_begin_object(json, counter->name);
+		json_add_string(json, "unit", counter->unit ? counter->unit : "");
+		json_add_number(json, "min", counter->min);
+		json_add_number(json, "max", counter->max);
+		json_add_number(json, "avg", counter->avg);
+		json_end_object(json);
+	}
+	json_end_object(json);
+}
+
+/* Each level of spans is two of JSON, which leaves the deepest tree well within yajl's 128. */
+static void
+put_span_tree(struct json_document *json, const struct report *report)
+{
+	const struct span_node *end = report->spans.items + report->spans.count;
+
+	json_begin_array(json, "span_tree");
+	ARRAY_FOR_EACH (span, &report->spans) {
+		unsigned next_depth = span + 1 < end ? span[1].depth : report->spans.items[0].depth;
+
+		json_begin_object(json, NULL);
+		json_add_string(json, "name", span->name);
+		json_add_count(json, "count", span->count);
+		json_add_number(json, "total_ms", span->total_ms);
+		json_add_number(json, "self_ms", span->self_ms);
+		json_add_number(json, "max_ms", span->max_ms);
+		if (next_depth > span->depth) {
+			json_begin_array(json, "children");
+			continue;
+		}
+		json_end_object(json);
+		for (unsigned depth = span->depth; depth > next_depth; depth--) {
+			json_end_array(json);
+			json_end_object(json);
+		}
+	}
+	json_end_array(json);
+}
+
+int
+report_write_json(const struct report *report, FILE *out)
+{
+	CLEANUP(json_document_freep) struct json_document *json = json_document_new(out);
+	int r;
+
+	if (!json)
+		return -ENOMEM;
+	json_begin_object(json, NULL);
+	/* This key comes first: a saved report is recognised by it. */
+	r = put_top_metrics(json, report);
+	if (r < 0)
+		return r;
+	if (report->source)
+		json_add_string(json, "source", report->source);
+	json_add_integer(json, "start", report->start_ns);
+	json_add_number(json, "duration_ms", ns_to_ms(report->duration_ns));
+	if (report->has_surfaces) {
+		r = put_surfaces(json, report);
+		if (r < 0)
+			return r;
+		put_missed(json, report);
+	}
+	put_counters(json, report);
+	if (report->spans.count > 0)
+		put_span_tree(json, report);
+	json_begin_array(json, "notes");
+	ARRAY_FOR_EACH (note, &report->notes)
+		json_add_string(json, NULL, *note);
+	json_end_array(json);
+	json_end_object(json);
+	return json_document_status(json);
+}
