@@ -6,6 +6,9 @@ judder_SOURCES = \
 	cli/commands.h \
 	cli/convert.c \
 	cli/descendants.c cli/descendants.h \
+	cli/gunzip.c cli/gunzip.h \
+	cli/input.c cli/input.h \
+	cli/input_format.c cli/input_format.h \
 	cli/json_document.c cli/json_document.h \
 	cli/locate.c cli/locate.h \
 	cli/main.c \
@@ -28,9 +31,16 @@ judder_SOURCES = \
 	cli/stop.c \
 	cli/summary.c cli/summary.h \
 	cli/transfer.c cli/transfer.h
-judder_LDADD = libmetrics.la libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS)
+judder_LDADD = libmetrics.la libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS) \
+	$(ZLIB_LIBS)
 
 check_PROGRAMS += tests/draw_frames
 tests_draw_frames_SOURCES = tests/integration/programs/draw_frames.c
 tests_draw_frames_LDADD = libjudder.la
 tests_draw_frames_LDFLAGS = $(helper_ldflags)
+
+check_PROGRAMS += tests/integration/programs/dump_timeline
+tests_integration_programs_dump_timeline_SOURCES = tests/integration/programs/dump_timeline.c \
+	cli/gunzip.c cli/input.c cli/input_format.c
+tests_integration_programs_dump_timeline_LDADD = libtrace.la libbase.la $(ZLIB_LIBS)
+tests_integration_programs_dump_timeline_LDFLAGS = $(helper_ldflags)

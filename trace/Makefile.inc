@@ -16,7 +16,14 @@ libtrace_la_SOURCES = \
 	trace/perfetto_reader_sequence.c \
 	trace/perfetto_reader_track.c \
 	trace/perfetto_wire.h \
-	trace/perfetto_writer.c trace/perfetto_writer.h
+	trace/perfetto_writer.c trace/perfetto_writer.h \
+	trace/text_table.c trace/text_table.h \
+	trace/timeline.c trace/timeline.h \
+	trace/timeline_builder.c trace/timeline_builder.h \
+	trace/timeline_details.h \
+	trace/timeline_sink.c \
+	trace/timeline_sort.c \
+	trace/timeline_store.h
 libtrace_la_LIBADD = $(YAJL_LIBS)
 
 check_PROGRAMS += tests/integration/programs/write_trace

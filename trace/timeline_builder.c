@@ -1,0 +1,462 @@
+/*
+ * Until they are paired, begins and ends are both events of the kind TIMELINE_OPEN_SPAN. An end has
+ * `scratch` set, and `duration_ns` holds the index of the stack that pairs them.
+ */
+#include "trace/timeline_builder.h"
+
+#include <inttypes.h>
+
+#include "trace/timeline_details.h"
+#include "trace/timeline_store.h"
+
+#define NO_EVENT (-1)
+#define MAX_KEYS (UINT32_MAX >> STORED_TYPE_BITS)
+#define THREAD_TIME_KEY 1 /* of TIMELINE_THREAD_TIME_ARG */
+
+struct timeline_builder {
+	struct timeline *timeline;
+	struct timeline_store *store;
+	struct trace_notes notes;
+	bool keeps_all;
+	struct text_table labels; /* by the numbers of their two texts */
+
+	/* The next event's record begins here, and has been given these. */
+	size_t record, first_flow;
+	bool has_thread_length;
+	int64_t thread_length_ns;
+
+	/* Tracks have the even stacks, and groups the odd ones. This is each one's latest time. */
+	ARRAY_OF(int64_t) stacks;
+	bool has_unordered_stack;
+	uint64_t n_out_of_range;
+};
+
+void
+timeline_builder_free(struct timeline_builder *builder)
+{
+	if (!builder)
+		return;
+	timeline_free(builder->timeline);
+	text_table_deinit(&builder->labels);
+	free(builder->stacks.items);
+	free(builder);
+}
+
+static int
+open_record(struct timeline_builder *builder)
+{
+	builder->record = builder->store->words.count;
+	builder->first_flow = builder->store->flows.count;
+	return builder->record < STORE_MAX_WORDS ? ARRAY_APPEND(&builder->store->words, 0)
+						 : -ENOMEM;
+}
+
+static int
+add_keys(struct text_table *keys, const char *const *names)
+{
+	uint32_t number;
+
+	for (; names && *names; names++)
+		if (text_table_add(keys, *names, strlen(*names), &number) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+int
+timeline_builder_new(const char *const *arg_names, struct trace_notes notes,
+		     struct timeline_builder **out)
+{
+	static const char *const own_names[] = { TIMELINE_THREAD_TIME_ARG, NULL };
+	CLEANUP(timeline_builder_freep) struct timeline_builder *builder = NULL;
+
+	builder = calloc(1, sizeof(*builder));
+	if (!builder)
+		return -ENOMEM;
+	builder->notes = notes;
+	builder->keeps_all = !arg_names;
+	builder->timeline = calloc(1, sizeof(*builder->timeline));
+	if (!builder->timeline)
+		return -ENOMEM;
+	builder->timeline->header = (struct trace_header){
+		.system_name = "", .kernel_release = "", .kernel_version = "", .machine = ""
+	};
+	builder->store = builder->timeline->store = calloc(1, sizeof(*builder->store));
+	/* The first record stays empty, for the events that have none. */
+	if (!builder->store || ARRAY_APPEND(&builder->store->words, 0) < 0 ||
+	    open_record(builder) < 0 || add_keys(&builder->store->keys, own_names) < 0 ||
+	    add_keys(&builder->store->keys, arg_names) < 0)
+		return -ENOMEM;
+	*out = STEAL(builder);
+	return 0;
+}
+
+struct timeline *
+timeline_builder_peek(struct timeline_builder *builder)
+{
+	return builder->timeline;
+}
+
+bool
+timeline_builder_keeps_all(const struct timeline_builder *builder)
+{
+	return builder->keeps_all;
+}
+
+int
+timeline_builder_text(struct timeline_builder *builder, const char *text, size_t length,
+		      uint32_t *out)
+{
+	return text_table_add(&builder->store->texts, text, length, out);
+}
+
+const char *
+timeline_builder_text_at(const struct timeline_builder *builder, uint32_t number)
+{
+	return builder->store->texts.texts.items[number];
+}
+
+int
+timeline_builder_keep(struct timeline_builder *builder, const char **text)
+{
+	uint32_t number;
+
+	if (!*text)
+		return 0;
+	if (timeline_builder_text(builder, *text, strlen(*text), &number) < 0)
+		return -ENOMEM;
+	*text = timeline_builder_text_at(builder, number);
+	return 0;
+}
+
+int
+timeline_builder_label(struct timeline_builder *builder, uint32_t category, uint32_t name,
+		       uint32_t *out)
+{
+	uint64_t both = (uint64_t)category << 32 | name;
+	int r = text_table_add(&builder->labels, &both, sizeof(both), out);
+
+	if (r <= 0)
+		return r;
+	return ARRAY_APPEND(&builder->timeline->labels,
+			    (struct timeline_label){ timeline_builder_text_at(builder, category),
+						     timeline_builder_text_at(builder, name) });
+}
+
+int
+timeline_builder_track(struct timeline_builder *builder, const struct trace_track *model,
+		       uint32_t *out)
+{
+	struct timeline *timeline = builder->timeline;
+	struct timeline_track track = { *model, TIMELINE_NO_TRACK };
+
+	*out = (uint32_t)timeline->tracks.count;
+	track.model.id = *out + 1;
+	if (!track.model.unit)
+		track.model.unit = "";
+	if (model->kind == TRACE_TRACK_PROCESS)
+		track.process = *out;
+	else if (model->parent_id)
+		track.process = timeline->tracks.items[model->parent_id - 1].process;
+	if (timeline_builder_keep(builder, &track.model.name) < 0 ||
+	    timeline_builder_keep(builder, &track.model.unit) < 0)
+		return -ENOMEM;
+	return ARRAY_APPEND(&timeline->tracks, track);
+}
+
+int
+timeline_builder_key(struct timeline_builder *builder, const char *name, size_t length,
+		     uint32_t *out)
+{
+	if (!builder->keeps_all)
+		*out = text_table_find(&builder->store->keys, name, length);
+	else if (text_table_add(&builder->store->keys, name, length, out) < 0 || *out >= MAX_KEYS)
+		return -ENOMEM;
+	++*out;
+	return 0;
+}
+
+int
+timeline_builder_arg(struct timeline_builder *builder, uint32_t key, enum trace_arg_type type,
+		     uint64_t bits)
+{
+	struct timeline_store *store = builder->store;
+	uint32_t *at;
+
+	if (UNLIKELY(key == THREAD_TIME_KEY) && (type == TRACE_ARG_INT || type == TRACE_ARG_UINT)) {
+		builder->has_thread_length = true;
+		builder->thread_length_ns = (int64_t)bits;
+		return 0;
+	}
+	if (ARRAY_RESERVE(&store->words, store->words.count + 3) < 0)
+		return -ENOMEM;
+	at = &store->words.items[store->words.count];
+	if (bits > UINT32_MAX) {
+		at[0] = key << STORED_TYPE_BITS | STORED_WIDE | type;
+		words_put(at + 1, bits);
+		store->words.count += 3;
+	} else {
+		at[0] = key << STORED_TYPE_BITS | type;
+		at[1] = (uint32_t)bits;
+		store->words.count += 2;
+	}
+	return 0;
+}
+
+int
+timeline_builder_flow(struct timeline_builder *builder, struct trace_flow flow)
+{
+	if (!builder->keeps_all)
+		return 0;
+	return ARRAY_APPEND(&builder->store->flows,
+			    (struct stored_flow){ flow.id, (uint32_t)builder->record, flow.ends });
+}
+
+void
+timeline_builder_discard(struct timeline_builder *builder)
+{
+	builder->store->words.count = builder->record + 1;
+	builder->store->flows.count = builder->first_flow;
+	builder->has_thread_length = false;
+}
+
+static bool
+is_in_range(int64_t ns)
+{
+	return ns >= -TIMELINE_MAX_NS && ns <= TIMELINE_MAX_NS;
+}
+
+/* Gives the record's index, or 0 if it would be empty. */
+static int
+close_record(struct timeline_builder *builder, const struct timeline_draft *draft, uint32_t *out)
+{
+	struct timeline_store *store = builder->store;
+	size_t n_words = store->words.count - builder->record - 1;
+	int64_t length_ns =
+		builder->has_thread_length ? builder->thread_length_ns : draft->thread_length_ns;
+	uint32_t head = (uint32_t)n_words << RECORD_FLAG_BITS, *at;
+
+	if (draft->has_thread_clock && is_in_range(draft->thread_clock_ns))
+		head |= RECORD_HAS_CLOCK;
+	if ((builder->has_thread_length || draft->has_thread_length) &&
+	    draft->type != DRAFT_BEGIN && is_in_range(length_ns))
+		head |= RECORD_HAS_LENGTH;
+	if (store->flows.count > builder->first_flow)
+		head |= RECORD_HAS_FLOWS;
+	builder->has_thread_length = false;
+	*out = head ? (uint32_t)builder->record : 0;
+	if (!head)
+		return 0;
+	if (n_words > UINT32_MAX >> RECORD_FLAG_BITS ||
+	    ARRAY_RESERVE(&store->words, store->words.count + 5) < 0)
+		return -ENOMEM;
+	store->words.items[builder->record] = head;
+	at = &store->words.items[store->words.count];
+	if (head & RECORD_HAS_CLOCK) {
+		at = words_put(at, (uint64_t)draft->thread_clock_ns);
+		*at++ = draft->thread;
+	}
+	if (head & RECORD_HAS_LENGTH)
+		at = words_put(at, (uint64_t)length_ns);
+	store->words.count = (size_t)(at - store->words.items);
+	return open_record(builder);
+}
+
+static int
+choose_stack(struct timeline_builder *builder, const struct timeline_draft *draft, int64_t *out)
+{
+	size_t stack = draft->group ? 2 * (size_t)draft->group - 1 : 2 * (size_t)draft->track;
+
+	while (UNLIKELY(stack >= builder->stacks.count))
+		if (ARRAY_APPEND(&builder->stacks, INT64_MIN) < 0)
+			return -ENOMEM;
+	builder->has_unordered_stack |= draft->ts_ns < builder->stacks.items[stack];
+	builder->stacks.items[stack] = draft->ts_ns;
+	*out = (int64_t)stack;
+	return 0;
+}
+
+int
+timeline_builder_add(struct timeline_builder *builder, const struct timeline_draft *draft)
+{
+	struct timeline_event event = { .ts_ns = draft->ts_ns,
+					.track = draft->track,
+					.label = draft->label };
+
+	if (UNLIKELY(!is_in_range(draft->ts_ns) ||
+		     (draft->type == DRAFT_SPAN &&
+		      draft->duration_ns > TIMELINE_MAX_NS - MAX(draft->ts_ns, 0)))) {
+		builder->n_out_of_range++;
+		timeline_builder_discard(builder);
+		return 0;
+	}
+	switch (draft->type) {
+	case DRAFT_BEGIN:
+	case DRAFT_END:
+		event.kind = TIMELINE_OPEN_SPAN;
+		event.scratch = draft->type == DRAFT_END;
+		if (choose_stack(builder, draft, &event.duration_ns) < 0)
+			return -ENOMEM;
+		break;
+	case DRAFT_SPAN:
+		event.kind = TIMELINE_SPAN;
+		event.duration_ns = draft->duration_ns;
+		break;
+	case DRAFT_INSTANT:
+		event.kind = TIMELINE_INSTANT;
+		break;
+	case DRAFT_COUNTER:
+		event.kind = TIMELINE_COUNTER;
+		event.value = draft->value;
+		timeline_builder_discard(builder);
+		break;
+	}
+	if (close_record(builder, draft, &event.details) < 0)
+		return -ENOMEM;
+	return ARRAY_APPEND(&builder->timeline->events, event);
+}
+
+/*
+ * Drops the ends, having given each to its begin. From here on a stack is the index of its top
+ * event, whose `duration_ns` is that of the one below.
+ */
+static void
+pair_edges(struct timeline_builder *builder)
+{
+	struct timeline_event *events = builder->timeline->events.items;
+	size_t count = builder->timeline->events.count, n_kept = 0;
+	uint64_t n_lone_ends = 0, n_open = 0;
+
+	ARRAY_FOR_EACH (top, &builder->stacks)
+		*top = NO_EVENT;
+	for (size_t i = 0; i < count; i++) {
+		struct timeline_event event = events[i], *begin;
+		int64_t *top;
+
+		if (event.kind != TIMELINE_OPEN_SPAN) {
+			events[n_kept++] = event;
+			continue;
+		}
+		top = &builder->stacks.items[event.duration_ns];
+		if (!event.scratch) {
+			event.duration_ns = *top;
+			*top = (int64_t)n_kept;
+			events[n_kept++] = event;
+		} else if (*top == NO_EVENT) {
+			n_lone_ends++;
+		} else {
+			begin = &events[*top];
+			*top = begin->duration_ns;
+			begin->kind = TIMELINE_SPAN;
+			begin->duration_ns = event.ts_ns - begin->ts_ns;
+			begin->scratch = event.details;
+		}
+	}
+	ARRAY_FOR_EACH (top, &builder->stacks)
+		for (int64_t at = *top, below; at != NO_EVENT; at = below, n_open++) {
+			below = events[at].duration_ns;
+			events[at].duration_ns = 0;
+		}
+	builder->timeline->events.count = n_kept;
+	if (n_lone_ends)
+		trace_note(builder->notes, "ends of spans skipped for having no begin: %" PRIu64,
+			   n_lone_ends);
+	if (n_open)
+		trace_note(builder->notes,
+			   "spans still open when the trace ends, which have no length: %" PRIu64,
+			   n_open);
+}
+
+/* Returns the memory that the ends took. */
+static void
+shrink_events(struct timeline *timeline)
+{
+	size_t capacity = timeline->events.count + 1;
+	struct timeline_event *events =
+		reallocarray(timeline->events.items, capacity, sizeof(*events));
+
+	if (events) {
+		timeline->events.items = events;
+		timeline->events.capacity = capacity;
+	}
+}
+
+/* Also drops the pairs that are too long, which only those that start before 0 can be. */
+static void
+find_extent(struct timeline_builder *builder)
+{
+	struct timeline *timeline = builder->timeline;
+	struct timeline_event *events = timeline->events.items;
+	int64_t end_ns = INT64_MIN;
+	size_t n_kept = 0;
+
+	for (size_t i = 0; i < timeline->events.count; i++) {
+		int64_t duration_ns = events[i].kind == TIMELINE_SPAN ? events[i].duration_ns : 0;
+
+		if (UNLIKELY(duration_ns > TIMELINE_MAX_NS))
+			continue;
+		end_ns = MAX(end_ns, events[i].ts_ns + duration_ns);
+		if (UNLIKELY(n_kept != i))
+			events[n_kept] = events[i];
+		n_kept++;
+	}
+	builder->n_out_of_range += timeline->events.count - n_kept;
+	timeline->events.count = n_kept;
+	timeline->start_ns = n_kept ? events[0].ts_ns : 0;
+	timeline->end_ns = n_kept ? end_ns : 0;
+}
+
+int
+timeline_builder_finish(struct timeline_builder *builder, struct timeline **out)
+{
+	struct timeline *timeline = builder->timeline;
+	/* Pairing needs only each stack's edges in order, and leaves half as much to sort. */
+	bool sorts_first = builder->has_unordered_stack;
+
+	timeline_builder_discard(builder);
+	if (sorts_first && timeline_sort(timeline->events.items, timeline->events.count) < 0)
+		return -ENOMEM;
+	pair_edges(builder);
+	shrink_events(timeline);
+	if (!sorts_first && timeline_sort(timeline->events.items, timeline->events.count) < 0)
+		return -ENOMEM;
+	find_extent(builder);
+	if (builder->n_out_of_range)
+		trace_note(builder->notes,
+			   "events skipped for a time or a length of over 73 years: %" PRIu64,
+			   builder->n_out_of_range);
+	*out = STEAL(builder->timeline);
+	return 0;
+}
+
+static int
+by_record(const void *left, const void *right)
+{
+	const struct stored_flow *a = left, *b = right;
+
+	if (a->record != b->record)
+		return COMPARE(a->record, b->record);
+	return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->ends, b->ends);
+}
+
+int
+timeline_add_flows(struct timeline *timeline, const struct timeline_passage *passages, size_t count)
+{
+	struct timeline_store *store = timeline->store;
+
+	for (size_t i = 0; i < count; i++) {
+		struct timeline_event *event = &timeline->events.items[passages[i].event];
+
+		if (event->details == 0) {
+			if (ARRAY_APPEND(&store->words, 0) < 0)
+				return -ENOMEM;
+			event->details = (uint32_t)store->words.count - 1;
+		}
+		store->words.items[event->details] |= RECORD_HAS_FLOWS;
+		if (ARRAY_APPEND(&store->flows,
+				 (struct stored_flow){ passages[i].flow.id, event->details,
+						       passages[i].flow.ends }) < 0)
+			return -ENOMEM;
+	}
+	ARRAY_SORT(&store->flows, by_record);
+	return 0;
+}
