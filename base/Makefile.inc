@@ -5,6 +5,7 @@ libbase_la_SOURCES = \
 	base/cleanup.h \
 	base/clock.h \
 	base/decimal.c base/decimal.h \
+	base/frame_events.h \
 	base/io.c base/io.h \
 	base/log.c base/log.h \
 	base/macros.h \

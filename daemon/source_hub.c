@@ -58,7 +58,7 @@ on_vsync(struct source_host *host, const struct source_vsync *vsync)
 			  &(struct record){ .type = RECORD_LANE_INSTANT,
 					    .ts_ns = timebase_from_monotonic(
 						    &source->daemon->timebase, vsync->at_ns),
-					    .category = "vblank",
+					    .category = CATEGORY_VBLANK,
 					    .name = "vsync",
 					    .lane = output.text,
 					    .args = args,

@@ -64,8 +64,8 @@ category_list_matches(const char *list, const char *category)
 {
 	if (category_is_always_on(category))
 		return true;
-	/* GPU work means nothing without its frame. */
-	if (strcmp(category, CATEGORY_FRAME_GPU) == 0)
+	/* These mean nothing without their frames. */
+	if (strcmp(category, CATEGORY_FRAME_GPU) == 0 || strcmp(category, CATEGORY_FRAME_SWAP) == 0)
 		return matches(list, CATEGORY_FRAME, true) && matches(list, category, true);
 	return matches(list, category, strcmp(category, CATEGORY_FRAME) == 0);
 }

@@ -7,9 +7,9 @@
 
 #include <stdbool.h>
 
+#include "base/frame_events.h"
+
 #define CATEGORY_LIST_MAX 1023
-#define CATEGORY_FRAME "frame"
-#define CATEGORY_FRAME_GPU "frame.gpu"
 #define CATEGORY_TRIGGER "judder.trigger"
 #define CATEGORY_STATE "judder.state"
 

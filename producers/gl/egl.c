@@ -28,7 +28,7 @@ eglSwapBuffers(EGLDisplay dpy, EGLSurface surface)
 		return EGL_FALSE;
 	swap = swap_enter(dpy, (uintptr_t)surface);
 	{
-		JUDDER_SCOPE("gl", "eglSwapBuffers");
+		JUDDER_SCOPE("frame.swap", "eglSwapBuffers");
 		succeeded = REAL(eglSwapBuffers)(dpy, surface);
 	}
 	swap_leave(&swap, succeeded);

@@ -27,7 +27,7 @@ glXSwapBuffers(Display *dpy, GLXDrawable drawable)
 		return;
 	swap = swap_enter(dpy, drawable);
 	{
-		JUDDER_SCOPE("gl", "glXSwapBuffers");
+		JUDDER_SCOPE("frame.swap", "glXSwapBuffers");
 		REAL(glXSwapBuffers)(dpy, drawable);
 	}
 	swap_leave(&swap, true);

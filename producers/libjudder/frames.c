@@ -16,6 +16,14 @@
 	JUDDER_STR("surface", (surface)->name), JUDDER_UINT("surface_id", (surface)->id), \
 		JUDDER_UINT("frame", frame)
 
+/*
+ * Only here is it known when something was reported, as an event's time is that of what it reports.
+ * A number that no frame has yet is marked as well.
+ */
+#define LATE_ARG(surface, frame)                                                         \
+	((surface)->n_frames - (frame) >= FRAME_WINDOW ? JUDDER_BOOL(ARG_TOO_LATE, true) \
+						       : judder_no_arg_())
+
 /* Atomic, since another thread may submit the frame; it then finds no CPU time. */
 struct frame_start {
 	_Atomic uint64_t frame;
@@ -125,6 +133,7 @@ write_end(uint16_t name_id, struct judder_surface *surface, uint64_t frame, bool
 				      clock_ns(CLOCK_THREAD_CPUTIME_ID) - start->thread_time_ns)
 			: judder_no_arg_(),
 		is_cancelled ? JUDDER_BOOL("cancelled", true) : judder_no_arg_(),
+		LATE_ARG(surface, frame),
 	};
 	uint64_t now_ns = monotonic_ns();
 	struct payload payload;
@@ -175,6 +184,7 @@ write_display_event(struct judder_site_ *site, const struct judder_surface *surf
 		JUDDER_SITE_(CATEGORY_FRAME, name);                                                \
 		if ((surface) && (frame) && JUDDER_IS_ON_()) {                                     \
 			const struct judder_arg_ args[] = { FRAME_ARGS(surface, frame),            \
+							    LATE_ARG(surface, frame),              \
 							    __VA_ARGS__ };                         \
 			write_display_event(JUDDER_HERE_, surface, at_ns, args, ARRAY_SIZE(args)); \
 		}                                                                                  \
@@ -209,7 +219,8 @@ judder_frame_gpu(struct judder_surface *surface, uint64_t frame, const char *que
 
 	if (surface && frame && JUDDER_IS_ON_()) {
 		const struct judder_arg_ args[] = { FRAME_ARGS(surface, frame),
-						    JUDDER_STR("queue", queue) };
+						    JUDDER_STR("queue", queue),
+						    LATE_ARG(surface, frame) };
 		char lane[NAME_BYTES] = "GPU ";
 		struct payload payload;
 

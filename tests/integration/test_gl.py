@@ -47,7 +47,7 @@ def check_surfaces(trace, api, names, swaps=SWAPS):
     for frames in surfaces:
         assert [frame.args["frame"] for frame in frames] == list(range(1, swaps + 2))
         assert [bool(frame.args.get("cancelled")) for frame in frames] == [False] * swaps + [True]
-    spans = trace.slices.where(category="gl", depth=0)
+    spans = trace.slices.where(category="frame.swap", depth=0)
     assert spans.column("name") == [SWAP_CALL[api]] * swaps * len(names)
     assert not trace.slices.where(dur=None)
 
@@ -57,7 +57,7 @@ def test_frames_lie_between_the_swaps(record, api):
     trace = record(GL_APP, api, "plain")
     check_surfaces(trace, api, ["gl_app"])
     (frames,) = frames_by_surface(trace)
-    for before, swap, after in zip(frames, trace.slices.where(category="gl"), frames[1:]):
+    for before, swap, after in zip(frames, trace.slices.where(category="frame.swap"), frames[1:]):
         assert before.end <= swap.ts < swap.end <= after.ts
 
 
@@ -125,7 +125,7 @@ def test_mesa_demos(sandbox, daemon, display, app, api):
     process = sandbox.spawn(app, env={**display, **preload(SHIM)})
     trace = wait_until(trace_with_frames, "frames")
     frames = trace.slices.where(category="frame", pid=process.pid, dur=lambda dur: dur is not None)
-    swaps = trace.slices.where(category="gl", name=SWAP_CALL[api], pid=process.pid)
+    swaps = trace.slices.where(category="frame.swap", name=SWAP_CALL[api], pid=process.pid)
     # The snapshot may fall between a frame's submit and its swap.
     assert len(frames) - len(swaps) in (0, 1)
 

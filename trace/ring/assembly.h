@@ -7,11 +7,10 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+#include "base/frame_events.h"
 #include "trace/ring/assembler.h"
 #include "trace/ring/chunk_reader.h"
 
-#define CATEGORY_JUDDER "judder"
-#define ARG_CUT "judder_cut"
 #define ARG_UNCERTAIN "judder_uncertain"
 #define ARG_RESTORED "judder_restored"
 
