@@ -78,6 +78,21 @@ check_condition(struct loader *loader, const char *value)
 }
 
 static const char *
+set_continuous(struct loader *loader, const char *value)
+{
+	struct config *config = loader->config;
+
+	text_copy(config->continuous, sizeof(config->continuous), value);
+	if (strlen(value) >= sizeof(config->continuous))
+		return "the list is at most 1023 bytes";
+	/* Each would be taken for a name, and match nothing without a word. */
+	if (strpbrk(value, "\";") || strcasecmp(value, "true") == 0 ||
+	    strcasecmp(value, "yes") == 0)
+		return "expected surfaces' names between commas, without quotes, or * for all";
+	return NULL;
+}
+
+static const char *
 set_buffer(struct loader *loader, const char *value)
 {
 	uint64_t *bytes = &loader->session->buffer_bytes;
@@ -169,6 +184,7 @@ open_trigger(struct loader *loader, const char *name)
 }
 
 static const struct key daemon_keys[] = {
+	{ .name = "continuous", .set = set_continuous },
 	{ .name = "disk_budget", .set = check_size, .has_no_effect = true },
 	{ 0 },
 };

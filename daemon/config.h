@@ -20,6 +20,7 @@ struct session_config {
 struct config {
 	struct session_config *sessions;
 	size_t n_sessions;
+	char continuous[1024]; /* patterns for the surfaces that never rest */
 };
 
 /*

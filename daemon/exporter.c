@@ -23,7 +23,7 @@
 
 struct exporter {
 	struct exporter_options options;
-	const char *state_dir;
+	const char *state_dir, *continuous;
 	struct atomic_file
 		*file; /* opened and closed off the loop too: both can wait for the disk */
 	struct trace_sink *sink;
@@ -124,7 +124,8 @@ write_ending(struct exporter *exporter)
 	uint64_t end_ns = exporter->ended.boottime_ns, start_ns;
 	const struct trace_arg about[] = { TRACE_INT("format_version", SNAPSHOT_FORMAT_VERSION),
 					   TRACE_STRING("judder_version", PACKAGE_VERSION),
-					   TRACE_STRING("session", result->session) };
+					   TRACE_STRING("session", result->session),
+					   TRACE_STRING(ARG_CONTINUOUS, exporter->continuous) };
 	int r = exporter->sink->clocks(exporter->sink, &exporter->ended);
 
 	for (size_t i = 0; r == 0 && i < result->ledger.count; i++) {
@@ -138,7 +139,7 @@ write_ending(struct exporter *exporter)
 	}
 	if (r == 0)
 		r = assembler_add_note(exporter->assembler, end_ns, "snapshot", about,
-				       ARRAY_SIZE(about));
+				       ARRAY_SIZE(about) - (exporter->continuous[0] == '\0'));
 	if (r == 0)
 		r = exporter->sink->finish(exporter->sink);
 	if (r == 0 && exporter->file)
@@ -223,6 +224,7 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 	}
 	exporter->options = *options;
 	exporter->state_dir = session->daemon->state_dir;
+	exporter->continuous = session->daemon->continuous;
 	exporter->started = session->started;
 	exporter->result.sources = session->config.sources;
 	text_copy(exporter->result.session, sizeof(exporter->result.session), session->config.name);

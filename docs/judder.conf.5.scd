@@ -35,6 +35,13 @@ A size is a number with *K*, *M*, *G* or *T* (also *KB* or *KiB*; all are
 powers of 1024), or bytes. A duration is a number with *ns*, *us*, *ms*, *s*,
 *m*, *h* or *d*, or seconds. Both may have a decimal point.
 
+# [daemon]
+
+*continuous* = _pattern_,...
+	The surfaces that never rest, by name or shell pattern; *\** is all. A pause
+	between their frames is then a slow frame, and not idle time. Every trace
+	carries the list, and *judder report* follows it. Default: none.
+
 # [session NAME]
 
 Starts a session, even with no keys. _NAME_ is 1 to 63 letters, digits, *\_*,
