@@ -13,4 +13,7 @@
 
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+#define STRING_OF(macro) QUOTED(macro)
+#define QUOTED(text) #text
+
 #define EXIT_USAGE 2

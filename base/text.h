@@ -26,6 +26,12 @@ void text_make_printable(char *text);
  */
 const char *text_list_next(const char **cursor, size_t *length);
 
+static inline const char *
+text_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 /* FNV-1a: for tables whose keys are short, and whose collisions cost little. */
 static inline uint32_t
 text_hash(const char *text, size_t length)

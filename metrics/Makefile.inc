@@ -1,7 +1,20 @@
 noinst_LTLIBRARIES += libmetrics.la
 libmetrics_la_SOURCES = \
+	metrics/counters.c metrics/counters.h \
+	metrics/frame.c metrics/frame.h \
+	metrics/frame_engine.c metrics/frame_engine.h \
+	metrics/frame_judge.c metrics/frame_judge.h \
+	metrics/labels.c metrics/labels.h \
+	metrics/machine.c metrics/machine.h \
+	metrics/measure.c metrics/measure.h \
 	metrics/metric.c metrics/metric.h \
 	metrics/pacing.c metrics/pacing.h \
+	metrics/recent.c metrics/recent.h \
+	metrics/render_threads.c metrics/render_threads.h \
 	metrics/report.c metrics/report.h \
-	metrics/statistics.c metrics/statistics.h
+	metrics/spans.c metrics/spans.h \
+	metrics/statistics.c metrics/statistics.h \
+	metrics/surface_index.c metrics/surface_index.h \
+	metrics/surface_metrics.c metrics/surface_metrics.h \
+	metrics/surfaces.c metrics/surfaces.h
 libmetrics_la_LIBADD = -lm

@@ -1,5 +1,7 @@
 #include "metrics/metric.h"
 
+#include "base/cleanup.h"
+
 void
 metric_set_deinit(struct metric_set *set)
 {
@@ -53,6 +55,17 @@ metric_get(struct metric_set *set, const char *name, enum metric_unit unit)
 	return NULL;
 }
 
+struct metric *
+metric_get_prefixed(struct metric_set *set, const char *prefix, const char *name)
+{
+	autofree char *joined = malloc(strlen(prefix) + strlen(name) + 1);
+
+	if (!joined)
+		return NULL;
+	stpcpy(stpcpy(joined, prefix), name);
+	return metric_get(set, joined, METRIC_MS);
+}
+
 void
 metric_add(struct metric_set *set, const char *name, enum metric_unit unit, double value)
 {
@@ -67,12 +80,19 @@ metric_set_add_frame(struct metric_set *set, struct frame_row frame)
 }
 
 void
-metric_add_to_frame(struct metric_set *set, const char *name, uint32_t frame, double ms)
+metric_append_to_frame(struct metric_set *set, struct metric *metric, uint32_t frame, double ms)
 {
-	struct metric *metric = metric_get(set, name, METRIC_MS);
-
+	if (metric && metric->frames.count > 0 &&
+	    metric->frames.items[metric->frames.count - 1] == frame)
+		return;
 	metric_append(set, metric, ms);
 	set->is_incomplete |= !metric || ARRAY_APPEND(&metric->frames, frame) < 0;
+}
+
+void
+metric_add_to_frame(struct metric_set *set, const char *name, uint32_t frame, double ms)
+{
+	metric_append_to_frame(set, metric_get(set, name, METRIC_MS), frame, ms);
 }
 
 const char *

@@ -63,12 +63,17 @@ void metric_add_to_frame(struct metric_set *set, const char *name, uint32_t fram
 
 /* For millions of values: the lookup apart. NULL if memory is short; it must be given a value. */
 struct metric *metric_get(struct metric_set *set, const char *name, enum metric_unit unit);
+struct metric *metric_get_prefixed(struct metric_set *set, const char *prefix, const char *name);
 
 static inline void
 metric_append(struct metric_set *set, struct metric *metric, double value)
 {
 	set->is_incomplete |= !metric || ARRAY_APPEND(&metric->values, value) < 0;
 }
+
+/* A second value for one frame is left out. */
+void metric_append_to_frame(struct metric_set *set, struct metric *metric, uint32_t frame,
+			    double ms);
 
 static inline double
 ns_to_ms(int64_t ns)

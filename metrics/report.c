@@ -21,6 +21,7 @@ report_free(struct report *report)
 	ARRAY_FOR_EACH (counter, &report->counters) {
 		free(counter->name);
 		free(counter->unit);
+		free(counter->process);
 	}
 	ARRAY_FOR_EACH (span, &report->spans)
 		free(span->name);

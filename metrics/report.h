@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cleanup.h"
-#include "metrics/metric.h"
+#include "metrics/frame.h"
 #include "trace/notes.h"
 
 struct report_options {
@@ -19,11 +19,6 @@ struct report_options {
 	{                          \
 		.to_ns = INT64_MAX \
 	}
-
-enum frame_timing {
-	TIMING_SUBMIT, /* estimates */
-	TIMING_PRESENTED,
-};
 
 struct surface_report {
 	char *name;
@@ -49,6 +44,8 @@ struct missed_frame {
 struct counter_report {
 	char *name; /* unique */
 	char *unit;
+	char *process; /* "" if it has none, or one with no name */
+	int32_t pid;
 	double min, max, avg;
 };
 
@@ -63,16 +60,16 @@ struct span_node {
 typedef ARRAY_OF(char *) text_list;
 
 struct report {
-	const char *source; /* what the frames are from: "judder", "Chromium", ...; NULL if none */
-	int64_t start_ns;   /* of the input, on the clock of every ts_ns */
+	const char *source;  /* what the frames are from: "judder", "Chromium", ...; NULL if none */
+	int64_t start_ns;    /* of the input, on the clock of every ts_ns */
 	int64_t duration_ns; /* of the part that was measured */
 	struct metric_set set; /* whatever belongs to no surface of judder's */
 
-	bool has_surfaces; /* the input is of a kind that can have them */
+	bool has_surfaces;                        /* the input is of a kind that can have them */
 	ARRAY_OF(struct surface_report) surfaces; /* the one with the most frames first */
 	ARRAY_OF(struct missed_frame) missed;     /* in time order */
 	ARRAY_OF(struct counter_report) counters; /* by name */
-	ARRAY_OF(struct span_node) spans; /* depth first, the largest total first */
+	ARRAY_OF(struct span_node) spans;         /* depth first, the largest total first */
 	text_list notes;
 
 	/* What options.surface can name in this input, each once, and whether it named any. */

@@ -1,0 +1,64 @@
+/* One frame of one of judder's surfaces, as it passes through the frame engine. */
+#pragma once
+
+#include "metrics/metric.h"
+
+/* For a time or a length. Known ones are within INT64_MAX / 4 of 0. */
+#define UNKNOWN_NS INT64_MIN
+
+enum frame_timing {
+	TIMING_SUBMIT, /* estimates */
+	TIMING_PRESENTED,
+};
+
+/* What one name took of a frame. Names are numbers that the engine's owner chooses. */
+struct frame_pass {
+	uint32_t name;
+	bool is_gpu;
+	int64_t time_ns;
+};
+
+struct frame {
+	/* What was reported. */
+	uint64_t number;
+	int64_t begin_ns, target_ns, submit_ns, swap_end_ns;
+	int64_t latched_ns, presented_ns, dropped_ns;
+	int64_t refresh_ns; /* 0 if unknown */
+	int64_t cpu_time_ns, gpu_start_ns, gpu_time_ns;
+	ARRAY_OF(struct frame_pass) passes;
+	bool is_cancelled, has_variable_refresh;
+
+	/* What came between the frame before it and its begin. */
+	bool follows_loss;
+	int64_t rest_ns;
+
+	/* The verdict. */
+	enum frame_timing timing;
+	enum frame_outcome outcome;
+	bool spans_suspend;
+	int64_t tick_ns;                /* if it was drawn */
+	int64_t frame_time_ns, idle_ns; /* the gap before its tick is at most one of these */
+	int64_t late_by_ns;             /* if it was delayed */
+	uint64_t missed_refreshes;
+	/* The medians of the frames before it. */
+	int64_t cadence_ns, usual_cpu_time_ns, usual_gpu_time_ns;
+};
+
+static inline bool
+is_known(int64_t ns)
+{
+	return ns != UNKNOWN_NS;
+}
+
+static inline int64_t
+ns_between(int64_t from_ns, int64_t to_ns)
+{
+	return is_known(from_ns) && is_known(to_ns) ? to_ns - from_ns : UNKNOWN_NS;
+}
+
+/* The lengths that follow from a frame's times. */
+struct frame_latencies {
+	int64_t unaccounted, display_latency, target_to_display, submit_to_latch, latch_to_display;
+};
+
+struct frame_latencies frame_latencies(const struct frame *frame);

@@ -1,0 +1,237 @@
+/* The window in which facts are gathered into frames. frame_judge.c takes them from there. */
+#include "metrics/frame_engine.h"
+
+#include "metrics/frame_judge.h"
+
+struct gpu_interval {
+	int64_t start_ns, end_ns;
+	uint32_t name;
+};
+
+struct slot {
+	bool is_used, has_too_many_intervals;
+	struct frame frame;
+	ARRAY_OF(struct gpu_interval) intervals; /* keeps its room for the next frame */
+};
+
+struct frame_engine {
+	uint64_t newest; /* frame; a fact about one shows that it has begun */
+	struct slot window[FRAME_WINDOW];
+	struct frame_judge judge;
+};
+
+struct frame_engine *
+frame_engine_new(struct frame_owner *owner)
+{
+	struct frame_engine *engine = calloc(1, sizeof(*engine));
+
+	if (engine)
+		frame_judge_init(&engine->judge, owner);
+	return engine;
+}
+
+void
+frame_engine_free(struct frame_engine *engine)
+{
+	if (!engine)
+		return;
+	for (size_t i = 0; i < FRAME_WINDOW; i++) {
+		free(engine->window[i].frame.passes.items);
+		free(engine->window[i].intervals.items);
+	}
+	frame_judge_deinit(&engine->judge);
+	free(engine);
+}
+
+const struct frame_engine_counts *
+frame_engine_counts(const struct frame_engine *engine)
+{
+	return &engine->judge.counts;
+}
+
+static int
+by_start(const void *a, const void *b)
+{
+	const struct gpu_interval *first = a, *second = b;
+
+	return COMPARE(first->start_ns, second->start_ns);
+}
+
+static int
+by_name_and_start(const void *a, const void *b)
+{
+	const struct gpu_interval *first = a, *second = b;
+
+	return COMPARE(first->name, second->name) ?: by_start(a, b);
+}
+
+/* Of intervals sorted by start. */
+static int64_t
+union_length(const struct gpu_interval *intervals, size_t count)
+{
+	int64_t length_ns = 0, covered_ns = intervals[0].start_ns;
+
+	for (const struct gpu_interval *next = intervals; next < intervals + count; next++) {
+		length_ns += MAX(next->end_ns - MAX(next->start_ns, covered_ns), 0);
+		covered_ns = MAX(covered_ns, next->end_ns);
+	}
+	return length_ns;
+}
+
+static int
+measure_gpu(struct slot *slot)
+{
+	const struct gpu_interval *intervals = slot->intervals.items;
+	size_t count = slot->intervals.count;
+	struct frame *frame = &slot->frame;
+
+	/* Where the begin is not in the trace, some of the work may not be either. */
+	if (count == 0 || slot->has_too_many_intervals || !is_known(frame->begin_ns))
+		return 0;
+	ARRAY_SORT(&slot->intervals, by_start);
+	frame->gpu_start_ns = intervals[0].start_ns;
+	frame->gpu_time_ns = union_length(intervals, count);
+
+	ARRAY_SORT(&slot->intervals, by_name_and_start);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		struct frame_pass pass = { .name = intervals[first].name, .is_gpu = true };
+
+		while (end < count && intervals[end].name == pass.name)
+			end++;
+		pass.time_ns = union_length(intervals + first, end - first);
+		if (ARRAY_APPEND(&frame->passes, pass) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Passes on the oldest `count` frames of the window. */
+static int
+complete_oldest(struct frame_engine *engine, uint64_t count)
+{
+	for (uint64_t i = 1; i <= MIN(count, FRAME_WINDOW); i++) {
+		struct slot *slot = &engine->window[(engine->newest + i) % FRAME_WINDOW];
+
+		if (!slot->is_used)
+			continue;
+		if (measure_gpu(slot) < 0)
+			return -ENOMEM;
+		frame_judge_add(&engine->judge, &slot->frame);
+		slot->frame.passes.items = NULL;
+		slot->is_used = false;
+	}
+	return 0;
+}
+
+static void
+open_slot(struct slot *slot, uint64_t number)
+{
+	slot->is_used = true;
+	slot->has_too_many_intervals = false;
+	slot->intervals.count = 0;
+	slot->frame = (struct frame){ .number = number,
+				      .begin_ns = UNKNOWN_NS,
+				      .target_ns = UNKNOWN_NS,
+				      .submit_ns = UNKNOWN_NS,
+				      .swap_end_ns = UNKNOWN_NS,
+				      .latched_ns = UNKNOWN_NS,
+				      .presented_ns = UNKNOWN_NS,
+				      .dropped_ns = UNKNOWN_NS,
+				      .cpu_time_ns = UNKNOWN_NS,
+				      .gpu_start_ns = UNKNOWN_NS,
+				      .gpu_time_ns = UNKNOWN_NS };
+}
+
+/* Of a thing reported twice, as for a surface on two outputs, the earlier counts. */
+static bool
+keep_earlier(int64_t *kept_ns, int64_t at_ns)
+{
+	if (is_known(*kept_ns) && *kept_ns <= at_ns)
+		return false;
+	*kept_ns = at_ns;
+	return true;
+}
+
+static int
+add_work(struct frame_engine *engine, struct slot *slot, const struct frame_fact *fact)
+{
+	struct frame *frame = &slot->frame;
+
+	if (fact->type == FACT_CPU_PASS && frame->passes.count < FRAME_MAX_CPU_PASSES)
+		return ARRAY_APPEND(&frame->passes,
+				    (struct frame_pass){ fact->name, false, fact->cpu_ns });
+	if (fact->type == FACT_GPU_INTERVAL && slot->intervals.count < FRAME_MAX_GPU_INTERVALS)
+		return ARRAY_APPEND(&slot->intervals,
+				    (struct gpu_interval){ fact->at_ns, fact->end_ns, fact->name });
+	slot->has_too_many_intervals |= fact->type == FACT_GPU_INTERVAL;
+	engine->judge.counts.too_many++;
+	return 0;
+}
+
+static int
+apply(struct frame_engine *engine, struct slot *slot, const struct frame_fact *fact)
+{
+	struct frame *frame = &slot->frame;
+
+	switch (fact->type) {
+	case FACT_BEGIN:
+		keep_earlier(&frame->begin_ns, fact->at_ns);
+		frame->target_ns = MAX(frame->target_ns, fact->target_ns);
+		break;
+	case FACT_SUBMIT:
+		if (keep_earlier(&frame->submit_ns, fact->at_ns))
+			frame->cpu_time_ns = fact->cpu_ns;
+		break;
+	case FACT_CANCEL:
+		frame->is_cancelled = true;
+		break;
+	case FACT_SWAP_END:
+		keep_earlier(&frame->swap_end_ns, fact->at_ns);
+		break;
+	case FACT_LATCHED:
+		keep_earlier(&frame->latched_ns, fact->at_ns);
+		break;
+	case FACT_PRESENTED:
+		if (keep_earlier(&frame->presented_ns, fact->at_ns)) {
+			frame->refresh_ns = fact->refresh_ns;
+			frame->has_variable_refresh = fact->has_variable_refresh;
+		}
+		break;
+	case FACT_DROPPED:
+		keep_earlier(&frame->dropped_ns, fact->at_ns);
+		break;
+	case FACT_GPU_INTERVAL:
+	case FACT_CPU_PASS:
+		return add_work(engine, slot, fact);
+	}
+	return 0;
+}
+
+int
+frame_engine_add(struct frame_engine *engine, const struct frame_fact *fact)
+{
+	struct slot *slot = &engine->window[fact->frame % FRAME_WINDOW];
+
+	if (fact->frame > engine->newest) {
+		if (complete_oldest(engine, fact->frame - engine->newest) < 0)
+			return -ENOMEM;
+		engine->newest = fact->frame;
+	}
+	if (engine->newest - fact->frame >= FRAME_WINDOW) {
+		engine->judge.counts.too_late++;
+		return 0;
+	}
+	if (!slot->is_used)
+		open_slot(slot, fact->frame);
+	return apply(engine, slot, fact);
+}
+
+int
+frame_engine_finish(struct frame_engine *engine)
+{
+	int r = complete_oldest(engine, FRAME_WINDOW);
+
+	if (r == 0)
+		frame_judge_finish(&engine->judge);
+	return r;
+}

@@ -1,0 +1,76 @@
+/*
+ * Turns what is reported about one surface's frames into a verdict for each, in bounded memory.
+ *
+ * Facts about the newest FRAME_WINDOW frames may come in any order, and the results do not depend
+ * on that order. A frame that leaves the window is complete, and is judged once FRAME_WINDOW more
+ * are, since its verdict can depend on what became of them.
+ */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/frame_events.h"
+#include "metrics/frame.h"
+
+/* With more, a frame has no GPU times; or none for its further names. */
+#define FRAME_MAX_GPU_INTERVALS 4096
+#define FRAME_MAX_CPU_PASSES 1024
+
+enum frame_fact_type {
+	FACT_BEGIN,
+	FACT_SUBMIT,
+	FACT_CANCEL,
+	FACT_SWAP_END, /* the call that submitted it returned */
+	FACT_LATCHED,
+	FACT_PRESENTED,
+	FACT_DROPPED,
+	FACT_GPU_INTERVAL,
+	FACT_CPU_PASS, /* once for each name */
+};
+
+struct frame_fact {
+	enum frame_fact_type type;
+	uint64_t frame;
+	int64_t at_ns;
+	union {
+		int64_t target_ns;  /* a begin's; may be unknown */
+		int64_t cpu_ns;     /* a CPU pass's, or a submit's, which may be unknown */
+		int64_t end_ns;     /* a GPU interval's */
+		int64_t refresh_ns; /* of a presented frame; 0 if unknown */
+	};
+	uint32_t name; /* a GPU interval's or CPU pass's */
+	bool has_variable_refresh;
+};
+
+/* The engine's user, who knows the machine around the surface. */
+struct frame_owner {
+	/* Each frame that was submitted or has a fate, with ticks rising. Valid during the call. */
+	void (*take)(struct frame_owner *owner, const struct frame *frame);
+	bool (*was_suspended)(struct frame_owner *owner, int64_t from_ns, int64_t to_ns);
+	/* The period of the surface's output, or 0. */
+	int64_t (*refresh_at)(struct frame_owner *owner, int64_t at_ns);
+
+	bool is_continuous;   /* it never rests */
+	bool has_lost_events; /* so a frame with no fate may well have been shown */
+	/* The engine sets this at the first presented frame; who knows sooner may. */
+	bool is_presented;
+};
+
+struct frame_engine_counts {
+	uint64_t too_late;  /* facts about frames that had left the window */
+	uint64_t too_many;  /* facts past a limit above */
+	uint64_t lost_gaps; /* that are neither frame time nor idle, since frames are missing */
+	uint64_t backward_ticks; /* drawn frames with no gap, being too far out of order */
+};
+
+struct frame_engine;
+
+struct frame_engine *frame_engine_new(struct frame_owner *owner);
+void frame_engine_free(struct frame_engine *engine);
+DEFINE_CLEANUP(struct frame_engine *, frame_engine_free)
+
+/* These give 0 or -ENOMEM, after which the engine can only be freed. */
+int frame_engine_add(struct frame_engine *engine, const struct frame_fact *fact);
+/* Judges every frame that it still holds. */
+int frame_engine_finish(struct frame_engine *engine);
+
+const struct frame_engine_counts *frame_engine_counts(const struct frame_engine *engine);

@@ -1,0 +1,37 @@
+/* The frame engine's second half: pacing and verdicts, from complete frames in order of number. */
+#pragma once
+
+#include "metrics/frame_engine.h"
+#include "metrics/recent.h"
+
+struct frame_judge {
+	struct frame_owner *owner;
+	struct frame_engine_counts counts;
+
+	/* About the frames that have been added. */
+	bool has_begun;
+	uint64_t last_number;
+	int64_t busy_until_ns;
+	bool has_loss; /* since the last frame in the queue */
+
+	/* Frames wait here, by tick where they have one, until enough of their successors are
+	 * known. */
+	struct frame queue[FRAME_WINDOW];
+	uint64_t first, end;
+	uint64_t next_drawn; /* no frame after the first and before this one has a tick */
+
+	/* About the frames that have been judged. */
+	enum frame_timing timing;
+	int64_t last_tick_ns;
+	int64_t longest_rest_ns; /* since that tick */
+	bool is_gap_lost;
+	struct recent gaps, cpu_times, gpu_times;
+};
+
+/* Of zeroed memory. */
+void frame_judge_init(struct frame_judge *judge, struct frame_owner *owner);
+void frame_judge_deinit(struct frame_judge *judge);
+
+/* Takes over the frame's passes. */
+void frame_judge_add(struct frame_judge *judge, const struct frame *frame);
+void frame_judge_finish(struct frame_judge *judge);

@@ -1,0 +1,139 @@
+#include "metrics/machine.h"
+
+#include <string.h>
+
+#include "base/frame_events.h"
+
+struct keys {
+	uint32_t output, refresh, count, continuous;
+};
+
+static int
+add_vsync(struct machine *machine, const char *name, struct vsync vsync)
+{
+	struct display_output *output = (struct display_output *)machine_output(machine, name);
+
+	if (!output && machine->n_outputs == MACHINE_MAX_OUTPUTS)
+		return 0;
+	if (!output) {
+		output = &machine->outputs[machine->n_outputs++];
+		output->name = name;
+	}
+	return ARRAY_APPEND(&output->vsyncs, vsync);
+}
+
+static int
+add_suspend(struct machine *machine, const struct timeline_event *event)
+{
+	struct suspend suspend = { event->ts_ns, event->ts_ns + event->duration_ns, 0 };
+
+	if (machine->suspends.count > 0) {
+		struct suspend *last = &machine->suspends.items[machine->suspends.count - 1];
+
+		/* Merged traces can each have it. */
+		if (suspend.start_ns <= last->end_ns) {
+			last->end_ns = MAX(last->end_ns, suspend.end_ns);
+			return 0;
+		}
+		suspend.earlier_ns = last->earlier_ns + (last->end_ns - last->start_ns);
+	}
+	return ARRAY_APPEND(&machine->suspends, suspend);
+}
+
+static int
+add_event(struct machine *machine, const struct labelled *trace, const struct keys *keys,
+	  const struct timeline_event *event)
+{
+	const struct timeline *timeline = trace->timeline;
+	const struct timeline_track *track = &timeline->tracks.items[event->track];
+
+	switch (role_of(trace, event)) {
+	case ROLE_VSYNC:
+		return add_vsync(
+			machine,
+			timeline_string_arg(timeline, event, keys->output) ?: track->model.name,
+			(struct vsync){ event->ts_ns, ns_arg(timeline, event, keys->refresh, 0) });
+	case ROLE_SUSPEND:
+		return event->kind == TIMELINE_SPAN ? add_suspend(machine, event) : 0;
+	case ROLE_LOSS:
+		machine->n_lost_events += (uint64_t)ns_arg(timeline, event, keys->count, 1);
+		if (track->process != TIMELINE_NO_TRACK)
+			machine->has_lost_events[track->process] = true;
+		return 0;
+	case ROLE_SNAPSHOT:
+		machine->is_snapshot = true;
+		machine->continuous = timeline_string_arg(timeline, event, keys->continuous)
+					      ?: machine->continuous;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+int
+machine_init(struct machine *machine, const struct labelled *trace)
+{
+	const struct timeline *timeline = trace->timeline;
+	struct keys keys = { timeline_key(timeline, "output"), timeline_key(timeline, "refresh_ns"),
+			     timeline_key(timeline, "count"),
+			     timeline_key(timeline, ARG_CONTINUOUS) };
+
+	machine->has_lost_events = calloc(timeline->tracks.count + 1, sizeof(bool));
+	if (!machine->has_lost_events)
+		return -ENOMEM;
+	ARRAY_FOR_EACH (event, &timeline->events)
+		if (trace->meanings[event->label].role != ROLE_NONE &&
+		    event->kind != TIMELINE_COUNTER && add_event(machine, trace, &keys, event) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+void
+machine_deinit(struct machine *machine)
+{
+	for (size_t i = 0; i < machine->n_outputs; i++)
+		free(machine->outputs[i].vsyncs.items);
+	free(machine->suspends.items);
+	free(machine->has_lost_events);
+}
+
+static int64_t
+slept_before(const struct machine *machine, int64_t at_ns)
+{
+	size_t n_started = ARRAY_COUNT_BEFORE(&machine->suspends, item, item->start_ns < at_ns);
+	const struct suspend *last;
+
+	if (n_started == 0)
+		return 0;
+	last = &machine->suspends.items[n_started - 1];
+	return last->earlier_ns + (MIN(last->end_ns, at_ns) - last->start_ns);
+}
+
+int64_t
+machine_slept_ns(const struct machine *machine, int64_t from_ns, int64_t to_ns)
+{
+	return MAX(slept_before(machine, to_ns) - slept_before(machine, from_ns), 0);
+}
+
+const struct display_output *
+machine_output(const struct machine *machine, const char *name)
+{
+	if (!name)
+		return machine->n_outputs == 1 ? &machine->outputs[0] : NULL;
+	for (size_t i = 0; i < machine->n_outputs; i++)
+		if (strcmp(machine->outputs[i].name, name) == 0)
+			return &machine->outputs[i];
+	return NULL;
+}
+
+size_t
+output_vsync_from(const struct display_output *output, int64_t at_ns)
+{
+	return ARRAY_COUNT_BEFORE(&output->vsyncs, item, item->ts_ns < at_ns);
+}
+
+int64_t
+output_refresh_at(const struct display_output *output, int64_t at_ns)
+{
+	return output->vsyncs.items[MAX(output_vsync_from(output, at_ns), 1) - 1].refresh_ns;
+}

@@ -1,0 +1,47 @@
+/* What a trace says of the machine around the apps: suspends, vsyncs, lost events, declarations. */
+#pragma once
+
+#include "metrics/labels.h"
+
+struct vsync {
+	int64_t ts_ns, refresh_ns;
+};
+
+struct display_output {
+	const char *name;
+	ARRAY_OF(struct vsync) vsyncs;
+};
+
+struct suspend {
+	int64_t start_ns, end_ns;
+	int64_t earlier_ns; /* the length of all before it */
+};
+
+/* Further ones are left out. */
+#define MACHINE_MAX_OUTPUTS 64
+
+struct machine {
+	ARRAY_OF(struct suspend) suspends;
+	struct display_output outputs[MACHINE_MAX_OUTPUTS];
+	size_t n_outputs;
+	bool *has_lost_events; /* by the index of a process's track */
+	uint64_t n_lost_events;
+	bool is_snapshot;
+	const char *continuous; /* the recording daemon's list, or NULL */
+};
+
+/* Of zeroed memory. */
+int machine_init(struct machine *machine, const struct labelled *trace);
+void machine_deinit(struct machine *machine);
+
+/* How long it was suspended between two times. */
+int64_t machine_slept_ns(const struct machine *machine, int64_t from_ns, int64_t to_ns);
+
+/* The output of that name or, with NULL, the only one. NULL if there is no such. */
+const struct display_output *machine_output(const struct machine *machine, const char *name);
+
+/* 0 if unknown. */
+int64_t output_refresh_at(const struct display_output *output, int64_t at_ns);
+
+/* The index of the first vsync at or after a time; their count if there is none. */
+size_t output_vsync_from(const struct display_output *output, int64_t at_ns);

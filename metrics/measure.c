@@ -1,0 +1,51 @@
+#include "metrics/measure.h"
+
+#include "base/frame_events.h"
+#include "metrics/counters.h"
+#include "metrics/spans.h"
+#include "metrics/surfaces.h"
+
+const char **
+measure_arg_names(void)
+{
+	static const char *const own[] = {
+		"cancelled",    "count",        "cpu_ns",     "estimated",
+		"frame",        "output",       "refresh_ns", "surface",
+		"surface_id",   "target_at_ns", "tid",        "variable_refresh",
+		ARG_CONTINUOUS, ARG_CUT,        ARG_TOO_LATE,
+	};
+	const char **names = calloc(ARRAY_SIZE(own) + 1, sizeof(*names));
+
+	return names ? memcpy(names, own, sizeof(own)) : NULL;
+}
+
+int
+measure_timeline(const struct timeline *timeline, const struct report_options *options,
+		 struct report *report)
+{
+	CLEANUP(labelled_deinit) struct labelled trace = { 0 };
+	CLEANUP(machine_deinit) struct machine machine = { 0 };
+	autofree bool *is_chosen = calloc(timeline->tracks.count + 1, sizeof(bool));
+	bool has_chosen_surface;
+
+	report_set_extent(report, options, timeline->start_ns, timeline->end_ns);
+	if (!is_chosen || labelled_init(&trace, timeline) < 0 || machine_init(&machine, &trace) < 0)
+		return -ENOMEM;
+	report_note_count(report, "events that were dropped while recording",
+			  machine.n_lost_events);
+	if (surfaces_measure(&trace, &machine, options, report, is_chosen) < 0)
+		return -ENOMEM;
+	has_chosen_surface = report->has_chosen;
+	if (report->surfaces.count > 0)
+		report->source = "judder";
+
+	/* A snapshot that was cut short lacks its mark, and looks like another writer's. */
+	report->has_surfaces |=
+		machine.is_snapshot || (!timeline->header.is_from_json && !report->source);
+	if ((report->has_surfaces || options->lists_spans) &&
+	    spans_measure(&trace, options, has_chosen_surface ? is_chosen : NULL, report) < 0)
+		return -ENOMEM;
+	if (counters_measure(timeline, &machine, options, report) < 0)
+		return -ENOMEM;
+	return report_status(report);
+}

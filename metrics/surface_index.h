@@ -1,0 +1,49 @@
+/* Sorts a timeline's frame events by surface, and turns them into the engine's facts. */
+#pragma once
+
+#include "metrics/render_threads.h"
+
+struct frame_event {
+	uint64_t frame;
+	uint32_t index; /* in the timeline */
+};
+
+struct surface_key {
+	const char *name;
+	int64_t id;
+	uint64_t process;
+};
+
+struct indexed_surface {
+	struct surface_key key;
+	int32_t pid;
+	const char *output; /* or NULL */
+	bool is_presented;
+	ARRAY_OF(struct frame_event) events;
+	uint64_t newest;
+	bool needs_sorting;
+	const struct timeline_event *open_frame; /* its newest frame, if that has no end */
+	UT_hash_handle hh;
+};
+
+struct surface_index {
+	const struct labelled *trace;
+	struct {
+		uint32_t surface, surface_id, frame, tid, output, target, cpu, cancelled, cut;
+		uint32_t refresh, variable_refresh, estimated, too_late;
+	} keys;
+	struct indexed_surface *surfaces; /* in the order of their first events */
+	struct indexed_surface *last;
+	struct render_threads threads;
+	uint64_t n_without_args;
+
+	/* Of the surfaces that have been fed. */
+	uint64_t n_too_late, n_estimated;
+};
+
+/* Of zeroed memory. */
+int surface_index_init(struct surface_index *index, const struct labelled *trace);
+void surface_index_deinit(struct surface_index *index);
+
+int surface_index_feed(struct surface_index *index, struct indexed_surface *surface,
+		       struct frame_engine *engine);

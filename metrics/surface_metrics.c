@@ -1,0 +1,218 @@
+#include "metrics/surface_metrics.h"
+
+#include <math.h>
+
+#include "metrics/pacing.h"
+
+static struct surface_metrics *
+metrics_of(struct frame_owner *owner)
+{
+	return CONTAINER_OF(owner, struct surface_metrics, owner);
+}
+
+static struct metric_set *
+set_of(struct surface_metrics *metrics)
+{
+	return &metrics->report->surfaces.items[metrics->surface].set;
+}
+
+static bool
+was_suspended(struct frame_owner *owner, int64_t from_ns, int64_t to_ns)
+{
+	return machine_slept_ns(metrics_of(owner)->machine, from_ns, to_ns) > 0;
+}
+
+static int64_t
+refresh_at(struct frame_owner *owner, int64_t at_ns)
+{
+	const struct display_output *output = metrics_of(owner)->output;
+
+	return output ? output_refresh_at(output, at_ns) : 0;
+}
+
+static void
+add_plain_values(struct surface_metrics *metrics, const struct frame *frame, uint32_t row)
+{
+	struct frame_latencies latencies = frame_latencies(frame);
+	const struct {
+		const char *name;
+		int64_t ns;
+	} values[] = {
+		{ "frame_time", frame->frame_time_ns },
+		{ "idle_time", frame->idle_ns },
+		{ "cpu_time", frame->cpu_time_ns },
+		{ "gpu_time", frame->gpu_time_ns },
+		{ "unaccounted", latencies.unaccounted },
+		{ "display_latency", latencies.display_latency },
+		{ "target_to_display", latencies.target_to_display },
+		{ "submit_to_latch", latencies.submit_to_latch },
+		{ "latch_to_display", latencies.latch_to_display },
+	};
+
+	_Static_assert(ARRAY_SIZE(values) <= ARRAY_SIZE(metrics->plain), "a place for each");
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+		if (!is_known(values[i].ns))
+			continue;
+		if (!metrics->plain[i])
+			metrics->plain[i] = metric_get(set_of(metrics), values[i].name, METRIC_MS);
+		metric_append_to_frame(set_of(metrics), metrics->plain[i], row,
+				       ns_to_ms(values[i].ns));
+	}
+}
+
+static struct metric *
+pass_metric(struct surface_metrics *metrics, const struct frame_pass *pass)
+{
+	struct pass_cache *cache = &metrics->passes[pass->name];
+	struct metric **metric = &cache->metrics[pass->is_gpu];
+
+	if (cache->surface != metrics->surface)
+		*cache = (struct pass_cache){ .surface = metrics->surface };
+	if (!*metric)
+		*metric = metric_get_prefixed(set_of(metrics), pass->is_gpu ? "gpu/" : "cpu/",
+					      name_text(metrics->trace, pass->name));
+	return *metric;
+}
+
+static double
+ms_or_nan(int64_t ns)
+{
+	return is_known(ns) ? ns_to_ms(ns) : NAN;
+}
+
+static void
+add_missed(struct surface_metrics *metrics, const struct frame *frame, int64_t ts_ns)
+{
+	struct missed_frame missed = {
+		.surface = metrics->surface,
+		.frame = frame->number,
+		.ts_ns = ts_ns,
+		.is_dropped = frame->outcome == FRAME_DROPPED,
+		.refreshes = frame->missed_refreshes,
+		.cause = "unknown",
+		.late_by = ms_or_nan(frame->late_by_ns),
+		.refresh = frame->refresh_ns ? ns_to_ms(frame->refresh_ns) : NAN,
+		.frame_time = ms_or_nan(frame->frame_time_ns),
+		.usual_frame_time = ms_or_nan(frame->cadence_ns),
+		.cpu_time = ms_or_nan(frame->cpu_time_ns),
+		.usual_cpu_time = ms_or_nan(frame->usual_cpu_time_ns),
+		.gpu_time = ms_or_nan(frame->gpu_time_ns),
+		.usual_gpu_time = ms_or_nan(frame->usual_gpu_time_ns),
+	};
+
+	metrics->report->is_incomplete |= ARRAY_APPEND(&metrics->report->missed, missed) < 0;
+}
+
+static void
+add_tick(struct surface_metrics *metrics, const struct frame *frame)
+{
+	size_t n_busy = metrics->busy_ticks.count;
+	int r = ARRAY_APPEND(&metrics->ticks, frame->tick_ns);
+
+	if (r == 0 && is_known(frame->frame_time_ns)) {
+		int64_t busy_ns = metrics->busy_ticks.items[n_busy - 1] + frame->frame_time_ns;
+
+		r = ARRAY_APPEND(&metrics->busy_ticks, busy_ns);
+	}
+	metrics->report->is_incomplete |= r < 0;
+}
+
+/* The first of these that is known. */
+static int64_t
+first_known(int64_t a, int64_t b, int64_t c, int64_t d)
+{
+	return is_known(a) ? a : is_known(b) ? b : is_known(c) ? c : d;
+}
+
+static void
+take_frame(struct frame_owner *owner, const struct frame *frame)
+{
+	struct surface_metrics *metrics = metrics_of(owner);
+	int64_t start_ns = first_known(frame->begin_ns, frame->tick_ns, frame->dropped_ns, 0);
+	int64_t end_ns = first_known(frame->tick_ns, frame->submit_ns, frame->dropped_ns, start_ns);
+	uint32_t row;
+
+	if (metrics->report->is_incomplete ||
+	    !report_covers(metrics->report, metrics->options, end_ns))
+		return;
+	row = metric_set_add_frame(set_of(metrics),
+				   (struct frame_row){ frame->number, start_ns, frame->outcome });
+	add_plain_values(metrics, frame, row);
+	ARRAY_FOR_EACH (pass, &frame->passes)
+		metric_append_to_frame(set_of(metrics), pass_metric(metrics, pass), row,
+				       ns_to_ms(pass->time_ns));
+	metrics->first_begin_ns = MIN(metrics->first_begin_ns, start_ns);
+	metrics->outcomes[frame->outcome]++;
+	metrics->missed_refreshes += frame->missed_refreshes;
+	if (is_known(frame->tick_ns))
+		add_tick(metrics, frame);
+	if (frame->outcome == FRAME_DELAYED || frame->outcome == FRAME_DROPPED)
+		add_missed(metrics, frame, start_ns);
+}
+
+void
+surface_metrics_init(struct surface_metrics *metrics)
+{
+	metrics->owner.take = take_frame;
+	metrics->owner.was_suspended = was_suspended;
+	metrics->owner.refresh_at = refresh_at;
+	metrics->first_begin_ns = INT64_MAX;
+	metrics->report->is_incomplete |= ARRAY_APPEND(&metrics->busy_ticks, 0) < 0;
+}
+
+void
+surface_metrics_deinit(struct surface_metrics *metrics)
+{
+	free(metrics->ticks.items);
+	free(metrics->busy_ticks.items);
+}
+
+/* A presented time is near its vsync, on either side; a submit waits for the next. */
+static int64_t
+vsync_slack(const struct surface_metrics *metrics, int64_t tick_ns)
+{
+	return metrics->owner.is_presented ? output_refresh_at(metrics->output, tick_ns) / 2 : 0;
+}
+
+static void
+add_empty_vsyncs(struct surface_metrics *metrics)
+{
+	const struct display_output *output = metrics->output;
+	int64_t last_ns = metrics->ticks.items[metrics->ticks.count - 1];
+	size_t first = output_vsync_from(output, metrics->first_begin_ns + 1);
+	size_t end = output_vsync_from(output, last_ns + vsync_slack(metrics, last_ns) + 1);
+	size_t next_unused = first, n_used = 0;
+
+	if (first >= end)
+		return;
+	ARRAY_FOR_EACH (tick_ns, &metrics->ticks) {
+		size_t shown = output_vsync_from(output, *tick_ns - vsync_slack(metrics, *tick_ns));
+
+		if (shown >= next_unused && shown < end) {
+			next_unused = shown + 1;
+			n_used++;
+		}
+	}
+	metric_add(set_of(metrics), "empty_vsyncs", METRIC_COUNT, (double)(end - first - n_used));
+}
+
+void
+surface_metrics_finish(struct surface_metrics *metrics)
+{
+	struct metric_set *set = set_of(metrics);
+	const uint64_t *outcomes = metrics->outcomes;
+
+	if (set->frames.count == 0)
+		return;
+	pacing_add_rates(set);
+	if (!pacing_add_rate_per_second(set, metrics->busy_ticks.items, metrics->busy_ticks.count))
+		report_note(metrics->report, "fps_per_second is left out beyond %d seconds",
+			    FPS_MAX_WINDOWS);
+	metric_add(set, "frames_drawn", METRIC_COUNT, (double)metrics->ticks.count);
+	metric_add(set, "frames_dropped", METRIC_COUNT, (double)outcomes[FRAME_DROPPED]);
+	metric_add(set, "frames_superseded", METRIC_COUNT, (double)outcomes[FRAME_SUPERSEDED]);
+	metric_add(set, "frames_delayed", METRIC_COUNT, (double)outcomes[FRAME_DELAYED]);
+	metric_add(set, "missed_refreshes", METRIC_COUNT, (double)metrics->missed_refreshes);
+	if (metrics->output && metrics->ticks.count > 0)
+		add_empty_vsyncs(metrics);
+}

@@ -1,0 +1,247 @@
+#include "metrics/surfaces.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "metrics/surface_index.h"
+#include "metrics/surface_metrics.h"
+
+/* Any app that draws has a frame open when its recording ends. One this old is worth a word. */
+#define STUCK_NS (250 * (int64_t)NS_PER_MS)
+#define MAX_STUCK_NOTES 8
+
+struct measuring {
+	const struct machine *machine;
+	const struct report_options *options;
+	struct report *report;
+	struct surface_index index;
+	struct pass_cache *passes;
+	struct frame_engine_counts counts;
+	uint64_t n_without_fate, n_stuck;
+};
+
+static void
+measuring_deinit(struct measuring *measuring)
+{
+	surface_index_deinit(&measuring->index);
+	free(measuring->passes);
+}
+
+static bool
+is_listed(const char *list, const char *name)
+{
+	char pattern[256];
+	const char *item;
+	size_t length;
+
+	while (list && (item = text_list_next(&list, &length))) {
+		snprintf(pattern, sizeof(pattern), "%.*s", (int)length, item);
+		if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* By NAME, PID or PID:NAME. */
+static bool
+is_wanted(const char *wanted, const struct indexed_surface *surface)
+{
+	char pid[16];
+	size_t length = (size_t)snprintf(pid, sizeof(pid), "%" PRId32, surface->pid);
+
+	if (strcmp(wanted, surface->key.name) == 0 || strcmp(wanted, pid) == 0)
+		return true;
+	return strncmp(wanted, pid, length) == 0 && wanted[length] == ':' &&
+	       strcmp(wanted + length + 1, surface->key.name) == 0;
+}
+
+static void
+note_if_stuck(struct measuring *measuring, const struct indexed_surface *surface)
+{
+	const struct timeline *timeline = measuring->index.trace->timeline;
+	int64_t since_ns = surface->open_frame ? surface->open_frame->ts_ns : timeline->end_ns;
+	int64_t open_ns = timeline->end_ns - since_ns -
+			  machine_slept_ns(measuring->machine, since_ns, timeline->end_ns);
+
+	if (open_ns > STUCK_NS && measuring->n_stuck++ < MAX_STUCK_NOTES)
+		report_note(measuring->report,
+			    "the last frame of %s began %s before the trace's end and was not "
+			    "submitted, as when an app is killed, waits or hangs",
+			    surface->key.name, format_duration((uint64_t)open_ns).text);
+}
+
+static void
+add_counts(struct measuring *measuring, const struct frame_engine_counts *counts)
+{
+	measuring->counts.too_many += counts->too_many;
+	measuring->counts.lost_gaps += counts->lost_gaps;
+	measuring->counts.backward_ticks += counts->backward_ticks;
+}
+
+static int
+measure_surface(struct measuring *measuring, struct indexed_surface *surface)
+{
+	const struct machine *machine = measuring->machine;
+	struct report *report = measuring->report;
+	CLEANUP(surface_metrics_deinit)
+	struct surface_metrics metrics = {
+		.owner = { .is_presented = surface->is_presented,
+			   .is_continuous =
+				   is_listed(measuring->options->continuous, surface->key.name) ||
+				   is_listed(machine->continuous, surface->key.name),
+			   .has_lost_events = surface->key.process != TIMELINE_NO_TRACK &&
+					      machine->has_lost_events[surface->key.process] },
+		.trace = measuring->index.trace,
+		.machine = machine,
+		.output = machine_output(machine, surface->output),
+		.options = measuring->options,
+		.report = report,
+		.surface = (uint32_t)report->surfaces.count,
+		.passes = measuring->passes,
+	};
+	CLEANUP(frame_engine_freep) struct frame_engine *engine = frame_engine_new(&metrics.owner);
+	autofree char *name = strdup(surface->key.name);
+
+	if (!engine || !name || ARRAY_RESERVE(&report->surfaces, report->surfaces.count + 1) < 0)
+		return -ENOMEM;
+	report->surfaces.items[report->surfaces.count++] = (struct surface_report){
+		.name = STEAL(name),
+		.pid = surface->pid,
+		.timing = surface->is_presented ? TIMING_PRESENTED : TIMING_SUBMIT,
+	};
+	surface_metrics_init(&metrics);
+	if (surface_index_feed(&measuring->index, surface, engine) < 0)
+		return -ENOMEM;
+	surface_metrics_finish(&metrics);
+	add_counts(measuring, frame_engine_counts(engine));
+	measuring->n_without_fate += metrics.outcomes[FRAME_UNKNOWN];
+	note_if_stuck(measuring, surface);
+	return 0;
+}
+
+static int
+by_frames(const void *a, const void *b, void *context)
+{
+	const struct surface_report *surfaces = context;
+	uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+
+	return COMPARE(surfaces[second].set.frames.count, surfaces[first].set.frames.count)
+		       ?: COMPARE(surfaces[first].pid, surfaces[second].pid)
+		       ?: strcmp(surfaces[first].name, surfaces[second].name)
+				  ?: COMPARE(first, second);
+}
+
+static int
+by_time(const void *a, const void *b)
+{
+	const struct missed_frame *first = a, *second = b;
+
+	return COMPARE(first->ts_ns, second->ts_ns)
+		       ?: COMPARE(first->surface, second->surface)
+				  ?: COMPARE(first->frame, second->frame);
+}
+
+/* Also takes out the surfaces that have no frame. */
+static int
+put_in_order(struct report *report)
+{
+	size_t count = report->surfaces.count;
+	autofree struct surface_report *before = calloc(count + 1, sizeof(*before));
+	autofree uint32_t *order = calloc(count + 1, sizeof(*order));
+	autofree uint32_t *places = calloc(count + 1, sizeof(*places));
+
+	if (!before || !order || !places)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < count; i++) {
+		before[i] = report->surfaces.items[i];
+		order[i] = i;
+	}
+	qsort_r(order, count, sizeof(*order), by_frames, before);
+	for (uint32_t i = 0; i < count; i++) {
+		struct surface_report *surface = &before[order[i]];
+
+		places[order[i]] = i;
+		report->surfaces.items[i] = *surface;
+		if (surface->set.frames.count > 0)
+			continue;
+		report->is_incomplete |= surface->set.is_incomplete;
+		report->surfaces.count--;
+		free(surface->name);
+		metric_set_deinit(&surface->set);
+	}
+	ARRAY_FOR_EACH (missed, &report->missed)
+		missed->surface = places[missed->surface];
+	ARRAY_SORT(&report->missed, by_time);
+	return 0;
+}
+
+static void
+add_notes(const struct measuring *measuring)
+{
+	const struct surface_index *index = &measuring->index;
+	struct report *report = measuring->report;
+	uint64_t n_estimates = 0;
+
+	ARRAY_FOR_EACH (surface, &report->surfaces)
+		n_estimates += surface->timing == TIMING_SUBMIT;
+	report_note_count(report,
+			  "surfaces whose frame times are estimates, taken at submit because no "
+			  "time on screen was reported",
+			  n_estimates);
+	report_note_count(report, "presented times that the app marked as estimated",
+			  index->n_estimated);
+	report_note_count(report, "frames that were submitted, but neither presented nor dropped",
+			  measuring->n_without_fate);
+	report_note_count(report,
+			  "frame events ignored for coming after " STRING_OF(
+				  FRAME_WINDOW) " later frames had begun",
+			  index->n_too_late);
+	report_note_count(report, "frame events ignored for naming no surface or frame",
+			  index->n_without_args);
+	report_note_count(report, "gaps left out because frames are missing from the trace",
+			  measuring->counts.lost_gaps);
+	report_note_count(report, "frames with no frame time, as their times run backwards",
+			  measuring->counts.backward_ticks);
+	report_note_count(report, "GPU intervals and span names beyond what one frame may have",
+			  measuring->counts.too_many);
+	report_note_count(report, "frames with no cpu/ times, as too many overlap on one thread",
+			  index->threads.n_crowded_frames);
+	if (index->threads.has_used_lengths)
+		report_note(report, "a cpu/ time is the span's length where it has no thread time; "
+				    "JUDDER_SCOPE_CPU records that");
+}
+
+int
+surfaces_measure(const struct labelled *trace, const struct machine *machine,
+		 const struct report_options *options, struct report *report, bool *is_chosen)
+{
+	CLEANUP(measuring_deinit)
+	struct measuring measuring = { .machine = machine, .options = options, .report = report };
+	int r = surface_index_init(&measuring.index, trace);
+
+	measuring.passes = calloc(trace->timeline->labels.count + 1, sizeof(*measuring.passes));
+	if (r < 0 || !measuring.passes)
+		return -ENOMEM;
+	for (struct indexed_surface *surface = measuring.index.surfaces; surface;
+	     surface = surface->hh.next) {
+		report->has_surfaces = true;
+		if (options->surface) {
+			report_add_choice(report, "%" PRId32 ":%s", surface->pid,
+					  surface->key.name);
+			if (!is_wanted(options->surface, surface))
+				continue;
+			report->has_chosen = true;
+			if (surface->key.process != TIMELINE_NO_TRACK)
+				is_chosen[surface->key.process] = true;
+		}
+		if (measure_surface(&measuring, surface) < 0)
+			return -ENOMEM;
+	}
+	if (put_in_order(report) < 0)
+		return -ENOMEM;
+	add_notes(&measuring);
+	return 0;
+}
