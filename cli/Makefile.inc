@@ -1,5 +1,6 @@
 bin_PROGRAMS += judder
 judder_SOURCES = \
+	cli/analysis.c cli/analysis.h \
 	cli/child.c cli/child.h \
 	cli/child_environment.c cli/child_environment.h \
 	cli/client.c cli/client.h \
@@ -17,10 +18,12 @@ judder_SOURCES = \
 	cli/private_daemon.c cli/private_daemon.h \
 	cli/record.c \
 	cli/recording.c cli/recording.h \
+	cli/report.c \
 	cli/report_csv.c \
 	cli/report_formats.h \
 	cli/report_fuchsiaperf.c \
 	cli/report_json.c \
+	cli/report_text.c \
 	cli/run.c \
 	cli/session_options.c cli/session_options.h \
 	cli/signals.c cli/signals.h \
@@ -30,7 +33,8 @@ judder_SOURCES = \
 	cli/status.c \
 	cli/stop.c \
 	cli/summary.c cli/summary.h \
-	cli/transfer.c cli/transfer.h
+	cli/transfer.c cli/transfer.h \
+	cli/verdict.c cli/verdict.h
 judder_LDADD = libmetrics.la libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS) \
 	$(ZLIB_LIBS)
 

@@ -17,6 +17,7 @@ struct output {
 	struct atomic_file *file; /* NULL for standard output */
 	char *name;
 	bool keeps_others;
+	int stream_error;
 };
 
 static const char *
@@ -137,6 +138,35 @@ output_write(struct output *output, const void *data, size_t size)
 	int r = write_all(output_fd(output), data, size);
 
 	return r < 0 ? output_failed(output, r) : 0;
+}
+
+static ssize_t
+write_stream(void *cookie, const char *data, size_t size)
+{
+	struct output *output = cookie;
+
+	if (output->stream_error == 0)
+		output->stream_error = output_write(output, data, size);
+	return output->stream_error < 0 ? 0 : (ssize_t)size;
+}
+
+FILE *
+output_begin_text(struct output *output)
+{
+	FILE *stream = fopencookie(output, "w", (cookie_io_functions_t){ .write = write_stream });
+
+	if (!stream)
+		output_failed(output, -ENOMEM);
+	return stream;
+}
+
+int
+output_end_text(struct output *output, FILE *stream, int result)
+{
+	fclose(stream);
+	if (output->stream_error < 0)
+		return output->stream_error;
+	return result < 0 ? output_failed(output, result) : output_commit(output);
 }
 
 /* Commits as STEM[-N]TAG.EXTENSION, beside `path`, with the first name that is free. */

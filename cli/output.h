@@ -12,6 +12,13 @@ int output_open(const char *path, bool binary, struct output **out);
 int output_write(struct output *output, const void *data, size_t size);
 int output_commit(struct output *output);
 
+/* A stream for writing to the output; NULL, and logged, if there can be none. */
+FILE *output_begin_text(struct output *output);
+
+/* Closes the stream. Commits the output unless a write has failed, or `result` is a negative errno.
+ */
+int output_end_text(struct output *output, FILE *stream, int result);
+
 /* A binary output in the current directory, named after the time. It replaces no other file. */
 int output_open_new_trace(struct output **out);
 

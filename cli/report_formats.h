@@ -1,5 +1,5 @@
 /*
- * A report for programs to read; docs/report-formats.md has the fields. Each returns 0 or a
+ * A report in each of its forms; docs/report-formats.md has the fields. Each returns 0 or a
  * negative errno, and leaves it to the caller to check `out` for write errors and to log.
  */
 #pragma once
@@ -12,6 +12,7 @@ report_timing_name(enum frame_timing timing)
 	return timing == TIMING_PRESENTED ? "presented" : "submit";
 }
 
+int report_write_text(const struct report *report, FILE *out);
 int report_write_json(const struct report *report, FILE *out);
 
 /* Warns on stderr if there are no frames, or too many metrics for a column each. */

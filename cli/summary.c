@@ -5,15 +5,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define APPS_LISTED_MAX 16
-
-static const char *
-plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
 
 static void
 print_app(const Control__Producer *app)
@@ -25,8 +20,8 @@ print_app(const Control__Producer *app)
 		snprintf(rate, sizeof(rate), ", %.1f a second",
 			 (double)(app->frames - 1) * NS_PER_S / (double)app->drawing_ns);
 	log_info("  %s (pid %d): %" PRIu64 " frame%s%s; %" PRIu64 " event%s", app->name, app->pid,
-		 app->frames, plural(app->frames), rate, app->events->kept,
-		 plural(app->events->kept));
+		 app->frames, text_plural(app->frames), rate, app->events->kept,
+		 text_plural(app->events->kept));
 }
 
 static void
@@ -56,8 +51,8 @@ print_sources(const Control__Summary *summary)
 {
 	if (summary->n_sources > 0)
 		log_info("  %" PRIu64 " vsync%s, %" PRIu64 " GPU sample%s", summary->vsyncs,
-			 plural(summary->vsyncs), summary->gpu_samples,
-			 plural(summary->gpu_samples));
+			 text_plural(summary->vsyncs), summary->gpu_samples,
+			 text_plural(summary->gpu_samples));
 	for (size_t i = 0; i < summary->n_sources; i++)
 		if (!summary->sources[i]->available)
 			log_info("  nothing from %s: %s", summary->sources[i]->name,
@@ -75,7 +70,7 @@ print_losses(const Control__Account *events, enum summary_kind kind)
 			events->dropped, events->written);
 	if (events->unmatched > 0)
 		log_info("  %" PRIu64 " span end%s had no recorded begin, and %s left out",
-			 events->unmatched, plural(events->unmatched),
+			 events->unmatched, text_plural(events->unmatched),
 			 events->unmatched == 1 ? "was" : "were");
 	if (events->overwritten > 0 && kind == SUMMARY_OF_STREAM)
 		log_warning("%" PRIu64 " of %" PRIu64 " events were overwritten before the output "
@@ -91,7 +86,7 @@ summary_print(const Control__Summary *summary, const char *place, enum summary_k
 {
 	log_info("wrote %s: %s, %s, %" PRIu64 " event%s", place, format_size(summary->bytes).text,
 		 format_duration(summary->duration_ns).text, summary->events->kept,
-		 plural(summary->events->kept));
+		 text_plural(summary->events->kept));
 	print_apps(summary);
 	print_sources(summary);
 	print_losses(summary->events, kind);

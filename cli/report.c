@@ -1,0 +1,136 @@
+#include <strings.h>
+
+#include "base/log.h"
+#include "cli/analysis.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/report_formats.h"
+
+static const char help[] =
+	"Usage: judder report FILE [OPTION...]\n"
+	"\n"
+	"Turn a trace into frame metrics. FILE is a Perfetto trace (judder's own or another\n"
+	"writer's), a Chrome JSON trace (Chromium, Scenic), or a PresentMon or MangoHud log.\n"
+	"It may be gzipped, or - for standard input.\n"
+	"\n"
+	"  --format FORMAT    text, json, csv (a row per frame) or fuchsiaperf; the default\n"
+	"                     is text, or what the name after -o ends with\n"
+	"  --json             the same as --format json\n"
+	"  -o, --output FILE  write the report here, not to standard "
+	"output\n" ANALYSIS_OPTIONS_HELP;
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_FUCHSIAPERF,
+	FORMAT_JSON,
+	FORMAT_CSV,
+};
+
+static const struct {
+	const char *name, *suffix;
+} formats[] = {
+	[FORMAT_TEXT] = { "text", ".txt" },
+	[FORMAT_FUCHSIAPERF] = { "fuchsiaperf", ".fuchsiaperf.json" },
+	[FORMAT_JSON] = { "json", ".json" },
+	[FORMAT_CSV] = { "csv", ".csv" },
+};
+
+struct arguments {
+	const char *input_path, *output_path;
+	enum format format;
+	struct report_options options;
+};
+
+static enum format
+format_named(const char *name)
+{
+	for (enum format format = 0; format < ARRAY_SIZE(formats); format++)
+		if (strcasecmp(name, formats[format].name) == 0)
+			return format;
+	usage_error("--format '%s': give text, json, csv or fuchsiaperf", name);
+}
+
+static enum format
+format_of_path(const char *path)
+{
+	for (enum format format = 0; format < ARRAY_SIZE(formats); format++) {
+		size_t length = strlen(formats[format].suffix);
+
+		if (strlen(path) >= length &&
+		    strcasecmp(path + strlen(path) - length, formats[format].suffix) == 0)
+			return format;
+	}
+	return FORMAT_TEXT;
+}
+
+static struct arguments
+parse_arguments(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "json", no_argument, NULL, OPTION_JSON },
+		{ "output", required_argument, NULL, 'o' },
+		ANALYSIS_OPTIONS,
+		{ 0 },
+	};
+	struct arguments arguments = { .output_path = "-", .options = REPORT_OPTIONS_INIT };
+	const char *format = NULL;
+	int option;
+
+	while ((option = options_next(argc, argv, "o:", options, help)) != -1) {
+		if (option == 'o')
+			arguments.output_path = optarg;
+		else if (option == OPTION_FORMAT || option == OPTION_JSON)
+			format = option == OPTION_JSON ? "json" : optarg;
+		else
+			analysis_option_apply(&arguments.options, option, optarg);
+	}
+	arguments.format = format ? format_named(format) : format_of_path(arguments.output_path);
+	arguments.input_path = options_operand(argc, argv, "FILE");
+	options_end(argc, argv);
+	return arguments;
+}
+
+static int
+write_report(const struct report *report, enum format format, FILE *out)
+{
+	/* These two have no place for notes. */
+	if (format == FORMAT_CSV || format == FORMAT_FUCHSIAPERF)
+		ARRAY_FOR_EACH (note, &report->notes)
+			log_info("%s", *note);
+	switch (format) {
+	case FORMAT_FUCHSIAPERF:
+		return report_write_fuchsiaperf(report, "judder", out);
+	case FORMAT_JSON:
+		return report_write_json(report, out);
+	case FORMAT_CSV:
+		return report_write_csv(report, out);
+	default:
+		return report_write_text(report, out);
+	}
+}
+
+int
+command_report(int argc, char **argv)
+{
+	struct arguments arguments = parse_arguments(argc, argv);
+	CLEANUP(report_freep) struct report *report = NULL;
+	CLEANUP(input_freep) struct input *input = NULL;
+	CLEANUP(output_freep) struct output *output = NULL;
+	FILE *out;
+
+	if (analysis_open(arguments.input_path, &input, &report) < 0)
+		return EXIT_FAILURE;
+	if (input_is_at(input, arguments.output_path)) {
+		log_error("%s is both the input and the output: choose another name with -o",
+			  input_name(input));
+		return EXIT_FAILURE;
+	}
+	if (output_open(arguments.output_path, false, &output) < 0 ||
+	    analyse_input(input, &arguments.options, report) < 0 ||
+	    !(out = output_begin_text(output)))
+		return EXIT_FAILURE;
+	return output_end_text(output, out, write_report(report, arguments.format, out)) < 0
+		       ? EXIT_FAILURE
+		       : EXIT_SUCCESS;
+}

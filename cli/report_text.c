@@ -1,0 +1,242 @@
+/* A report for people. Names come last in a row, so that no name can upset the columns. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "cli/report_formats.h"
+#include "cli/verdict.h"
+#include "metrics/statistics.h"
+
+#define ROWS_SHOWN 60
+#define MISSES_SHOWN 10
+#define TABLES_SHOWN 3 /* of surfaces */
+
+static void
+print_cell(double value, FILE *out)
+{
+	if (isnan(value))
+		fprintf(out, " %8s", "-");
+	else if (fabs(value) >= 1e8)
+		fprintf(out, " %8.2e", value);
+	else
+		fprintf(out, " %8.*f", decimals_for(value), value);
+}
+
+static void
+print_left_out(size_t count, size_t shown, FILE *out)
+{
+	if (count > shown)
+		fprintf(out, "  and %zu more, which --format json lists\n", count - shown);
+}
+
+static int
+print_series(const struct metric *metric, FILE *out)
+{
+	struct statistics statistics;
+
+	if (statistics_of(metric->values.items, metric->values.count, &statistics) < 0)
+		return -ENOMEM;
+	fprintf(out, " %8zu", statistics.count);
+	print_cell(statistics.min, out);
+	print_cell(statistics.median, out);
+	print_cell(statistics.avg, out);
+	print_cell(statistics.p99, out);
+	print_cell(statistics.max, out);
+	fprintf(out, "  %s\n", shown_name(metric->name).text);
+	return 0;
+}
+
+static bool
+is_series(const struct metric *metric)
+{
+	return metric->unit == METRIC_MS || strcmp(metric->name, "fps_per_second") == 0;
+}
+
+/* The tree shows spans better, if there is one. */
+static int
+print_metrics(const struct report *report, const struct metric_set *set, const char *title,
+	      FILE *out)
+{
+	size_t n_series = 0, n_totals = 0;
+
+	METRICS_FOR_EACH (metric, set) {
+		if (!is_series(metric) || (report->spans.count > 0 &&
+					   strncmp(metric->name, "span/", strlen("span/")) == 0))
+			continue;
+		if (n_series++ == 0)
+			fprintf(out, "\n%s, in ms\n %8s %8s %8s %8s %8s %8s\n", title, "count",
+				"min", "median", "mean", "p99", "max");
+		if (n_series <= ROWS_SHOWN && print_series(metric, out) < 0)
+			return -ENOMEM;
+	}
+	print_left_out(n_series, ROWS_SHOWN, out);
+	METRICS_FOR_EACH (metric, set) {
+		double value = metric->values.items[0];
+
+		if (is_series(metric))
+			continue;
+		if (n_totals++ == 0)
+			fputc('\n', out);
+		fprintf(out, " %8.*f  %s\n", metric->unit == METRIC_COUNT ? 0 : decimals_for(value),
+			value, shown_name(metric->name).text);
+	}
+	return 0;
+}
+
+static bool
+is_worse(const struct missed_frame *a, const struct missed_frame *b)
+{
+	return MAX(a->refreshes, 1) > MAX(b->refreshes, 1);
+}
+
+static void
+print_beside_usual(const char *what, double ms, double usual_ms, FILE *out)
+{
+	if (isnan(ms))
+		return;
+	fprintf(out, "; %s %.*f ms", what, decimals_for(ms), ms);
+	if (!isnan(usual_ms))
+		fprintf(out, " (usually %.*f)", decimals_for(usual_ms), usual_ms);
+}
+
+static void
+print_miss(const struct report *report, const struct missed_frame *miss, FILE *out)
+{
+	fprintf(out, " %7.3fs  frame %" PRIu64 " of %s ",
+		((double)miss->ts_ns - (double)report->start_ns) / 1e9, miss->frame,
+		shown_name(report->surfaces.items[miss->surface].name).text);
+	if (miss->is_dropped)
+		fputs("was dropped", out);
+	else
+		fprintf(out, "missed %" PRIu64 " refresh%s", miss->refreshes,
+			miss->refreshes == 1 ? "" : "es");
+	print_beside_usual("frame", miss->frame_time, miss->usual_frame_time, out);
+	print_beside_usual("CPU", miss->cpu_time, miss->usual_cpu_time, out);
+	print_beside_usual("GPU", miss->gpu_time, miss->usual_gpu_time, out);
+	fputc('\n', out);
+}
+
+static void
+print_worst_misses(const struct report *report, FILE *out)
+{
+	const struct missed_frame *worst[MISSES_SHOWN + 1];
+	size_t count = 0;
+
+	ARRAY_FOR_EACH (miss, &report->missed) {
+		size_t place = count;
+
+		for (; place > 0 && is_worse(miss, worst[place - 1]); place--)
+			worst[place] = worst[place - 1];
+		worst[place] = miss;
+		count = MIN(count + 1, MISSES_SHOWN);
+	}
+	if (count > 0)
+		fputs("\nMissed frames, the worst first\n", out);
+	for (size_t i = 0; i < count; i++)
+		print_miss(report, worst[i], out);
+	print_left_out(report->missed.count, count, out);
+}
+
+static int
+by_total_downward(const void *a, const void *b)
+{
+	return COMPARE(*(const double *)b, *(const double *)a);
+}
+
+/* A large tree shows its largest spans, whose parents are at least as large. */
+static int
+print_spans(const struct report *report, FILE *out)
+{
+	size_t count = report->spans.count, shown = 0;
+	autofree double *totals = calloc(count + 1, sizeof(*totals));
+
+	if (!totals)
+		return -ENOMEM;
+	if (count == 0)
+		return 0;
+	for (size_t i = 0; i < count; i++)
+		totals[i] = report->spans.items[i].total_ms;
+	qsort(totals, count, sizeof(*totals), by_total_downward);
+	fprintf(out, "\nSpans, in ms\n %8s %8s %8s %8s %8s\n", "count", "total", "self", "mean",
+		"max");
+	ARRAY_FOR_EACH (span, &report->spans) {
+		if (span->total_ms < totals[MIN(count, ROWS_SHOWN) - 1] || shown == ROWS_SHOWN)
+			continue;
+		shown++;
+		fprintf(out, " %8" PRIu64, span->count);
+		print_cell(span->total_ms, out);
+		print_cell(span->self_ms, out);
+		print_cell(span->total_ms / (double)span->count, out);
+		print_cell(span->max_ms, out);
+		fprintf(out, "  %*s%s\n", 2 * (int)span->depth, "", shown_name(span->name).text);
+	}
+	print_left_out(count, shown, out);
+	return 0;
+}
+
+static void
+print_counter(const struct counter_report *counter, FILE *out)
+{
+	bool is_bytes = strcmp(counter->unit, "bytes") == 0 && counter->max >= 0x1p20;
+	double scale = is_bytes ? 0x1p-20 : 1;
+
+	print_cell(counter->min * scale, out);
+	print_cell(counter->avg * scale, out);
+	print_cell(counter->max * scale, out);
+	fprintf(out, "  %s", shown_name(counter->name).text);
+	if (counter->unit[0])
+		fprintf(out, ", in %s", shown_name(is_bytes ? "MiB" : counter->unit).text);
+	if (counter->process && counter->process[0] && !strstr(counter->name, counter->process))
+		fprintf(out, " (%s)", shown_name(counter->process).text);
+	fputc('\n', out);
+}
+
+static void
+print_counters(const struct report *report, FILE *out)
+{
+	size_t count = report->counters.count;
+
+	if (count > 0)
+		fprintf(out, "\nCounters\n %8s %8s %8s\n", "min", "mean", "peak");
+	for (size_t i = 0; i < MIN(count, ROWS_SHOWN); i++)
+		print_counter(&report->counters.items[i], out);
+	print_left_out(count, ROWS_SHOWN, out);
+}
+
+static int
+print_notes(const struct report *report, FILE *out)
+{
+	if (report->notes.count > 0)
+		fputs("\nNotes\n", out);
+	ARRAY_FOR_EACH (note, &report->notes) {
+		autofree char *text = strdup(*note);
+
+		if (!text)
+			return -ENOMEM;
+		text_make_printable(text);
+		fprintf(out, "  %s\n", text);
+	}
+	return 0;
+}
+
+int
+report_write_text(const struct report *report, FILE *out)
+{
+	int r = verdict_print(report, out);
+
+	print_worst_misses(report, out);
+	for (size_t i = 0; r == 0 && i < MIN(report->surfaces.count, TABLES_SHOWN); i++) {
+		const struct surface_report *surface = &report->surfaces.items[i];
+		char title[sizeof(struct shown_name) + 32];
+
+		snprintf(title, sizeof(title), "%s (pid %" PRId32 ")",
+			 shown_name(surface->name).text, surface->pid);
+		r = print_metrics(report, &surface->set, title, out);
+	}
+	if (r == 0)
+		r = print_metrics(report, &report->set, "Times", out);
+	if (r == 0)
+		r = print_spans(report, out);
+	print_counters(report, out);
+	return r < 0 ? r : print_notes(report, out);
+}

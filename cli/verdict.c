@@ -1,0 +1,212 @@
+#include "cli/verdict.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "metrics/statistics.h"
+
+#define SURFACES_SHOWN 8
+#define SPARKLINE_WIDTH 72
+
+struct shown_name
+shown_name(const char *name)
+{
+	static const char ellipsis[] = "...";
+	struct shown_name shown;
+	size_t length;
+
+	text_copy(shown.text, sizeof(shown.text) - strlen(ellipsis), name);
+	length = strlen(shown.text);
+	if (name[length] != '\0')
+		memcpy(shown.text + length, ellipsis, sizeof(ellipsis));
+	text_make_printable(shown.text);
+	return shown;
+}
+
+int
+decimals_for(double value)
+{
+	double size = fabs(value);
+
+	return size >= 100 || size == 0 ? 0 : size >= 10 ? 1 : size >= 1 ? 2 : 3;
+}
+
+static double
+single_value(const struct metric_set *set, const char *name)
+{
+	const struct metric *metric = metric_find(set, name);
+
+	return metric ? metric->values.items[0] : NAN;
+}
+
+static uint64_t
+total(const struct metric_set *set, const char *name)
+{
+	double value = single_value(set, name);
+
+	return value > 0 && value < 0x1p63 ? (uint64_t)value : 0;
+}
+
+/* Each bar is the longest frame of its stretch, so that no hitch is averaged away. */
+static void
+print_sparkline(const struct metric *frame_time, const struct statistics *statistics, FILE *out)
+{
+	static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	uint64_t count = frame_time->values.count, width = MIN(count, SPARKLINE_WIDTH);
+	/* Jitter alone must not fill the height. */
+	double bottom = statistics->median, top = MAX(statistics->max, 2 * bottom);
+
+	fputs("  ", out);
+	for (uint64_t bar = 0; bar < width; bar++) {
+		double longest = bottom;
+
+		for (uint64_t i = bar * count / width; i < (bar + 1) * count / width; i++)
+			longest = MAX(longest, frame_time->values.items[i]);
+		fputs(bars[top > bottom ? lround(7 * ((longest - bottom) / (top - bottom))) : 0],
+		      out);
+	}
+	fputc('\n', out);
+}
+
+static void
+print_figure(const char *before, double value, const char *after, FILE *out)
+{
+	if (!isnan(value))
+		fprintf(out, "%s%.*f%s", before, decimals_for(value), value, after);
+}
+
+static int
+print_pacing(const struct metric_set *set, FILE *out)
+{
+	const struct metric *frame_time = metric_find(set, "frame_time");
+	struct statistics times;
+
+	if (!frame_time)
+		return 0;
+	if (statistics_of(frame_time->values.items, frame_time->values.count, &times) < 0)
+		return -ENOMEM;
+	fputs("  ", out);
+	print_figure("", single_value(set, "fps"), " fps, ", out);
+	print_figure("1% low ", single_value(set, "fps_low_1"), "; ", out);
+	print_figure("frame time: median ", times.median, " ms", out);
+	print_figure(", p99 ", times.p99, " ms", out);
+	print_figure(", longest ", times.max, " ms", out);
+	fputc('\n', out);
+	print_sparkline(frame_time, &times, out);
+	return 0;
+}
+
+static void
+print_idle(const struct metric_set *set, FILE *out)
+{
+	const struct metric *idle = metric_find(set, "idle_time");
+	double sum_ms = 0;
+
+	if (!idle)
+		return;
+	ARRAY_FOR_EACH (ms, &idle->values)
+		sum_ms += *ms;
+	fprintf(out, "  Not counted: %zu idle gap%s, %s in all.\n", idle->values.count,
+		text_plural(idle->values.count),
+		format_duration((uint64_t)MIN(MAX(sum_ms * 1e6, 0), 0x1p63)).text);
+}
+
+static void
+print_misses(const struct metric_set *set, FILE *out)
+{
+	uint64_t late = total(set, "frames_delayed"), dropped = total(set, "frames_dropped");
+	uint64_t refreshes = total(set, "missed_refreshes");
+	uint64_t frames = total(set, "frames_drawn") + dropped;
+
+	if (late + dropped == 0)
+		fprintf(out, "%" PRIu64 " frame%s, none missed", frames, text_plural(frames));
+	else
+		fprintf(out, "%" PRIu64 " of %" PRIu64 " frame%s missed", late + dropped, frames,
+			text_plural(frames));
+	if (late > 0)
+		fprintf(out, ": %" PRIu64 " late, by %" PRIu64 " refresh%s%s", late, refreshes,
+			refreshes == 1 ? "" : "es", late > 1 ? " in all" : "");
+	if (dropped > 0)
+		fprintf(out, "%s %" PRIu64 " dropped", late ? ";" : ":", dropped);
+	fputc('\n', out);
+}
+
+static int
+print_surface(const struct surface_report *surface, FILE *out)
+{
+	fprintf(out, "%s (pid %" PRId32 "): ", shown_name(surface->name).text, surface->pid);
+	print_misses(&surface->set, out);
+	if (print_pacing(&surface->set, out) < 0)
+		return -ENOMEM;
+	print_idle(&surface->set, out);
+	if (surface->timing == TIMING_SUBMIT)
+		fputs("  These are estimates from submit times: nothing says when frames reached "
+		      "the "
+		      "screen.\n",
+		      out);
+	return 0;
+}
+
+/* Other programs do not say when a frame was due, so long frames stand in for missed ones. */
+static int
+print_long_frames(const struct metric *frame_time, FILE *out)
+{
+	struct statistics times;
+	size_t n_long = 0;
+
+	if (statistics_of(frame_time->values.items, frame_time->values.count, &times) < 0)
+		return -ENOMEM;
+	ARRAY_FOR_EACH (ms, &frame_time->values)
+		n_long += *ms > 1.5 * times.median;
+	fprintf(out, "%zu of %zu frame time%s over 1.5 times the median", n_long, times.count,
+		text_plural(times.count));
+	return 0;
+}
+
+static int
+print_foreign(const struct report *report, FILE *out)
+{
+	static const char *const totals[][2] = { { "scenic_total_frames_delayed",
+						   "refreshes late" },
+						 { "scenic_total_frames_dropped", "dropped" } };
+	const struct metric_set *set = &report->set;
+	const struct metric *frame_time = metric_find(set, "frame_time");
+
+	fprintf(out, "%s: ", shown_name(report->source ?: "Report").text);
+	if (!frame_time)
+		fputs("no frame rate, for lack of two marked frames", out);
+	else if (print_long_frames(frame_time, out) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
+		if (metric_find(set, totals[i][0]))
+			fprintf(out, "; %" PRIu64 " %s", total(set, totals[i][0]), totals[i][1]);
+	fputc('\n', out);
+	return print_pacing(set, out);
+}
+
+int
+verdict_print(const struct report *report, FILE *out)
+{
+	size_t count = report->surfaces.count, n_missing = 0;
+
+	if (count == 0 && (report->source || metric_find(&report->set, "frame_time")))
+		return print_foreign(report, out);
+	if (count == 0)
+		fputs("No frames were found.\n", out);
+	for (size_t i = 0; i < count; i++) {
+		const struct surface_report *surface = &report->surfaces.items[i];
+
+		if (i >= SURFACES_SHOWN)
+			n_missing += total(&surface->set, "frames_delayed") ||
+				     total(&surface->set, "frames_dropped");
+		else if (print_surface(surface, out) < 0)
+			return -ENOMEM;
+	}
+	if (count > SURFACES_SHOWN)
+		fprintf(out,
+			"And %zu more surface%s, %zu with missed frames; --surface picks one.\n",
+			count - SURFACES_SHOWN, text_plural(count - SURFACES_SHOWN), n_missing);
+	return 0;
+}

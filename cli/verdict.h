@@ -1,0 +1,18 @@
+/* The short form of a report: for each surface, how it went. */
+#pragma once
+
+#include "metrics/report.h"
+
+/* Returned by value, so that its `text` can be a printf argument. */
+struct shown_name {
+	char text[128];
+};
+
+/* Somebody else's name, cut to fit and safe on a terminal. */
+struct shown_name shown_name(const char *name);
+
+/* The decimals that give a figure about three digits. */
+int decimals_for(double value);
+
+/* 0 or -ENOMEM. */
+int verdict_print(const struct report *report, FILE *out);
