@@ -52,10 +52,27 @@ text_copy(char *out, size_t size, const char *text)
 	out[length] = '\0';
 }
 
+/* How much of the text is surely ASCII without a NUL, as nearly all is. */
+static size_t
+plain_length(const char *text, size_t length)
+{
+	uint64_t word, ones = UINT64_MAX / 0xff;
+	size_t at = 0;
+
+	for (; length - at >= sizeof(word); at += sizeof(word)) {
+		memcpy(&word, text + at, sizeof(word));
+		if (((word - ones) | word) & ones << 7)
+			break;
+	}
+	while (at < length && (signed char)text[at] > 0)
+		at++;
+	return at;
+}
+
 void
 text_make_utf8(char *text, size_t length)
 {
-	for (size_t at = 0; at < length;) {
+	for (size_t at = plain_length(text, length); at < length;) {
 		size_t step = text[at] ? utf8_sequence_length(text + at, length - at) : 0;
 
 		if (step == 0)
