@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "cli/gunzip.h"
 #include "cli/input_format.h"
+#include "trace/json_reader.h"
 #include "trace/perfetto_reader.h"
 #include "trace/timeline_builder.h"
 
@@ -83,6 +84,12 @@ input_failed(struct input *input, int error)
 	else if (error == -E2BIG && input->format == INPUT_PERFETTO)
 		log_error("%s has over %d MiB of tracks and names, which is the limit", input->name,
 			  PERFETTO_READER_LIMIT_MIB);
+	else if (error == -ELOOP && input->format != INPUT_PERFETTO)
+		log_error("%s is JSON nested over %d levels deep, which is the limit", input->name,
+			  JSON_READER_MAX_DEPTH);
+	else if (error == -EMSGSIZE)
+		log_error("%s is JSON with over %d MiB in one string, which is the limit",
+			  input->name, JSON_READER_MAX_STRING_MIB);
 	else if (error == -EFBIG && input->gunzip)
 		log_error("%s unpacks to over %d times its size, which is the limit; if it is a "
 			  "trace, unpack it with gunzip first",
@@ -245,15 +252,27 @@ read_perfetto(struct input *input, const char *const *arg_names, struct timeline
 	return r < 0 ? r : timeline_builder_finish(builder, out);
 }
 
+static int
+read_json(struct input *input, const char *const *arg_names, struct timeline **out)
+{
+	struct json_refusal refusal = { "" };
+	int r = json_read(input_stream(input), arg_names, input->notes, &refusal, out);
+
+	if (!refusal.found[0])
+		return r < 0 ? input_failed(input, r) : 0;
+	return input_refuse(input, input->format == INPUT_REPORT ? "a saved report, not a trace"
+								 : refusal.found);
+}
+
 int
 input_read_timeline(struct input *input, const char *const *arg_names, struct timeline **out)
 {
 	int r;
 
-	if (input->format == INPUT_REPORT)
-		return input_refuse(input, "a saved report, not a trace");
-	if (input->format != INPUT_PERFETTO)
+	if (input->format == INPUT_TEXT)
 		return input_refuse(input, "text, but not a trace");
+	if (input->format != INPUT_PERFETTO)
+		return read_json(input, arg_names, out);
 	r = read_perfetto(input, arg_names, out);
 	return r < 0 ? input_failed(input, r) : 0;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "trace/ring/format.h"
+
 /* A packet of up to 127 bytes is within this. A longer one's size has a control character. */
 #define FIRST_PACKET_SIZE 160
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
@@ -22,6 +24,7 @@ static const struct {
 	{ MAGIC("\177ELF"), "a program (to trace one, use `judder record -- PROGRAM`)" },
 	{ MAGIC("\x10\x00\x04\x46\x78\x54\x16\x00"),
 	  "a binary Fuchsia trace (turn it into JSON with trace2json)" },
+	{ MAGIC(RING_MAGIC), "one of judderd's rings (save a trace of it with `judder snapshot`)" },
 	{ MAGIC("PERFILE2"), "a perf recording" },
 	{ MAGIC("\x17\x08\x44tracing"), "a trace-cmd recording" },
 	{ MAGIC("# tracer:"), "ftrace's text output" },

@@ -5,6 +5,12 @@ libtrace_la_SOURCES = \
 	trace/input.h \
 	trace/json_flows.c trace/json_flows.h \
 	trace/json_lines.c trace/json_lines.h \
+	trace/json_number.c trace/json_number.h \
+	trace/json_reader.c trace/json_reader.h \
+	trace/json_reader_event.c \
+	trace/json_reader_parse.c \
+	trace/json_reader_private.h \
+	trace/json_reader_track.c \
 	trace/json_writer.c trace/json_writer.h \
 	trace/notes.h \
 	trace/perfetto_fields.h \
@@ -21,6 +27,7 @@ libtrace_la_SOURCES = \
 	trace/timeline.c trace/timeline.h \
 	trace/timeline_builder.c trace/timeline_builder.h \
 	trace/timeline_details.h \
+	trace/timeline_flows.c \
 	trace/timeline_sink.c \
 	trace/timeline_sort.c \
 	trace/timeline_store.h

@@ -3,6 +3,9 @@
 #include "trace/event.h"
 #include "trace/notes.h"
 
+/* Lanes become threads with tids from here up. Linux's stay below 2^22. */
+#define JSON_FIRST_LANE_TID 1000000000
+
 /*
  * A sink that writes Chrome JSON, as docs/chrome-json.md describes it. An end must come after its
  * begin. From the first flow on, the output waits in a temporary file until the trace is finished.

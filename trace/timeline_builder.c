@@ -28,6 +28,7 @@ struct timeline_builder {
 	/* Tracks have the even stacks, and groups the odd ones. This is each one's latest time. */
 	ARRAY_OF(int64_t) stacks;
 	bool has_unordered_stack;
+	ARRAY_OF(struct placed_point) points;
 	uint64_t n_out_of_range;
 };
 
@@ -39,6 +40,7 @@ timeline_builder_free(struct timeline_builder *builder)
 	timeline_free(builder->timeline);
 	text_table_deinit(&builder->labels);
 	free(builder->stacks.items);
+	free(builder->points.items);
 	free(builder);
 }
 
@@ -94,12 +96,6 @@ struct timeline *
 timeline_builder_peek(struct timeline_builder *builder)
 {
 	return builder->timeline;
-}
-
-bool
-timeline_builder_keeps_all(const struct timeline_builder *builder)
-{
-	return builder->keeps_all;
 }
 
 int
@@ -211,8 +207,18 @@ timeline_builder_flow(struct timeline_builder *builder, struct trace_flow flow)
 			    (struct stored_flow){ flow.id, (uint32_t)builder->record, flow.ends });
 }
 
-void
-timeline_builder_discard(struct timeline_builder *builder)
+int
+timeline_builder_flow_point(struct timeline_builder *builder,
+			    const struct timeline_flow_point *point)
+{
+	return ARRAY_APPEND(&builder->points,
+			    (struct placed_point){ .point = *point,
+						   .serial = builder->points.count,
+						   .next_record = (uint32_t)builder->record });
+}
+
+static void
+discard_details(struct timeline_builder *builder)
 {
 	builder->store->words.count = builder->record + 1;
 	builder->store->flows.count = builder->first_flow;
@@ -225,7 +231,7 @@ is_in_range(int64_t ns)
 	return ns >= -TIMELINE_MAX_NS && ns <= TIMELINE_MAX_NS;
 }
 
-/* Gives the record's index, or 0 if it would be empty. */
+/* Gives the record's index, unless the event needs none. */
 static int
 close_record(struct timeline_builder *builder, const struct timeline_draft *draft, uint32_t *out)
 {
@@ -243,9 +249,9 @@ close_record(struct timeline_builder *builder, const struct timeline_draft *draf
 	if (store->flows.count > builder->first_flow)
 		head |= RECORD_HAS_FLOWS;
 	builder->has_thread_length = false;
-	*out = head ? (uint32_t)builder->record : 0;
-	if (!head)
+	if (!head && (!builder->keeps_all || draft->type == DRAFT_COUNTER))
 		return 0;
+	*out = (uint32_t)builder->record;
 	if (n_words > UINT32_MAX >> RECORD_FLAG_BITS ||
 	    ARRAY_RESERVE(&store->words, store->words.count + 5) < 0)
 		return -ENOMEM;
@@ -286,7 +292,7 @@ timeline_builder_add(struct timeline_builder *builder, const struct timeline_dra
 		     (draft->type == DRAFT_SPAN &&
 		      draft->duration_ns > TIMELINE_MAX_NS - MAX(draft->ts_ns, 0)))) {
 		builder->n_out_of_range++;
-		timeline_builder_discard(builder);
+		discard_details(builder);
 		return 0;
 	}
 	switch (draft->type) {
@@ -307,7 +313,7 @@ timeline_builder_add(struct timeline_builder *builder, const struct timeline_dra
 	case DRAFT_COUNTER:
 		event.kind = TIMELINE_COUNTER;
 		event.value = draft->value;
-		timeline_builder_discard(builder);
+		discard_details(builder);
 		break;
 	}
 	if (close_record(builder, draft, &event.details) < 0)
@@ -405,6 +411,21 @@ find_extent(struct timeline_builder *builder)
 	timeline->end_ns = n_kept ? end_ns : 0;
 }
 
+static int
+bind_flows(struct timeline_builder *builder)
+{
+	uint64_t n_unused = 0;
+
+	if (builder->points.count > 0 &&
+	    timeline_bind_flows(builder->timeline, builder->points.items, builder->points.count,
+				&n_unused) < 0)
+		return -ENOMEM;
+	if (n_unused)
+		trace_note(builder->notes, "flow events left out that join no two spans: %" PRIu64,
+			   n_unused);
+	return 0;
+}
+
 int
 timeline_builder_finish(struct timeline_builder *builder, struct timeline **out)
 {
@@ -412,7 +433,7 @@ timeline_builder_finish(struct timeline_builder *builder, struct timeline **out)
 	/* Pairing needs only each stack's edges in order, and leaves half as much to sort. */
 	bool sorts_first = builder->has_unordered_stack;
 
-	timeline_builder_discard(builder);
+	discard_details(builder);
 	if (sorts_first && timeline_sort(timeline->events.items, timeline->events.count) < 0)
 		return -ENOMEM;
 	pair_edges(builder);
@@ -420,43 +441,12 @@ timeline_builder_finish(struct timeline_builder *builder, struct timeline **out)
 	if (!sorts_first && timeline_sort(timeline->events.items, timeline->events.count) < 0)
 		return -ENOMEM;
 	find_extent(builder);
+	if (bind_flows(builder) < 0)
+		return -ENOMEM;
 	if (builder->n_out_of_range)
 		trace_note(builder->notes,
 			   "events skipped for a time or a length of over 73 years: %" PRIu64,
 			   builder->n_out_of_range);
 	*out = STEAL(builder->timeline);
-	return 0;
-}
-
-static int
-by_record(const void *left, const void *right)
-{
-	const struct stored_flow *a = left, *b = right;
-
-	if (a->record != b->record)
-		return COMPARE(a->record, b->record);
-	return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->ends, b->ends);
-}
-
-int
-timeline_add_flows(struct timeline *timeline, const struct timeline_passage *passages, size_t count)
-{
-	struct timeline_store *store = timeline->store;
-
-	for (size_t i = 0; i < count; i++) {
-		struct timeline_event *event = &timeline->events.items[passages[i].event];
-
-		if (event->details == 0) {
-			if (ARRAY_APPEND(&store->words, 0) < 0)
-				return -ENOMEM;
-			event->details = (uint32_t)store->words.count - 1;
-		}
-		store->words.items[event->details] |= RECORD_HAS_FLOWS;
-		if (ARRAY_APPEND(&store->flows,
-				 (struct stored_flow){ passages[i].flow.id, event->details,
-						       passages[i].flow.ends }) < 0)
-			return -ENOMEM;
-	}
-	ARRAY_SORT(&store->flows, by_record);
 	return 0;
 }

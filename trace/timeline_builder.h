@@ -27,8 +27,6 @@ int timeline_sink_new(struct timeline_builder *builder, struct trace_sink **out)
 /* The timeline so far. Its tracks, clocks and header may be changed, with texts from below. */
 struct timeline *timeline_builder_peek(struct timeline_builder *builder);
 
-bool timeline_builder_keeps_all(const struct timeline_builder *builder);
-
 /* Gives equal texts one number. Returns 1 if the text is new, or 0. */
 int timeline_builder_text(struct timeline_builder *builder, const char *text, size_t length,
 			  uint32_t *out);
@@ -58,9 +56,6 @@ int timeline_builder_arg(struct timeline_builder *builder, uint32_t key, enum tr
 /* Adds a flow to the next event, if all is kept. */
 int timeline_builder_flow(struct timeline_builder *builder, struct trace_flow flow);
 
-/* Forgets the args and flows given since the last event. */
-void timeline_builder_discard(struct timeline_builder *builder);
-
 enum timeline_draft_type {
 	DRAFT_BEGIN,
 	DRAFT_END, /* of the latest begin, by time, that is still open in its group */
@@ -88,11 +83,20 @@ struct timeline_draft {
 
 int timeline_builder_add(struct timeline_builder *builder, const struct timeline_draft *draft);
 
-/* A flow through an event of a finished timeline. */
-struct timeline_passage {
-	size_t event;
-	struct trace_flow flow;
+enum timeline_flow_role {
+	FLOW_START,
+	FLOW_STEP,
+	FLOW_END,
 };
 
-int timeline_add_flows(struct timeline *timeline, const struct timeline_passage *passages,
-		       size_t count);
+/* A place that a flow passes, in a format that leaves open which event is there. */
+struct timeline_flow_point {
+	int64_t ts_ns;
+	uint32_t track, id;
+	enum timeline_flow_role role;
+	bool binds_to_next; /* to the track's next event, not to the innermost at that time */
+};
+
+/* Only if all is kept, and not together with timeline_builder_flow(). Flows are numbered from 1. */
+int timeline_builder_flow_point(struct timeline_builder *builder,
+				const struct timeline_flow_point *point);

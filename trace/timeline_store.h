@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "trace/text_table.h"
-#include "trace/timeline.h"
+#include "trace/timeline_builder.h"
 
 #define STORE_MAX_WORDS (UINT32_C(1) << 30) /* what `scratch` can index */
 
@@ -61,3 +61,16 @@ words_put(uint32_t *words, uint64_t value)
 
 /* Stably, and in little more than one pass if they are nearly in order. 0 or -ENOMEM. */
 int timeline_sort(struct timeline_event *events, size_t count);
+
+struct placed_point {
+	struct timeline_flow_point point;
+	size_t serial;
+	uint32_t next_record; /* events with a lower one were read before it */
+	/* For timeline_bind_flows(). */
+	bool is_drawn;
+	size_t event, next_waiting;
+};
+
+/* For a timeline that is otherwise finished. Counts the points that no arrow touches. */
+int timeline_bind_flows(struct timeline *timeline, struct placed_point *points, size_t n_points,
+			uint64_t *out_n_unused);
