@@ -32,6 +32,8 @@ JUDDER_NEED([INIH], [inih], [libinih-dev])
 JUDDER_NEED([YAJL], [yajl], [libyajl-dev])
 JUDDER_NEED([ZLIB], [zlib], [zlib1g-dev])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h was not found: install uthash-dev])])
+AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
+	[AC_MSG_ERROR([libcsv was not found: install libcsv-dev])])
 AC_PATH_PROG([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c was not found: install protobuf-c-compiler])])
 

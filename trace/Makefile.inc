@@ -1,6 +1,14 @@
 noinst_LTLIBRARIES += libtrace.la
 libtrace_la_SOURCES = \
+	trace/csv_number.c trace/csv_number.h \
+	trace/csv_row.c trace/csv_row.h \
 	trace/event.h \
+	trace/frame_log.h \
+	trace/frame_log_chains.c \
+	trace/frame_log_header.c \
+	trace/frame_log_marks.c \
+	trace/frame_log_private.h \
+	trace/frame_log_reader.c trace/frame_log_reader.h \
 	trace/id_map.c trace/id_map.h \
 	trace/input.h \
 	trace/json_flows.c trace/json_flows.h \
@@ -23,6 +31,7 @@ libtrace_la_SOURCES = \
 	trace/perfetto_reader_track.c \
 	trace/perfetto_wire.h \
 	trace/perfetto_writer.c trace/perfetto_writer.h \
+	trace/text_lines.c trace/text_lines.h \
 	trace/text_table.c trace/text_table.h \
 	trace/timeline.c trace/timeline.h \
 	trace/timeline_builder.c trace/timeline_builder.h \
@@ -31,7 +40,7 @@ libtrace_la_SOURCES = \
 	trace/timeline_sink.c \
 	trace/timeline_sort.c \
 	trace/timeline_store.h
-libtrace_la_LIBADD = $(YAJL_LIBS)
+libtrace_la_LIBADD = $(YAJL_LIBS) $(CSV_LIBS) -lm
 
 check_PROGRAMS += tests/integration/programs/write_trace
 tests_integration_programs_write_trace_LDADD = libtrace.la libbase.la
