@@ -1,9 +1,14 @@
 noinst_LTLIBRARIES += libmetrics.la
 libmetrics_la_SOURCES = \
+	metrics/chromium.c \
 	metrics/counters.c metrics/counters.h \
+	metrics/foreign.c metrics/foreign.h \
+	metrics/foreign_private.h \
 	metrics/frame.c metrics/frame.h \
 	metrics/frame_engine.c metrics/frame_engine.h \
 	metrics/frame_judge.c metrics/frame_judge.h \
+	metrics/frame_log.c metrics/frame_log.h \
+	metrics/frame_log_clock.c metrics/frame_log_clock.h \
 	metrics/labels.c metrics/labels.h \
 	metrics/machine.c metrics/machine.h \
 	metrics/measure.c metrics/measure.h \
@@ -12,6 +17,9 @@ libmetrics_la_SOURCES = \
 	metrics/recent.c metrics/recent.h \
 	metrics/render_threads.c metrics/render_threads.h \
 	metrics/report.c metrics/report.h \
+	metrics/scenic.c \
+	metrics/scenic_latency.c \
+	metrics/scenic_totals.c \
 	metrics/spans.c metrics/spans.h \
 	metrics/statistics.c metrics/statistics.h \
 	metrics/surface_index.c metrics/surface_index.h \
