@@ -2,7 +2,9 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "metrics/frame_log.h"
 #include "metrics/measure.h"
+#include "trace/frame_log_reader.h"
 
 #define CHOICES_LISTED 12
 
@@ -49,6 +51,24 @@ analyse_trace(struct input *input, const struct report_options *options, struct 
 }
 
 static int
+analyse_log(struct input *input, const struct report_options *options, struct report *report)
+{
+	CLEANUP(frame_log_freep) struct frame_log *log = NULL;
+	struct frame_log_problem problem;
+	int r = frame_log_read(input_stream(input), report_notes(report), &log, &problem);
+
+	if (r == 0)
+		frame_log_measure(log, options, report);
+	else if (problem.kind == FRAME_LOG_NOT_A_LOG)
+		input_refuse(input, problem.text);
+	else if (problem.kind == FRAME_LOG_BAD_LINE)
+		log_error("%s, %s", input_name(input), problem.text);
+	else
+		input_failed(input, r);
+	return r;
+}
+
+static int
 refuse_surface(const struct input *input, const char *wanted, const struct report *report)
 {
 	size_t count = report->choices.count, length = 0;
@@ -74,6 +94,9 @@ analyse_input(struct input *input, const struct report_options *options, struct 
 	case INPUT_PERFETTO:
 	case INPUT_JSON:
 		r = analyse_trace(input, options, report);
+		break;
+	case INPUT_TEXT:
+		r = analyse_log(input, options, report);
 		break;
 	default:
 		r = input_refuse(input, "no trace");

@@ -340,7 +340,8 @@ chromium_measure(struct foreign *foreign, bool gives_ticks)
 		return -ENOMEM;
 	if (markers->count + chromium.work[SERVICE].count + chromium.work[DEVICE].count == 0)
 		return 0;
-	if (!foreign->report->source || (gives_ticks && markers->count >= 2))
+	if (foreign->report->surfaces.count == 0 &&
+	    (!foreign->report->source || (gives_ticks && markers->count >= 2)))
 		foreign->report->source = "Chromium";
 
 	n_markers = MAX(markers->count, chromium.markers[DEVICE]->count);

@@ -2,6 +2,7 @@
 
 #include "base/frame_events.h"
 #include "metrics/counters.h"
+#include "metrics/foreign.h"
 #include "metrics/spans.h"
 #include "metrics/surfaces.h"
 
@@ -14,9 +15,16 @@ measure_arg_names(void)
 		"surface_id",   "target_at_ns", "tid",        "variable_refresh",
 		ARG_CONTINUOUS, ARG_CUT,        ARG_TOO_LATE,
 	};
-	const char **names = calloc(ARRAY_SIZE(own) + 1, sizeof(*names));
+	size_t n_foreign = 0;
+	const char **names;
 
-	return names ? memcpy(names, own, sizeof(own)) : NULL;
+	while (foreign_arg_names[n_foreign])
+		n_foreign++;
+	names = calloc(ARRAY_SIZE(own) + n_foreign + 1, sizeof(*names));
+	if (names)
+		memcpy(mempcpy(names, own, sizeof(own)), foreign_arg_names,
+		       n_foreign * sizeof(*names));
+	return names;
 }
 
 int
@@ -38,6 +46,8 @@ measure_timeline(const struct timeline *timeline, const struct report_options *o
 	has_chosen_surface = report->has_chosen;
 	if (report->surfaces.count > 0)
 		report->source = "judder";
+	if (!has_chosen_surface)
+		foreign_measure(timeline, options, report);
 
 	/* A snapshot that was cut short lacks its mark, and looks like another writer's. */
 	report->has_surfaces |=

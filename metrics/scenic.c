@@ -165,11 +165,12 @@ scenic_measure(struct foreign *foreign)
 	is_late = calloc(n_presented + 1, sizeof(*is_late));
 	if (!is_late || scenic_measure_totals(foreign, is_late) < 0)
 		return -ENOMEM;
-	if (n_presented < 2)
+	if (n_presented >= 2 && add_frames(foreign, is_late) < 0)
+		return -ENOMEM;
+	/* An app that judder recorded may well have a span named like a stage. */
+	if (n_presented < 2 && foreign->report->surfaces.count == 0)
 		report_note(foreign->report,
 			    "no frame rate for Scenic, since that takes two FramePresented events");
-	else if (add_frames(foreign, is_late) < 0)
-		return -ENOMEM;
 	if (add_stages(foreign) < 0)
 		return -ENOMEM;
 	add_unaccounted(foreign);
