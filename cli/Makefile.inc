@@ -25,6 +25,7 @@ judder_SOURCES = \
 	cli/report_json.c \
 	cli/report_text.c \
 	cli/run.c \
+	cli/second_look.c cli/second_look.h \
 	cli/session_options.c cli/session_options.h \
 	cli/signals.c cli/signals.h \
 	cli/snapshot.c \

@@ -172,6 +172,7 @@ record(struct arguments *arguments, struct output *output, const struct signals 
 	if (!recording.result)
 		return EXIT_FAILURE;
 	summary_print(recording.result->summary, output_name(output), SUMMARY_OF_STREAM);
+	second_look_print(&recording.look);
 	return status;
 }
 

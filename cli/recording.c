@@ -41,6 +41,8 @@ recording_start(struct recording *recording, Control__Start *start, struct outpu
 	if (r < 0)
 		return r;
 	transfer_init(&recording->transfer, r, output);
+	second_look_init(&recording->look, output);
+	recording->transfer.look = &recording->look;
 	recording->running = true;
 	return 0;
 }
@@ -59,6 +61,7 @@ recording_deinit(struct recording *recording)
 {
 	disconnect(recording);
 	private_daemon_stop(&recording->private_daemon);
+	second_look_deinit(&recording->look);
 	control_reply_freep(&recording->result);
 }
 

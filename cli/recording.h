@@ -8,6 +8,7 @@ struct recording {
 	struct private_daemon private_daemon;
 	struct client client;
 	struct transfer transfer;
+	struct second_look look;
 	Control__Reply *result; /* once the trace is whole and committed */
 	bool running;
 };

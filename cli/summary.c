@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -13,14 +12,8 @@
 static void
 print_app(const Control__Producer *app)
 {
-	char rate[48] = "";
-
-	/* Over the time that it drew: an app's start-up is no slow frame. */
-	if (app->frames > 1 && app->drawing_ns > 0)
-		snprintf(rate, sizeof(rate), ", %.1f a second",
-			 (double)(app->frames - 1) * NS_PER_S / (double)app->drawing_ns);
-	log_info("  %s (pid %d): %" PRIu64 " frame%s%s; %" PRIu64 " event%s", app->name, app->pid,
-		 app->frames, text_plural(app->frames), rate, app->events->kept,
+	log_info("  %s (pid %d): %" PRIu64 " frame%s; %" PRIu64 " event%s", app->name, app->pid,
+		 app->frames, text_plural(app->frames), app->events->kept,
 		 text_plural(app->events->kept));
 }
 

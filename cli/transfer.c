@@ -108,6 +108,8 @@ write_packets(struct transfer *transfer)
 		transfer->output_error = r;
 		return r;
 	}
+	if (transfer->look)
+		second_look_add(transfer->look, transfer->data + transfer->start, size);
 	transfer->start += size;
 	transfer->bytes_written += size;
 	return 1;

@@ -8,12 +8,13 @@
 #include <poll.h>
 
 #include "cli/client.h"
-#include "cli/output.h"
+#include "cli/second_look.h"
 
 struct transfer {
 	int pipe_fd;
 	struct output *output;
-	size_t max_write; /* what the output takes without blocking, once it is writable */
+	struct second_look *look; /* NULL, or who is told what the output takes */
+	size_t max_write;         /* what the output takes without blocking, once it is writable */
 	uint8_t *data;
 	size_t capacity;
 	size_t start; /* of what is not yet written */

@@ -67,7 +67,6 @@ ledger_entry_apply(struct ledger_entry *entry, const struct tally *tally)
 	entry->account.unmatched += tally->unmatched;
 	entry->account.trimmed = tally->trimmed;
 	entry->frames = tally->frames;
-	entry->drawing_ns = tally->last_submit_ns - tally->first_submit_ns;
 	entry->vsyncs = tally->vsyncs;
 	entry->gpu_samples = tally->gpu_samples;
 }

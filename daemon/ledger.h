@@ -15,7 +15,7 @@ struct ledger_entry {
 	bool is_connected;
 	struct account account;
 	uint64_t frames, vsyncs, gpu_samples;
-	uint64_t drawing_ns, history_ns, used_bytes;
+	uint64_t history_ns, used_bytes;
 	uint32_t threads;
 };
 

@@ -75,8 +75,6 @@ list_producers(struct producer_list *list, const struct ledger *ledger, bool is_
 		producer->name = entry->identity.name;
 		producer->connected = entry->is_connected;
 		producer->frames = entry->frames;
-		producer->has_drawing_ns = !is_status;
-		producer->drawing_ns = entry->drawing_ns;
 		producer->has_history_ns = producer->has_used_bytes = producer->has_threads =
 			is_status;
 		producer->history_ns = entry->history_ns;

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from harness import cli
-from harness.programs import JUDDER, wait_until
+from harness.programs import BUILD, JUDDER, wait_until
 from harness.traces import Trace, judge
 
 
@@ -45,10 +45,10 @@ def test_it_records_a_command_and_sums_it_up(sandbox, either_daemon):
     assert Trace(path).accounts.one(pid=pid).kept == 480
     kib = float(re.search(r"wrote a.pftrace: ([\d.]+) KiB", result.stderr)[1])
     assert kib == round(path.stat().st_size / 1024, 1)
-    rate = re.search(rf"draw_frames \(pid {pid}\): 120 frames, ([\d.]+) a second; 480 events",
-                     result.stderr)[1]
-    submits = Trace(path).slices.where(name="frame").column("end")
-    assert float(rate) == pytest.approx(119e9 / (submits[-1] - submits[0]), rel=1e-3, abs=0.05)
+    assert f"draw_frames (pid {pid}): 120 frames; 480 events" in result.stderr
+    verdict = sandbox.judder("report", path).stdout.partition("\n\n")[0]
+    assert f"window (pid {pid})" in verdict and " fps" in verdict
+    assert result.stderr.endswith(verdict + "\n")
     assert "warning" not in result.stderr and "judderd:" not in result.stderr
     assert os.listdir(sandbox.directory / "tmp") == []
     if either_daemon:
@@ -260,6 +260,18 @@ def test_a_session_that_is_ended_for_it_is_whole(sandbox, daemon, how):
     assert Trace(sandbox.directory / "a.pftrace").accounts.one(pid=pid).kept == 40
     assert cli.draw(judder, 1) == pid
     assert "10 frames" in cli.finish(judder, 0)
+
+
+@pytest.mark.parametrize("output", ["-", "/dev/null"])
+def test_a_trace_that_is_not_kept_gets_its_verdict_too(sandbox, output):
+    result = cli.run(sandbox, "record", "-o", output, cli.DRAW_FRAMES, input=b"30\n", text=False)
+    assert re.search(rb"\nwindow \(pid \d+\): (\d+ of )?30 frames.*\n.* fps", result.stderr)
+
+
+def test_a_large_stream_is_not_copied_for_a_verdict(sandbox):
+    tracer = BUILD / "tests/integration/programs/tracer"
+    result = cli.run(sandbox, "record", "-o", "/dev/null", tracer, input="paced_spans 600000\n")
+    assert "too large to measure in passing: run 'judder report'" in result.stderr
 
 
 def test_a_stopped_daemon_is_passed_over(sandbox, daemon):

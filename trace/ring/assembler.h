@@ -12,7 +12,6 @@ struct tally {
 	uint64_t kept, trimmed, unmatched;
 	uint64_t restored;                    /* begins from missing chunks, among the kept */
 	uint64_t frames, vsyncs, gpu_samples; /* among the kept */
-	uint64_t first_submit_ns, last_submit_ns;
 };
 
 struct assembler;

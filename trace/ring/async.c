@@ -123,15 +123,6 @@ give_up_oldest(struct assembler *assembler, struct assembled_producer *producer)
 	free_edge(assembler, producer, begin);
 }
 
-static void
-count_frame(struct tally *tally, uint64_t submit_ns)
-{
-	if (tally->frames++ == 0 || submit_ns < tally->first_submit_ns)
-		tally->first_submit_ns = submit_ns;
-	if (submit_ns > tally->last_submit_ns)
-		tally->last_submit_ns = submit_ns;
-}
-
 /* `begin` may be NULL. An end that knows its duration is shown whole all the same. */
 static void
 add_end(struct assembler *assembler, struct assembled_producer *producer,
@@ -156,8 +147,7 @@ add_end(struct assembler *assembler, struct assembled_producer *producer,
 	} else {
 		lanes_add_span(assembler, producer, begin ? &begin->record : &restored, &end);
 		producer->tally.kept += n_events;
-		if (record_is_submitted_frame(&end))
-			count_frame(&producer->tally, end.ts_ns);
+		producer->tally.frames += record_is_submitted_frame(&end);
 	}
 }
 
