@@ -26,3 +26,14 @@ libmetrics_la_SOURCES = \
 	metrics/surface_metrics.c metrics/surface_metrics.h \
 	metrics/surfaces.c metrics/surfaces.h
 libmetrics_la_LIBADD = -lm
+
+check_PROGRAMS += tests/integration/programs/timed_frames
+tests_integration_programs_timed_frames_LDADD = libjudder.la
+tests_integration_programs_timed_frames_LDFLAGS = $(helper_ldflags)
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_frame_engine tests/unit/test_statistics
+TESTS += tests/unit/test_frame_engine tests/unit/test_statistics
+tests_unit_test_frame_engine_LDADD = libmetrics.la $(unit_ldadd)
+tests_unit_test_statistics_LDADD = libmetrics.la $(unit_ldadd)
+endif

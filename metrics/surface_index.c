@@ -67,7 +67,9 @@ add_event(struct surface_index *index, const struct timeline_event *event, enum 
 	}
 	if (has_flag(timeline, event, index->keys.too_late)) {
 		index->n_too_late++;
-		return 0;
+		/* For a frame it is the submit that was late, and the begin stands. */
+		if (role != ROLE_FRAME)
+			return 0;
 	}
 	surface = find_surface(index, &key, track->model.pid);
 	entry.frame = (uint64_t)number;
@@ -136,7 +138,8 @@ feed_frame(struct surface_index *index, const struct timeline_event *event, uint
 	fact.target_ns = ns_arg(timeline, event, index->keys.target, UNKNOWN_NS);
 	r = frame_engine_add(engine, &fact);
 	if (r < 0 || event->kind == TIMELINE_OPEN_SPAN ||
-	    has_flag(timeline, event, index->keys.cut))
+	    has_flag(timeline, event, index->keys.cut) ||
+	    has_flag(timeline, event, index->keys.too_late))
 		return r;
 	fact.type = has_flag(timeline, event, index->keys.cancelled) ? FACT_CANCEL : FACT_SUBMIT;
 	fact.at_ns += event->duration_ns;

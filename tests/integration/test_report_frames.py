@@ -1,0 +1,324 @@
+"""The rules of docs/metrics.md for judder's own frames, on traces with chosen times."""
+
+import pytest
+
+from harness.scene import Scene, ns, totals, values
+
+
+@pytest.fixture
+def scene():
+    return Scene()
+
+
+def misses(report):
+    return [(miss["frame"], miss["refreshes"]) for miss in report["missed"]]
+
+
+def has_note(report, text):
+    return any(text in note for note in report["notes"])
+
+
+def test_each_time_of_a_frame(sandbox, scene):
+    surface = scene.surface()
+    surface.frame(1, 5, 30, target=29, latched=22, cpu=3,
+                  gpu=[("shadow", 6, 10), ("light", 8, 12), ("shadow", 9, 11), ("shadow", 15, 16)])
+    surface.frame(31, 38, 40, target=36, gpu=[("light", 35, 37)])
+    report = scene.report(sandbox)
+    assert {name: metric["values"] for name, metric in report["metrics"].items()} == {
+        "frame_time": [10], "fps": [100], "fps_low_1": [100], "fps_low_0_1": [100],
+        "cpu_time": [3], "gpu_time": [7, 2], "gpu/shadow": [6], "gpu/light": [4, 2],
+        "unaccounted": [1], "display_latency": [29, 9], "target_to_display": [1, 2],
+        "submit_to_latch": [17], "latch_to_display": [8],
+        "frames_drawn": [2], "frames_dropped": [0], "frames_superseded": [0],
+        "frames_delayed": [1], "missed_refreshes": [1]}
+    assert report["surfaces"] == [
+        {"name": "map", "pid": 100, "timing": "presented", "metrics": report["metrics"]}]
+    (miss,) = report["missed"]
+    assert (miss["surface"], miss["frame"], miss["ts"], miss["cause"]) == (
+        "map", 2, ns(31), "unknown")
+    assert miss["evidence"] == {"late_by_ms": 4, "refresh_ms": 10, "frame_time_ms": 10,
+                                "usual_cpu_time_ms": 3, "gpu_time_ms": 2, "usual_gpu_time_ms": 7}
+
+
+def test_rates(sandbox, scene):
+    surface = scene.surface()
+    surface.steady(10, 100)
+    surface.frame(1000, 1030, 1040)
+    surface.frame(1040, 1050, 1060)
+    surface.steady(1070, 198)
+    report = scene.report(sandbox)
+    assert values(report, "fps") == [pytest.approx(299 / 3.03)]
+    assert values(report, "fps_low_1") + values(report, "fps_low_0_1") == [50, 25]
+    assert values(report, "fps_per_second") == [100, 96, 100]
+
+
+def test_a_surface_with_no_presented_time_is_an_estimate(sandbox, scene):
+    scene.surface().steady(20, 4, period=20, presented=False)
+    report = scene.report(sandbox)
+    assert (report["surfaces"][0]["timing"], values(report, "frame_time")) == ("submit", [20] * 3)
+    assert values(report, "display_latency") is None and has_note(report, "estimates")
+
+
+def test_one_presented_time_makes_those_the_ticks(sandbox, scene):
+    surface = scene.surface()
+    surface.steady(10, 600, presented=False)
+    surface.steady(6010, 3)
+    report = scene.report(sandbox)
+    assert (values(report, "frame_time"), totals(report)) == ([10, 10], (3, 0, 0, 0))
+    assert has_note(report, "neither presented nor dropped: 600")
+
+
+@pytest.mark.parametrize("after, refreshes", [(2, 0), (2.000001, 1), (14.9, 1), (15, 2), (-5, 0)])
+def test_late_with_a_target(sandbox, scene, after, refreshes):
+    scene.surface().frame(0, 1, 20 + after, target=20)
+    report = scene.report(sandbox)
+    assert misses(report) == ([(1, refreshes)] if refreshes else [])
+    assert values(report, "missed_refreshes") == [refreshes]
+
+
+@pytest.mark.parametrize("options, period, gap, refreshes", [
+    ({}, 10, 14.999999, 0), ({}, 10, 15, 1), ({}, 10, 40, 3), ({}, 20, 20, 0), ({}, 20, 30, 1),
+    ({"variable": True}, 10, 17.9, 0), ({"variable": True}, 10, 18, 1),
+    ({"variable": True}, 40, 59, 0), ({"variable": True}, 40, 60, 2),
+    ({"refresh": 0}, 1, 8.9, 0), ({"refresh": 0}, 1, 9, 1), ({"refresh": 0}, 40, 120, 2)])
+def test_late_without_a_target(sandbox, scene, options, period, gap, refreshes):
+    surface = scene.surface(**options)
+    last = surface.steady(100, 20, period)
+    surface.frame(last, last + 0.5, last + gap)
+    surface.steady(last + gap + period, 5, period)
+    assert misses(scene.report(sandbox)) == ([(21, refreshes)] if refreshes else [])
+
+
+def test_the_cadence_follows_a_change_of_rate(sandbox, scene):
+    surface = scene.surface()
+    surface.steady(surface.steady(10, 30) + 20, 30, period=20)
+    assert misses(scene.report(sandbox)) == [(frame, 1) for frame in range(31, 39)]
+
+
+def test_the_refresh_comes_from_the_output_if_the_app_gives_none(sandbox, scene):
+    surface = scene.surface(output="DP-2")
+    scene.vsyncs(range(0, 400, 40), refresh=40)
+    scene.vsyncs(range(0, 400, 4), refresh=4, output="DP-2")
+    last = surface.steady(4, 20, period=4, presented=False)
+    surface.frame(last, last + 12)
+    assert misses(scene.report(sandbox)) == [(21, 2)]
+
+
+def pause(scene, rest, period=10, **options):
+    """Steady frames around a stretch with none in progress."""
+    surface = scene.surface(**options)
+    surface.steady(surface.steady(period, 20, period) + rest + period, 20, period)
+    return surface
+
+
+@pytest.mark.parametrize("period, rest, is_idle", [
+    (10, 15, False), (10, 15.000001, True), (10, 5000, True), (200, 250, False), (200, 251, True)])
+def test_a_rest_is_not_a_slow_frame(sandbox, scene, period, rest, is_idle):
+    pause(scene, rest, period)
+    report = scene.report(sandbox)
+    assert values(report, "idle_time") == ([pytest.approx(rest + period)] if is_idle else None)
+    assert max(values(report, "frame_time")) == period + (0 if is_idle else rest)
+    assert len(report["missed"]) == (0 if is_idle else 1)
+    if rest == 5000:
+        assert (values(report, "fps"), values(report, "fps_per_second")) == ([100], None)
+
+
+def test_a_surface_that_redraws_now_and_then_has_no_frame_rate(sandbox, scene):
+    surface = scene.surface()
+    for second in range(20):
+        surface.frame(1000 * second, 1000 * second + 2, 1000 * second + 10)
+    report = scene.report(sandbox)
+    assert (values(report, "idle_time"), values(report, "fps")) == ([1000] * 19, None)
+    assert totals(report) == (20, 0, 0, 0)
+
+
+@pytest.mark.parametrize("submit", [1, 499])
+def test_time_inside_a_frame_is_never_idle(sandbox, scene, submit):
+    surface = scene.surface()
+    last = surface.steady(10, 20)
+    surface.frame(last, last + submit, last + 500)
+    report = scene.report(sandbox)
+    assert (values(report, "idle_time"), misses(report)) == (None, [(21, 49)])
+
+
+def test_time_inside_a_swap_is_never_idle(sandbox, scene):
+    surface = scene.surface()
+    last = surface.steady(20, 20, period=20, presented=False)
+    surface.app.span("eglSwapBuffers", last - 0.001, last + 300, category="frame.swap")
+    surface.frame(last + 300, last + 320)
+    report = scene.report(sandbox)
+    assert (values(report, "idle_time"), misses(report)) == (None, [(21, 15)])
+    assert values(report, "cpu/eglSwapBuffers") is None
+
+
+def test_cancelled_frames_are_a_rest_and_no_miss(sandbox, scene):
+    surface = scene.surface()
+    last = surface.steady(10, 20)
+    for begin in range(last, last + 100, 10):
+        surface.frame(begin, begin + 9, target=begin + 10, cancelled=True)
+    surface.steady(last + 110, 5)
+    report = scene.report(sandbox)
+    assert (values(report, "idle_time"), totals(report)) == ([110], (25, 0, 0, 0))
+
+
+@pytest.mark.parametrize("option, declared, is_idle", [
+    ("--continuous", "", False), ("--continuous=video, m*", "", False),
+    ("--continuous=video", "", True), ("--spans", "map", False), ("--spans", "video", True)])
+def test_a_continuous_surface_never_rests(sandbox, scene, option, declared, is_idle):
+    pause(scene, 100)
+    scene.finish(1000, continuous=declared)
+    assert misses(scene.report(sandbox, option)) == ([] if is_idle else [(21, 10)])
+
+
+def test_a_suspend_is_idle_even_inside_a_frame(sandbox, scene):
+    surface = scene.surface()
+    last = surface.steady(10, 20)
+    surface.frame(last, last + 9002, last + 9010, target=last + 10, latched=last + 9005)
+    scene.suspend(last + 1, last + 9001)
+    report = scene.report(sandbox, "--continuous")
+    assert (values(report, "idle_time"), report["missed"]) == ([9010], [])
+    assert values(report, "display_latency") == [10] * 20
+
+
+def test_a_dropped_frame(sandbox, scene):
+    surface = scene.surface()
+    last = surface.steady(10, 20)
+    surface.frame(last, last + 9, dropped=last + 10)
+    surface.steady(last + 20, 5)
+    report = scene.report(sandbox)
+    assert (totals(report), misses(report)) == ((25, 1, 0, 1), [(21, 0), (22, 1)])
+    assert [miss["dropped"] for miss in report["missed"]] == [True, False]
+
+
+@pytest.mark.parametrize("latency", [1, 25])
+@pytest.mark.parametrize("told", ["dropped", "shown", None])
+def test_frames_that_give_way_are_superseded(sandbox, scene, told, latency):
+    surface = scene.surface()
+    surface.frame(0, 9, 9 + latency)
+    for start in range(10, 400, 10):
+        shown = start + 9 + latency
+        for begin in (start, start + 3):
+            surface.frame(begin, begin + 3, **({told: shown} if told else {}))
+        surface.frame(start + 6, start + 9, shown)
+    report = scene.report(sandbox)
+    assert (totals(report), report["missed"]) == ((40, 0, 78, 0), [])
+    assert values(report, "frame_time") == [10] * 39
+
+
+def test_a_frame_with_a_target_is_never_superseded(sandbox, scene):
+    surface = scene.surface()
+    surface.frame(0, 1, target=10, dropped=3)
+    surface.frame(1, 2, 10, target=10)
+    assert totals(scene.report(sandbox)) == (1, 1, 0, 0)
+
+
+def test_an_uncapped_app_is_late_once_when_the_display_stalls(sandbox, scene):
+    surface = scene.surface()
+    for begin in range(400):
+        is_shown = begin % 10 == 8 and not 200 < begin < 230
+        surface.frame(begin, begin + 1, **{"shown" if is_shown else "dropped": begin + 2})
+    surface.frame(400, 401, 410)
+    report = scene.report(sandbox)
+    assert (totals(report), misses(report)) == ((38, 0, 363, 1), [(239, 3)])
+
+
+def test_frames_that_finish_out_of_turn(sandbox, scene):
+    surface = scene.surface()
+    for start in (0, 20, 1040):
+        surface.frame(start, start + 20)
+        surface.frame(start + 1, start + 10)
+    report = scene.report(sandbox)
+    assert (values(report, "frame_time"), values(report, "idle_time")) == ([10] * 4, [1010])
+
+
+@pytest.mark.parametrize("jitter", [0, 0.3, -0.3])
+def test_empty_vsyncs(sandbox, scene, jitter):
+    surface = scene.surface()
+    scene.vsyncs(range(0, 200, 10))
+    for begin, shown in [(15, 30), (30, 40), (40, 70), (70, 80)]:
+        surface.frame(begin, begin + 2, shown + jitter)
+    assert values(scene.report(sandbox), "empty_vsyncs") == [3]
+
+
+def test_empty_vsyncs_between_submits(sandbox, scene):
+    surface = scene.surface()
+    scene.vsyncs(range(0, 200, 10))
+    for submit in (18, 19, 21, 58):
+        surface.frame(submit - 1, submit)
+    assert values(scene.report(sandbox), "empty_vsyncs") == [2]
+
+
+@pytest.mark.parametrize("output, others", [(None, []), (None, ["A", "B"]), ("C", ["A"])])
+def test_no_empty_vsyncs_without_those_of_its_output(sandbox, scene, output, others):
+    scene.surface(output=output).steady(10, 5)
+    for name in others:
+        scene.vsyncs(range(0, 100, 10), output=name)
+    assert values(scene.report(sandbox), "empty_vsyncs") is None
+
+
+def test_spans_inside_a_frame(sandbox, scene):
+    surface = scene.surface()
+    app = surface.app
+    surface.frame(10, 30)
+    surface.frame(40, 50)
+    app.span("main loop", 5, 60)
+    app.span("layout", 11, 15)
+    app.span("layout", 12, 13)
+    app.span("layout", 16, 17, category="other")
+    app.span("paint", 18, 24, cpu=2.5)
+    app.span("between", 32, 38)
+    app.span("paint", 45, 55)
+    app.span("elsewhere", 12, 14, thread=scene.thread(app.process, 101, "loader"))
+    report = scene.report(sandbox)
+    assert {name: values(report, name) for name in report["metrics"] if "cpu/" in name} == {
+        "cpu/layout": [5], "cpu/paint": [2.5, 5]}
+    assert values(report, "span/layout") == [4, 1, 1] and has_note(report, "no thread time")
+    assert "span/frame" not in report["metrics"]
+    assert "span/layout" not in report["surfaces"][0]["metrics"]
+
+
+def test_missing_frames_are_no_slow_frame(sandbox, scene):
+    surface = scene.surface()
+    surface.steady(10, 20)
+    surface.frames += 7
+    surface.steady(280, 20)
+    report = scene.report(sandbox, "--continuous")
+    assert (values(report, "frame_time"), values(report, "idle_time")) == ([10] * 38, None)
+    assert has_note(report, "frames are missing from the trace: 1")
+
+
+@pytest.mark.parametrize("has_loss", [False, True])
+def test_a_frame_whose_fate_may_have_been_lost(sandbox, scene, has_loss):
+    surface = scene.surface()
+    last = surface.steady(10, 20)
+    surface.frame(last, last + 9)
+    surface.steady(last + 20, 5)
+    if has_loss:
+        surface.app.lose_events(last + 10)
+    assert misses(scene.report(sandbox)) == ([] if has_loss else [(22, 1)])
+
+
+def test_a_trace_that_starts_and_ends_inside_frames(sandbox, scene):
+    surface = scene.surface()
+    surface.frames = 5000
+    surface.frame(None, None, 10, gpu=[("light", 1, 2)])
+    last = surface.steady(20, 3)
+    surface.frame(last, None, target=last + 10)
+    scene.finish(last + 50)
+    report = scene.report(sandbox)
+    assert (totals(report), values(report, "frame_time")) == ((4, 0, 0, 0), [10] * 3)
+    assert values(report, "gpu_time") is None and not has_note(report, "last frame")
+    scene.finish(last + 3000)
+    assert has_note(scene.report(sandbox), "the last frame of map began 3 s before")
+
+
+def test_surfaces_are_kept_apart(sandbox, scene):
+    one, other = scene.app(100), scene.app(200)
+    one.surface("map").steady(10, 5)
+    one.surface("map").steady(20, 6, period=20)
+    other.surface("map").steady(30, 9, period=30)
+    scene.app(100, "after exec").surface("map").steady(540, 7, period=40)
+    report = scene.report(sandbox)
+    assert [(s["pid"], values(s, "frame_time")) for s in report["surfaces"]] == [
+        (200, [30] * 8), (100, [40] * 6), (100, [20] * 5), (100, [10] * 4)]
+    assert values(report, "frame_time") == [30] * 8
