@@ -3,6 +3,7 @@ libtrace_la_SOURCES = \
 	trace/csv_number.c trace/csv_number.h \
 	trace/csv_row.c trace/csv_row.h \
 	trace/event.h \
+	trace/event_copy.c trace/event_copy.h \
 	trace/frame_log.h \
 	trace/frame_log_chains.c \
 	trace/frame_log_header.c \
@@ -24,10 +25,15 @@ libtrace_la_SOURCES = \
 	trace/perfetto_fields.h \
 	trace/perfetto_intern.c trace/perfetto_intern.h \
 	trace/perfetto_reader.c trace/perfetto_reader.h \
+	trace/perfetto_reader_arg.c \
 	trace/perfetto_reader_clock.c \
 	trace/perfetto_reader_event.c \
+	trace/perfetto_reader_gpu.c \
+	trace/perfetto_reader_held.c \
+	trace/perfetto_reader_legacy.c \
 	trace/perfetto_reader_private.h \
 	trace/perfetto_reader_sequence.c \
+	trace/perfetto_reader_stream.c \
 	trace/perfetto_reader_track.c \
 	trace/perfetto_wire.h \
 	trace/perfetto_writer.c trace/perfetto_writer.h \
@@ -40,7 +46,7 @@ libtrace_la_SOURCES = \
 	trace/timeline_sink.c \
 	trace/timeline_sort.c \
 	trace/timeline_store.h
-libtrace_la_LIBADD = $(YAJL_LIBS) $(CSV_LIBS) -lm
+libtrace_la_LIBADD = $(YAJL_LIBS) $(CSV_LIBS) $(ZLIB_LIBS) -lm
 
 check_PROGRAMS += tests/integration/programs/write_trace
 tests_integration_programs_write_trace_LDADD = libtrace.la libbase.la

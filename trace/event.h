@@ -25,7 +25,8 @@ struct trace_header {
 	uint64_t uuid[2];
 	const char *system_name, *kernel_release, *kernel_version, *machine; /* as uname() */
 	uint32_t n_cpus;
-	/* It was first written as Chrome JSON. Conversions keep this, since reports depend on it. */
+	/* It was first written as Chrome JSON. Conversions keep this, since reports depend on it.
+	 */
 	bool is_from_json;
 };
 
@@ -107,6 +108,13 @@ struct trace_event {
 
 	double value; /* counters; finite */
 	bool is_gap; /* counters: unknown from here on, and drawn as 0 since viewers have no gaps */
+
+	/*
+	 * A begin that needs no end, and whose thread time is the CPU time spent in it. Only
+	 * Chrome's legacy events are read so; as they need not nest, perfetto_writer takes none.
+	 */
+	bool is_whole;
+	uint64_t duration_ns;
 };
 
 /* Takes a trace. Each call returns 0 or a negative errno; after an error only `free` is called. */

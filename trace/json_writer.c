@@ -6,12 +6,18 @@
 
 #include <inttypes.h>
 
+#include "base/array.h"
 #include "base/cleanup.h"
+#include "trace/event_copy.h"
 #include "trace/id_map.h"
 #include "trace/json_flows.h"
 
 /* Linux's tids stay below 2^22. */
 #define FIRST_LANE_TID 1000000000
+
+/* Of ends that wait for their begins; in all, and on one lane. */
+#define MAX_EARLY_SIZE ((size_t)16 << 20)
+#define MAX_EARLY_ON_LANE 1024
 
 /* A lane's begin, for its end to repeat. */
 struct open_span {
@@ -29,6 +35,8 @@ struct track {
 
 	struct open_span *open; /* lanes; in time order */
 	size_t n_open, open_capacity;
+	/* Another writer's end may come first, if another thread wrote it. */
+	ARRAY_OF(struct trace_event *) early_ends;
 };
 
 struct pid_use {
@@ -44,6 +52,7 @@ struct writer {
 	struct id_entry *counter_names; /* by a hash of process and name */
 	int32_t n_lanes;
 	uint64_t n_orphan_ends, n_lost_flows;
+	size_t early_size;
 	struct json_flows *flows;
 	struct json_lines lines;
 };
@@ -160,8 +169,11 @@ open_event(struct json_lines *lines, const char *phase, const struct track *trac
 static int
 close_event(struct json_lines *lines, const struct trace_event *event)
 {
+	if (event->is_whole)
+		json_put_microseconds(lines, "dur", event->duration_ns);
 	if (event->has_thread_time)
-		json_put_microseconds(lines, "tts", event->thread_time_ns);
+		json_put_microseconds(lines, event->is_whole ? "tdur" : "tts",
+				      event->thread_time_ns);
 	if (event->n_args > 0) {
 		json_object_open(lines, "args");
 		for (size_t i = 0; i < event->n_args; i++)
@@ -203,8 +215,8 @@ write_on_thread(struct writer *writer, const struct track *track, const struct t
 	struct json_lines *lines = &writer->lines;
 	int r;
 
-	open_event(lines, phases[event->type], track, event->ts_ns, event->category,
-		   event->type == TRACE_END ? NULL : event->name);
+	open_event(lines, event->is_whole ? "X" : phases[event->type], track, event->ts_ns,
+		   event->category, event->type == TRACE_END ? NULL : event->name);
 	if (event->type == TRACE_INSTANT)
 		json_put_string(lines, "s", "t");
 	r = close_event(lines, event);
@@ -245,6 +257,41 @@ count_begun(const struct track *lane, uint64_t ts_ns)
 }
 
 static int
+keep_early_end(struct writer *writer, struct track *lane, const struct trace_event *event)
+{
+	struct trace_event *copy;
+
+	writer->n_orphan_ends++;
+	if (writer->early_size > MAX_EARLY_SIZE || lane->early_ends.count == MAX_EARLY_ON_LANE)
+		return 0;
+	copy = trace_event_copy(event);
+	if (!copy || ARRAY_APPEND(&lane->early_ends, copy) < 0) {
+		free(copy);
+		return -ENOMEM;
+	}
+	writer->early_size += trace_event_size(event);
+	return 0;
+}
+
+/* The first that can end a span which begins then, or NULL. */
+static struct trace_event *
+take_early_end(struct writer *writer, struct track *lane, uint64_t ts_ns)
+{
+	struct trace_event **first = NULL, *taken;
+
+	ARRAY_FOR_EACH (end, &lane->early_ends)
+		if ((*end)->ts_ns > ts_ns && (!first || (*end)->ts_ns < (*first)->ts_ns))
+			first = end;
+	if (!first)
+		return NULL;
+	taken = *first;
+	*first = lane->early_ends.items[--lane->early_ends.count];
+	writer->early_size -= trace_event_size(taken);
+	writer->n_orphan_ends--;
+	return taken;
+}
+
+static int
 begin_on_lane(struct writer *writer, struct track *lane, const struct trace_event *event)
 {
 	size_t at = count_begun(lane, event->ts_ns);
@@ -267,23 +314,47 @@ begin_on_lane(struct writer *writer, struct track *lane, const struct trace_even
 	return write_async(&writer->lines, lane, &span, event);
 }
 
+/* Ends the last of the first `count` open spans. */
+static int
+close_span(struct writer *writer, struct track *lane, size_t count, const struct trace_event *event)
+{
+	struct open_span *span = &lane->open[count - 1];
+	int r = write_async(&writer->lines, lane, span, event);
+
+	free(span->category);
+	memmove(span, span + 1, (lane->n_open-- - count) * sizeof(*span));
+	return r;
+}
+
 /* The innermost span is the last to begin, which need not be the last that was written. */
 static int
 end_on_lane(struct writer *writer, struct track *lane, const struct trace_event *event)
 {
 	size_t count = count_begun(lane, event->ts_ns);
-	struct open_span *span;
+
+	return count ? close_span(writer, lane, count, event) : keep_early_end(writer, lane, event);
+}
+
+static int
+write_on_lane(struct writer *writer, struct track *lane, struct trace_event event)
+{
+	autofree struct trace_event *early_end = NULL;
+	bool is_whole = event.is_whole;
 	int r;
 
-	if (count == 0) {
-		writer->n_orphan_ends++;
-		return 0;
-	}
-	span = &lane->open[count - 1];
-	r = write_async(&writer->lines, lane, span, event);
-	free(span->category);
-	memmove(span, span + 1, (lane->n_open-- - count) * sizeof(*span));
-	return r;
+	if (event.type == TRACE_END)
+		return end_on_lane(writer, lane, &event);
+	event.is_whole = false;
+	r = begin_on_lane(writer, lane, &event);
+	if (r < 0)
+		return r;
+	if (is_whole)
+		return close_span(
+			writer, lane, count_begun(lane, event.ts_ns),
+			&(struct trace_event){ .type = TRACE_END,
+					       .ts_ns = event.ts_ns + event.duration_ns });
+	early_end = take_early_end(writer, lane, event.ts_ns);
+	return early_end ? end_on_lane(writer, lane, early_end) : 0;
 }
 
 static int
@@ -298,9 +369,7 @@ writer_event(struct trace_sink *sink, const struct trace_event *event)
 		return write_counter(&writer->lines, track, event);
 	if (track->kind == TRACE_TRACK_THREAD || event->type == TRACE_INSTANT)
 		return write_on_thread(writer, track, event);
-	if (event->type == TRACE_BEGIN)
-		return begin_on_lane(writer, track, event);
-	return end_on_lane(writer, track, event);
+	return write_on_lane(writer, track, *event);
 }
 
 static int
@@ -320,7 +389,7 @@ writer_finish(struct trace_sink *sink)
 		return r;
 	if (writer->n_orphan_ends)
 		trace_note(writer->notes,
-			   "ends of async spans left out for coming before any begin: %" PRIu64,
+			   "ends of async spans left out for having no begin: %" PRIu64,
 			   writer->n_orphan_ends);
 	if (writer->n_lost_flows)
 		trace_note(
@@ -339,6 +408,9 @@ release_track(void *entry)
 	for (size_t i = 0; i < track->n_open; i++)
 		free(track->open[i].category);
 	free(track->open);
+	ARRAY_FOR_EACH (end, &track->early_ends)
+		free(*end);
+	free(track->early_ends.items);
 	free(track->name);
 	free(track->unit);
 }

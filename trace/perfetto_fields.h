@@ -28,8 +28,11 @@ enum {
 	PACKET_SYNCHRONIZATION_MARKER = 36,
 	PACKET_STATE_CLEARED = 41,
 	PACKET_PREVIOUS_DROPPED = 42,
+	PACKET_PROCESS_DESCRIPTOR = 43,
+	PACKET_THREAD_DESCRIPTOR = 44,
 	PACKET_SYSTEM_INFO = 45,
 	PACKET_COMPRESSED = 50,
+	PACKET_GPU_COUNTERS = 52,
 	PACKET_CLOCK_ID = 58,
 	PACKET_DEFAULTS = 59,
 	PACKET_TRACK_DESCRIPTOR = 60,
@@ -37,6 +40,7 @@ enum {
 	PACKET_FIRST_ON_SEQUENCE = 87,
 	PACKET_TRACE_UUID = 89,
 	PACKET_MACHINE_ID = 98,
+	PACKET_PROVENANCE = 124,
 	PACKET_ATTRIBUTES = 126,
 	PACKET_ZSTD_COMPRESSED = 133,
 };
@@ -102,11 +106,14 @@ enum {
 	INTERNED_NAMES = 2,
 	INTERNED_ARG_KEYS = 3,
 	INTERNED_ARG_STRINGS = 29,
+	INTERNED_GPU_DESCRIPTORS = 47,
 };
 
 enum {
 	ENTRY_ID = 1,
 	ENTRY_TEXT = 2,
+	ENTRY_GPU_DESCRIPTOR = 2,
+	ENTRY_GPU_ID = 3,
 };
 
 enum {
@@ -134,6 +141,8 @@ enum {
 	THREAD_PID = 1,
 	THREAD_TID = 2,
 	THREAD_NAME = 5,
+	THREAD_REFERENCE_US = 6,
+	THREAD_REFERENCE_THREAD_TIME_US = 7,
 };
 
 enum {
@@ -156,8 +165,10 @@ enum {
 
 enum {
 	EVENT_DELTA_US = 1,
+	EVENT_THREAD_TIME_DELTA_US = 2,
 	EVENT_CATEGORY_ID = 3,
 	EVENT_ARG = 4,
+	EVENT_LEGACY = 6,
 	EVENT_TYPE = 9,
 	EVENT_NAME_ID = 10,
 	EVENT_TRACK = 11,
@@ -190,6 +201,84 @@ enum {
 	ARG_DOUBLE = 5,
 	ARG_STRING = 6,
 	ARG_POINTER = 7,
+	ARG_NESTED = 8,
+	ARG_JSON = 9,
 	ARG_KEY = 10,
+	ARG_MEMBER = 11,
+	ARG_ITEM = 12,
+	ARG_PROTO = 14,
 	ARG_STRING_ID = 17,
+};
+
+enum {
+	NESTED_KEY = 2,
+	NESTED_MEMBER = 3,
+	NESTED_ITEM = 4,
+	NESTED_INT = 5,
+	NESTED_DOUBLE = 6,
+	NESTED_BOOL = 7,
+	NESTED_STRING = 8,
+};
+
+enum {
+	LEGACY_NAME_ID = 1,
+	LEGACY_PHASE = 2,
+	LEGACY_DURATION_US = 3,
+	LEGACY_THREAD_DURATION_US = 4,
+	LEGACY_ID = 6,
+	LEGACY_ID_SCOPE = 7,
+	LEGACY_BIND_ID = 8,
+	LEGACY_LOCAL_ID = 10,
+	LEGACY_GLOBAL_ID = 11,
+	LEGACY_FLOW_DIRECTION = 13,
+	LEGACY_INSTANT_SCOPE = 14,
+	LEGACY_PID = 18,
+	LEGACY_TID = 19,
+};
+
+enum {
+	FLOW_DIRECTION_IN = 1,
+};
+
+enum {
+	INSTANT_SCOPE_GLOBAL = 1,
+	INSTANT_SCOPE_PROCESS = 2,
+};
+
+enum {
+	GPU_EVENT_DESCRIPTOR = 1,
+	GPU_EVENT_SAMPLE = 2,
+	GPU_EVENT_GPU_ID = 3,
+	GPU_EVENT_DESCRIPTOR_ID = 4,
+};
+
+enum {
+	GPU_DESCRIPTOR_SPEC = 1,
+};
+
+enum {
+	SPEC_ID = 1,
+	SPEC_NAME = 2,
+	SPEC_NUMERATOR = 7,
+	SPEC_DENOMINATOR = 8,
+	SPEC_DIRECTION = 11,
+};
+
+enum {
+	DIRECTION_FORWARD = 2,
+};
+
+/* The names of the values of SPEC_NUMERATOR and SPEC_DENOMINATOR. */
+#define PERFETTO_GPU_UNITS                                                                        \
+	{                                                                                         \
+		"", "bits", "kbit", "Mbit", "Gbit", "Tbit", "Pbit", "bytes", "kB", "MB", "GB",    \
+			"TB", "PB", "Hz", "kHz", "MHz", "GHz", "THz", "PHz", "ns", "us", "ms",    \
+			"s", "min", "h", "vertices", "pixels", "triangles", "mW", "W", "kW", "J", \
+			"V", "A", "C", "F", "K", "%", "primitives", "fragments", "instructions"   \
+	}
+
+enum {
+	SAMPLE_ID = 1,
+	SAMPLE_INT = 2,
+	SAMPLE_DOUBLE = 3,
 };

@@ -1,27 +1,28 @@
-/* Splits the input into packets, and hands each part of one to the file that knows it. */
+/* Hands each part of a packet to the file that knows it. */
 #include <inttypes.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "trace/perfetto_reader_private.h"
 
-#define READ_SIZE ((size_t)256 * 1024)
-
 static const char *const skip_notes[N_SKIP_REASONS] = {
 	[SKIP_MALFORMED] = "malformed packets skipped",
-	[SKIP_OTHER_PACKET] = "packets skipped that hold no track event of this machine",
-	[SKIP_COMPRESSED] =
-		"compressed packets skipped (`traceconv decompress_packets` unpacks them)",
+	[SKIP_OTHER_PACKET] =
+		"packets skipped that hold no track event or GPU counter of this machine",
+	[SKIP_ZSTD] = "zstd packets skipped (`traceconv decompress_packets` unpacks them)",
+	[SKIP_BAD_COMPRESSION] = "compressed packets that are damaged, and were read up to there",
 	[SKIP_WRITER_LOSS] = "places where the trace's writer lost packets",
 	[SKIP_NO_STATE] = "packets skipped that depend on lost ones",
 	[SKIP_NO_TIME] = "events skipped for having no time on a known clock",
 	[SKIP_MOVED_CLOCK] = "events that may be misplaced, as their clock jumped during the trace",
-	[SKIP_OTHER_EVENT] = "events skipped for being of a legacy or unknown kind",
+	[SKIP_OTHER_EVENT] = "events skipped for being incomplete or of an unknown kind",
 	[SKIP_NO_TRACK] = "events skipped for having no declared track of their kind",
+	[SKIP_GPU_ORDER] = "GPU counter samples skipped for being out of time order",
+	[SKIP_NO_DESCRIPTOR] = "tracks read as machine-wide for having no descriptor",
 	[SKIP_NO_PARENT] = "tracks read as machine-wide for having no declared parent",
 	[SKIP_TRACK_CONFLICT] = "track descriptors skipped for contradicting an earlier one",
 	[SKIP_NO_STRING] = "names read as \"(unknown)\" since the trace lacks them",
-	[SKIP_DETAIL] = "nested args and other details of events left out",
+	[SKIP_DETAIL] = "typed args and other details of events left out",
 };
 
 /* The parts of a packet. One that is absent has a tag of 0. */
@@ -222,14 +223,8 @@ update_sequence(struct reader *reader, struct sequence *sequence, const struct p
 	if (packet->defaults.tag)
 		sequence_read_defaults(sequence, wire_enter(outer, &packet->defaults));
 	if (packet->strings.tag)
-		return sequence_read_strings(reader, sequence, wire_enter(outer, &packet->strings));
-	return 0;
-}
-
-static int
-skip(struct reader *reader, enum skip_reason reason)
-{
-	reader->skipped[reason]++;
+		return sequence_read_interned(reader, sequence,
+					      wire_enter(outer, &packet->strings));
 	return 0;
 }
 
@@ -243,13 +238,16 @@ read_payload(struct reader *reader, struct sequence *sequence, const struct pack
 
 	switch (packet->payload.tag) {
 	case BYTES_FIELD(PACKET_TRACK_EVENT):
-		if (!clock)
-			return skip(reader, SKIP_NO_TIME);
-		if (clock->has_moved)
-			reader->skipped[SKIP_MOVED_CLOCK]++;
-		return event_read(reader, sequence, ts_ns, payload);
+		reader->skipped[SKIP_MOVED_CLOCK] += clock && clock->has_moved;
+		return event_read(reader, sequence, clock ? &ts_ns : NULL, payload);
+	case BYTES_FIELD(PACKET_GPU_COUNTERS):
+		reader->skipped[SKIP_MOVED_CLOCK] += clock && clock->has_moved;
+		return gpu_read_event(reader, sequence, clock ? &ts_ns : NULL, payload);
 	case BYTES_FIELD(PACKET_TRACK_DESCRIPTOR):
-		return track_read(reader, ts_ns, payload);
+		return track_read(reader, sequence, ts_ns, payload);
+	case BYTES_FIELD(PACKET_PROCESS_DESCRIPTOR):
+	case BYTES_FIELD(PACKET_THREAD_DESCRIPTOR):
+		return track_read_old(reader, sequence, packet->payload.tag, ts_ns, payload);
 	case BYTES_FIELD(PACKET_TRACE_UUID):
 		read_uuid(reader, payload);
 		return 0;
@@ -260,21 +258,23 @@ read_payload(struct reader *reader, struct sequence *sequence, const struct pack
 		read_attributes(reader, payload);
 		return 0;
 	case BYTES_FIELD(PACKET_COMPRESSED):
+		return stream_read_compressed(reader, payload);
 	case BYTES_FIELD(PACKET_ZSTD_COMPRESSED):
-		return skip(reader, SKIP_COMPRESSED);
+		return reader_skip(reader, SKIP_ZSTD);
 	case BYTES_FIELD(PACKET_TRACE_CONFIG): /* these are about the recording, not part of it */
 	case BYTES_FIELD(PACKET_TRACE_STATS):
 	case BYTES_FIELD(PACKET_SYNCHRONIZATION_MARKER):
 	case BYTES_FIELD(PACKET_SERVICE_EVENT):
+	case BYTES_FIELD(PACKET_PROVENANCE):
 	case 0:
 		return 0;
 	default:
-		return skip(reader, SKIP_OTHER_PACKET);
+		return reader_skip(reader, SKIP_OTHER_PACKET);
 	}
 }
 
-static int
-read_packet(struct reader *reader, struct wire_message message)
+int
+packet_read(struct reader *reader, struct wire_message message)
 {
 	struct packet packet = { .payload.data = message.at };
 	struct sequence *sequence;
@@ -285,7 +285,7 @@ read_packet(struct reader *reader, struct wire_message message)
 		return 0;
 	reader->is_recognised |= packet.payload.tag != 0;
 	if (packet.is_remote)
-		return skip(reader, SKIP_OTHER_PACKET);
+		return reader_skip(reader, SKIP_OTHER_PACKET);
 	reader->text_used = 0;
 	r = reader_make_room(reader, &reader->text, (size_t)(message.end - message.at));
 	if (r == 0)
@@ -299,94 +299,22 @@ read_packet(struct reader *reader, struct wire_message message)
 	if (packet.payload.tag == BYTES_FIELD(PACKET_CLOCK_SNAPSHOT))
 		return clocks_read_snapshot(reader, sequence, message);
 	if (packet.flags & SEQUENCE_FLAG_NEEDS_STATE && !sequence->is_intact)
-		return skip(reader, SKIP_NO_STATE);
+		return reader_skip(reader, SKIP_NO_STATE);
 	return read_payload(reader, sequence, &packet, message);
-}
-
-/* The input that has been read but not yet used. */
-struct window {
-	uint8_t *data;
-	size_t size, capacity;
-	uint64_t offset; /* of `data` in the input */
-	bool is_damaged; /* what is at `offset` is no packet */
-};
-
-/* Reads the whole packets in the window, and drops them from it. */
-static int
-read_packets(struct reader *reader, struct window *window)
-{
-	const uint8_t *start = window->data, *end = start + window->size;
-
-	while (start < end && !window->is_damaged) {
-		struct wire_message rest = { start + 1, end, &reader->broken };
-		uint64_t size = 0;
-		bool has_size = wire_get_varint(&rest, &size);
-		int r;
-
-		window->is_damaged = *start != BYTES_FIELD(FILE_PACKET) ||
-				     size > PERFETTO_MAX_PACKET_SIZE ||
-				     (!has_size && end - start > VARINT_MAX_BYTES);
-		if (window->is_damaged || !has_size || size > (uint64_t)(end - rest.at))
-			break;
-		start = rest.end = rest.at + size;
-		reader->broken = false;
-		r = read_packet(reader, rest);
-		if (r < 0)
-			return r;
-		reader->skipped[SKIP_MALFORMED] += reader->broken;
-	}
-	if (start > window->data) {
-		window->offset += (uint64_t)(start - window->data);
-		window->size = (size_t)(end - start);
-		memmove(window->data, start, window->size);
-	}
-	return 0;
-}
-
-static ssize_t
-fill_window(struct window *window, struct trace_input input)
-{
-	ssize_t got;
-
-	if (window->size == window->capacity) {
-		size_t capacity = MAX(READ_SIZE, window->capacity + window->capacity / 2);
-		uint8_t *larger = realloc(window->data, capacity);
-
-		if (!larger)
-			return -ENOMEM;
-		window->data = larger;
-		window->capacity = capacity;
-	}
-	got = input.read(input.context, window->data + window->size,
-			 window->capacity - window->size);
-	if (got > 0)
-		window->size += (size_t)got;
-	return got;
-}
-
-static int
-read_input(struct reader *reader, struct window *window, struct trace_input input)
-{
-	while (!window->is_damaged) {
-		ssize_t got = fill_window(window, input);
-		int r;
-
-		if (got <= 0)
-			return (int)got;
-		r = read_packets(reader, window);
-		if (r == 0 && reader->has_started)
-			r = reader->sink->flush(reader->sink);
-		if (r < 0)
-			return r;
-	}
-	return 0;
 }
 
 static int
 conclude(struct reader *reader, const struct window *window, struct trace_notes notes)
 {
+	int r;
+
 	if (!reader->is_recognised)
 		return window->offset + window->size == 0 ? -ENODATA : -EBADMSG;
+	r = held_send_all(reader);
+	if (r == 0)
+		r = gpu_finish(reader);
+	if (r < 0)
+		return r;
 	for (size_t i = 0; i < N_SKIP_REASONS; i++)
 		if (reader->skipped[i])
 			trace_note(notes, "%s: %" PRIu64, skip_notes[i], reader->skipped[i]);
@@ -403,6 +331,12 @@ reader_free(struct reader *reader)
 	id_map_clear(&reader->sequences, sequence_release);
 	id_map_clear(&reader->tracks, track_release);
 	id_map_clear(&reader->pid_holders, NULL);
+	id_map_clear(&reader->tid_holders, NULL);
+	id_map_clear(&reader->gpu_bindings, NULL);
+	id_map_clear(&reader->held, held_release);
+	args_forget_keys(reader);
+	free(reader->nested_keys.items);
+	free(reader->unpacked.data);
 	free(reader->text.data);
 	free(reader->args.data);
 	free(reader->flows.data);
@@ -422,7 +356,7 @@ perfetto_read(struct trace_input input, struct trace_sink *sink, struct trace_no
 	reader->sink = sink;
 	reader->default_clock_id = CLOCK_ID_BOOTTIME;
 	reader->clocks[CLOCK_ID_BOOTTIME].unit_ns = 1;
-	r = read_input(reader, &window, input);
+	r = stream_read(reader, &window, input);
 	free(window.data);
 	return r < 0 ? r : conclude(reader, &window, notes);
 }

@@ -1,21 +1,8 @@
-/* Track events, with their args, flows and counter values. */
+/* Track events, with their flows and counter values. */
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "trace/perfetto_reader_private.h"
-
-/* An event as far as it has been read. */
-struct draft {
-	struct reader *reader;
-	struct sequence *sequence;
-	struct trace_event event;
-	uint64_t type, track_uuid;
-	bool has_value, has_legacy_time;
-	size_t n_details; /* that the event model has no place for */
-	size_t n_extra_tracks, n_extra_values;
-	uint64_t *extra_tracks, *extra_values;
-};
 
 static void
 add_category(struct draft *draft, const char *category)
@@ -38,71 +25,8 @@ add_category(struct draft *draft, const char *category)
 	draft->event.category = joined;
 }
 
-/* False for a field that holds no plain value. */
-static bool
-read_arg_value(struct draft *draft, const struct wire_field *field, struct trace_arg *arg)
-{
-	const char *key = arg->key;
-
-	switch (field->tag) {
-	case VARINT_FIELD(ARG_BOOL):
-		*arg = TRACE_BOOL(key, field->value != 0);
-		return true;
-	case VARINT_FIELD(ARG_INT):
-		*arg = TRACE_INT(key, (int64_t)field->value);
-		return true;
-	case VARINT_FIELD(ARG_UINT):
-	case VARINT_FIELD(ARG_POINTER):
-		*arg = TRACE_UINT(key, field->value);
-		return true;
-	case FIXED64_FIELD(ARG_DOUBLE):
-		arg->type = TRACE_ARG_DOUBLE;
-		arg->double_value = wire_double(field);
-		return true;
-	case BYTES_FIELD(ARG_STRING):
-		*arg = TRACE_STRING(key, reader_text(draft->reader, field));
-		return true;
-	case VARINT_FIELD(ARG_STRING_ID):
-		*arg = TRACE_STRING(key, sequence_string(draft->reader, draft->sequence,
-							 STRINGS_ARG_VALUES, field->value));
-		return true;
-	default:
-		return false;
-	}
-}
-
-static int
-add_arg(struct draft *draft, struct wire_message message)
-{
-	struct reader *reader = draft->reader;
-	struct trace_arg arg = { .key = "" };
-	struct wire_field field;
-	bool has_value = false;
-	int r;
-
-	while (wire_next(&message, &field)) {
-		if (field.tag == VARINT_FIELD(ARG_KEY_ID))
-			arg.key = sequence_string(reader, draft->sequence, STRINGS_ARG_KEYS,
-						  field.value);
-		else if (field.tag == BYTES_FIELD(ARG_KEY))
-			arg.key = reader_text(reader, &field);
-		else
-			has_value |= read_arg_value(draft, &field, &arg);
-	}
-	if (!has_value) {
-		draft->n_details++;
-		return 0;
-	}
-	r = reader_make_room(reader, &reader->args, (draft->event.n_args + 1) * sizeof(arg));
-	if (r < 0)
-		return r;
-	((struct trace_arg *)reader->args.data)[draft->event.n_args++] = arg;
-	draft->event.args = reader->args.data;
-	return 0;
-}
-
-static int
-add_flow(struct draft *draft, uint64_t id, bool ends)
+int
+event_add_flow(struct draft *draft, uint64_t id, bool ends)
 {
 	struct room *flows = &draft->reader->flows;
 	struct trace_flow flow = { id, ends };
@@ -124,6 +48,14 @@ add_extra(struct draft *draft, uint64_t *list, size_t *count, uint64_t value)
 		draft->n_details++;
 }
 
+/* It is on the monotonic clock, which a trace without a snapshot has for its own. */
+static void
+set_legacy_time(struct draft *draft, uint64_t us)
+{
+	draft->event.ts_ns = us * NS_PER_US + draft->reader->clocks[CLOCK_ID_MONOTONIC].offset_ns;
+	draft->has_time = true;
+}
+
 static ALWAYS_INLINE int
 read_field(struct draft *draft, const struct wire_message *message, const struct wire_field *field)
 {
@@ -136,6 +68,7 @@ read_field(struct draft *draft, const struct wire_message *message, const struct
 		return 0;
 	case VARINT_FIELD(EVENT_TRACK):
 		draft->track_uuid = field->value;
+		draft->has_track_uuid = true;
 		return 0;
 	case VARINT_FIELD(EVENT_CATEGORY_ID):
 		add_category(draft, sequence_string(reader, draft->sequence, STRINGS_CATEGORIES,
@@ -151,13 +84,13 @@ read_field(struct draft *draft, const struct wire_message *message, const struct
 		event->name = reader_text(reader, field);
 		return 0;
 	case BYTES_FIELD(EVENT_ARG):
-		return add_arg(draft, wire_enter(message, field));
+		return arg_read(draft, wire_enter(message, field));
 	case FIXED64_FIELD(EVENT_FLOW):
 	case VARINT_FIELD(EVENT_OLD_FLOW):
-		return add_flow(draft, field->value, false);
+		return event_add_flow(draft, field->value, false);
 	case FIXED64_FIELD(EVENT_FLOW_END):
 	case VARINT_FIELD(EVENT_OLD_FLOW_END):
-		return add_flow(draft, field->value, true);
+		return event_add_flow(draft, field->value, true);
 	case VARINT_FIELD(EVENT_INT_VALUE):
 		event->value = (double)(int64_t)field->value;
 		draft->has_value = true;
@@ -176,9 +109,22 @@ read_field(struct draft *draft, const struct wire_message *message, const struct
 		event->thread_time_ns = field->value * NS_PER_US;
 		event->has_thread_time = true;
 		return 0;
+	case VARINT_FIELD(EVENT_THREAD_TIME_DELTA_US):
+		draft->sequence->thread.thread_time_us += field->value;
+		event->thread_time_ns = draft->sequence->thread.thread_time_us * NS_PER_US;
+		event->has_thread_time = draft->sequence->thread.is_known;
+		return 0;
 	case VARINT_FIELD(EVENT_DELTA_US):
+		draft->sequence->thread.ts_us += field->value;
+		set_legacy_time(draft, draft->sequence->thread.ts_us);
+		draft->has_time = draft->sequence->thread.is_known;
+		return 0;
 	case VARINT_FIELD(EVENT_ABSOLUTE_US):
-		draft->has_legacy_time = true;
+		if (field->value)
+			set_legacy_time(draft, field->value);
+		return 0;
+	case BYTES_FIELD(EVENT_LEGACY):
+		draft->legacy = wire_enter(message, field);
 		return 0;
 	default:
 		draft->n_details++;
@@ -255,52 +201,14 @@ finish_counter(struct draft *draft, struct track *counter)
 	event->n_args = 0;
 }
 
-/* Leaves only what the event model allows for this type of event on this track. */
-static void
-fit_to_model(struct draft *draft, struct track *track)
+int
+event_send(struct reader *reader, struct track *track, struct trace_event *event)
 {
-	static const enum trace_event_type types[] = {
-		[EVENT_TYPE_BEGIN] = TRACE_BEGIN,
-		[EVENT_TYPE_END] = TRACE_END,
-		[EVENT_TYPE_INSTANT] = TRACE_INSTANT,
-		[EVENT_TYPE_COUNTER] = TRACE_COUNTER,
-	};
-	struct trace_event *event = &draft->event;
-
-	event->type = types[draft->type];
-	event->track_id = track->model.id;
-	event->has_thread_time &=
-		track->model.kind == TRACE_TRACK_THREAD && event->type != TRACE_INSTANT;
-	if (event->type == TRACE_COUNTER)
-		finish_counter(draft, track);
-	else
-		event->value = 0;
-	if (event->type == TRACE_END)
-		event->category = "";
-	if (event->type == TRACE_END || event->type == TRACE_COUNTER) {
-		event->name = "";
-		draft->n_details += event->n_flows;
-		event->n_flows = 0;
-	}
-}
-
-static int
-deliver(struct draft *draft)
-{
-	struct reader *reader = draft->reader;
-	struct track *track = id_map_find(reader->tracks, draft->track_uuid);
 	int r = 0;
 
-	if (draft->type < EVENT_TYPE_BEGIN || draft->type > EVENT_TYPE_COUNTER ||
-	    draft->has_legacy_time) {
-		reader->skipped[SKIP_OTHER_EVENT]++;
-		return 0;
-	}
-	if (!track || track->is_thread_time ||
-	    (track->model.kind == TRACE_TRACK_COUNTER) != (draft->type == EVENT_TYPE_COUNTER)) {
-		reader->skipped[SKIP_NO_TRACK]++;
-		return 0;
-	}
+	if (track->is_thread_time ||
+	    (track->model.kind == TRACE_TRACK_COUNTER) != (event->type == TRACE_COUNTER))
+		return reader_skip(reader, SKIP_NO_TRACK);
 	if (UNLIKELY(!track->is_declared))
 		r = track_declare(reader, track);
 	/* For a trace without a snapshot, the sink gets clocks that are all 0. */
@@ -310,26 +218,86 @@ deliver(struct draft *draft)
 	}
 	if (r < 0)
 		return r;
-	fit_to_model(draft, track);
-	reader->skipped[SKIP_DETAIL] += draft->n_details;
-	return reader->sink->event(reader->sink, &draft->event);
+	event->track_id = track->model.id;
+	event->has_thread_time &=
+		track->model.kind == TRACE_TRACK_THREAD && event->type != TRACE_INSTANT;
+	if (event->type == TRACE_END)
+		event->category = "";
+	if (event->type == TRACE_END || event->type == TRACE_COUNTER) {
+		event->name = "";
+		reader->skipped[SKIP_DETAIL] += event->n_flows;
+		event->n_flows = 0;
+	}
+	return reader->sink->event(reader->sink, event);
+}
+
+static NOINLINE int
+deliver_without_track(struct draft *draft)
+{
+	struct trace_track model = { .kind = TRACE_TRACK_LANE, .name = "Default Track" };
+	struct track *track;
+	int r;
+
+	if (draft->track_uuid)
+		return held_add(draft->reader, draft->track_uuid, &draft->event);
+	r = track_make(draft->reader, id_mix(MADE_DEFAULT, 0), NULL, model, &track);
+	return r < 0 ? r : event_send(draft->reader, track, &draft->event);
 }
 
 int
-event_read(struct reader *reader, struct sequence *sequence, uint64_t ts_ns,
+event_deliver(struct draft *draft, struct track *track)
+{
+	if (draft->event.type != TRACE_COUNTER)
+		draft->event.value = 0;
+	else if (track && track->model.kind == TRACE_TRACK_COUNTER)
+		finish_counter(draft, track);
+	else
+		return reader_skip(draft->reader, SKIP_NO_TRACK);
+	draft->reader->skipped[SKIP_DETAIL] += draft->n_details;
+	return LIKELY(track) ? event_send(draft->reader, track, &draft->event)
+			     : deliver_without_track(draft);
+}
+
+static int
+deliver(struct draft *draft)
+{
+	static const enum trace_event_type types[] = {
+		[EVENT_TYPE_BEGIN] = TRACE_BEGIN,
+		[EVENT_TYPE_END] = TRACE_END,
+		[EVENT_TYPE_INSTANT] = TRACE_INSTANT,
+		[EVENT_TYPE_COUNTER] = TRACE_COUNTER,
+	};
+
+	if (!draft->has_time)
+		return reader_skip(draft->reader, SKIP_NO_TIME);
+	/* An event that names no track is on its writer's thread, as a legacy one is. */
+	if (UNLIKELY(draft->legacy.at || (!draft->track_uuid && !draft->has_track_uuid)) &&
+	    draft->type != EVENT_TYPE_COUNTER)
+		return legacy_deliver(draft);
+	if (draft->type < EVENT_TYPE_BEGIN || draft->type > EVENT_TYPE_COUNTER)
+		return reader_skip(draft->reader, SKIP_OTHER_EVENT);
+	draft->event.type = types[draft->type];
+	return event_deliver(draft, id_map_find(draft->reader->tracks, draft->track_uuid));
+}
+
+int
+event_read(struct reader *reader, struct sequence *sequence, const uint64_t *ts_ns,
 	   struct wire_message message)
 {
 	uint64_t extra_tracks[MAX_EXTRA_COUNTERS], extra_values[MAX_EXTRA_COUNTERS];
 	struct draft draft = {
 		.reader = reader,
 		.sequence = sequence,
-		.event = { .ts_ns = ts_ns, .category = "", .name = "" },
+		.event = { .ts_ns = ts_ns ? *ts_ns : 0, .category = "", .name = "" },
+		.has_time = ts_ns != NULL,
 		.track_uuid = sequence->defaults.track_uuid,
 		.extra_tracks = extra_tracks,
 		.extra_values = extra_values,
 	};
 	struct wire_field field;
 
+	if (UNLIKELY(reader->nested_keys.count > 0))
+		args_forget_keys(reader);
 	while (wire_next(&message, &field)) {
 		int r = read_field(&draft, &message, &field);
 

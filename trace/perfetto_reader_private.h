@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "base/array.h"
+#include "base/text.h"
 #include "trace/id_map.h"
 #include "trace/perfetto_fields.h"
 #include "trace/perfetto_reader.h"
@@ -15,18 +17,30 @@
 enum skip_reason {
 	SKIP_MALFORMED,
 	SKIP_OTHER_PACKET,
-	SKIP_COMPRESSED,
+	SKIP_ZSTD,
+	SKIP_BAD_COMPRESSION,
 	SKIP_WRITER_LOSS,
 	SKIP_NO_STATE,
 	SKIP_NO_TIME,
 	SKIP_MOVED_CLOCK,
 	SKIP_OTHER_EVENT,
 	SKIP_NO_TRACK,
+	SKIP_GPU_ORDER,
+	SKIP_NO_DESCRIPTOR,
 	SKIP_NO_PARENT,
 	SKIP_TRACK_CONFLICT,
 	SKIP_NO_STRING,
 	SKIP_DETAIL,
 	N_SKIP_REASONS,
+};
+
+/* The uuid of a track that has no descriptor is mixed from one of these and what identifies it. */
+enum made_track {
+	MADE_DEFAULT = 0x6a756464,
+	MADE_THREAD,
+	MADE_ASYNC,
+	MADE_COUNTER,
+	MADE_GPU_COUNTER,
 };
 
 /* A reading of this clock is at reading * unit_ns + offset_ns on the events' timeline. */
@@ -52,7 +66,8 @@ struct sequence {
 	bool is_intact;      /* no packet was lost since its state was last cleared */
 	uint64_t generation; /* new at each clearing, and unique in the trace */
 	struct id_entry *strings[N_STRING_TABLES];
-	size_t strings_size;
+	struct id_entry *gpu_bindings;
+	size_t interned_size;
 	struct clock_link clocks[N_LOCAL_CLOCKS];
 	struct {
 		uint64_t clock_id;
@@ -60,6 +75,12 @@ struct sequence {
 		uint64_t extra_tracks[MAX_EXTRA_COUNTERS];
 		size_t n_extra_tracks;
 	} defaults;
+	/* The last one described on it, for events that name no track or count time in steps. */
+	struct {
+		bool is_known;
+		int32_t pid, tid;
+		uint64_t ts_us, thread_time_us;
+	} thread;
 };
 
 struct track {
@@ -75,12 +96,23 @@ struct track {
 	uint64_t multiplier;
 	double total;
 	uint64_t total_generation;
+
+	bool is_sampled; /* GPU counters that look backward */
+	uint64_t sampled_ns;
 };
 
 /* An array that keeps its room from packet to packet. */
 struct room {
 	void *data;
 	size_t size;
+};
+
+/* The input that has been read but not yet used. */
+struct window {
+	uint8_t *data;
+	size_t size, capacity;
+	uint64_t offset; /* of `data` in the input */
+	bool is_damaged; /* what is at `offset` is no packet */
 };
 
 struct reader {
@@ -98,14 +130,41 @@ struct reader {
 	struct clock_link clocks[CLOCK_ID_FIRST_LOCAL];
 	uint64_t default_clock_id;
 
-	struct id_entry *sequences, *tracks, *pid_holders;
+	struct id_entry *sequences, *tracks, *pid_holders, *tid_holders, *gpu_bindings;
+	struct id_entry *held;
+	size_t held_size;
 	struct sequence *last_sequence;
 	uint64_t n_generations;
 
 	struct room text, args, flows; /* of the packet at hand */
 	size_t text_used;
 	char categories[1024];
+	ARRAY_OF(char *) nested_keys;
+
+	struct window unpacked; /* of a compressed packet */
+	bool is_unpacking;
+	uint64_t n_packed, n_unpacked; /* bytes */
 };
+
+/* An event as far as it has been read. */
+struct draft {
+	struct reader *reader;
+	struct sequence *sequence;
+	struct trace_event event;
+	uint64_t type, track_uuid;
+	struct wire_message legacy; /* `at` is NULL if there is none */
+	bool has_value, has_time, has_track_uuid;
+	size_t n_details; /* that the event model has no place for */
+	size_t n_extra_tracks, n_extra_values;
+	uint64_t *extra_tracks, *extra_values;
+};
+
+static inline int
+reader_skip(struct reader *reader, enum skip_reason reason)
+{
+	reader->skipped[reason]++;
+	return 0;
+}
 
 /* perfetto_reader.c */
 
@@ -121,14 +180,21 @@ const char *reader_text(struct reader *reader, const struct wire_field *field);
 /* Gives the sink the header and clocks, which other writers spread over their first packets. */
 int reader_start(struct reader *reader);
 
+int packet_read(struct reader *reader, struct wire_message message);
+
+/* perfetto_reader_stream.c */
+
+int stream_read(struct reader *reader, struct window *window, struct trace_input input);
+int stream_read_compressed(struct reader *reader, struct wire_message bytes);
+
 /* perfetto_reader_sequence.c */
 
 int sequence_get(struct reader *reader, uint64_t id, struct sequence **out);
 void sequence_clear(struct reader *reader, struct sequence *sequence, bool is_intact);
 void sequence_release(void *sequence);
 void sequence_read_defaults(struct sequence *sequence, struct wire_message message);
-int sequence_read_strings(struct reader *reader, struct sequence *sequence,
-			  struct wire_message message);
+int sequence_read_interned(struct reader *reader, struct sequence *sequence,
+			   struct wire_message message);
 const char *sequence_string(struct reader *reader, struct sequence *sequence,
 			    enum string_table table, uint64_t id);
 
@@ -145,13 +211,63 @@ uint64_t clock_convert(struct clock_link *clock, uint64_t reading);
 
 /* perfetto_reader_track.c */
 
-int track_read(struct reader *reader, uint64_t ts_ns, struct wire_message message);
+int track_read(struct reader *reader, struct sequence *sequence, uint64_t ts_ns,
+	       struct wire_message message);
 void track_release(void *track);
 
 /* Declares a track whose parent had not come when it was described. */
 int track_declare(struct reader *reader, struct track *track);
 
+/* The older descriptors, which have no uuid. `tag` is the packet's field. */
+int track_read_old(struct reader *reader, struct sequence *sequence, uint64_t tag, uint64_t ts_ns,
+		   struct wire_message message);
+
+/* Finds the track, or adds it as if it had been described. `parent` and the strings may be NULL. */
+int track_make(struct reader *reader, uint64_t uuid, const struct track *parent,
+	       struct trace_track model, struct track **out);
+
+/* The latest track of that thread, or a new one. It is declared. */
+int track_of_thread(struct reader *reader, int32_t pid, int32_t tid, uint64_t ts_ns,
+		    struct track **out);
+
+/* NULL for a machine-wide track, or for NULL. */
+struct track *track_process(struct reader *reader, const struct track *track);
+int track_set_name(struct reader *reader, struct track *track, const char *name);
+
 /* perfetto_reader_event.c */
 
-int event_read(struct reader *reader, struct sequence *sequence, uint64_t ts_ns,
+/* `ts_ns` is the packet's, or NULL. */
+int event_read(struct reader *reader, struct sequence *sequence, const uint64_t *ts_ns,
 	       struct wire_message message);
+int event_add_flow(struct draft *draft, uint64_t id, bool ends);
+
+/* For a draft whose event has its type. Without a track, it waits or takes the default one. */
+int event_deliver(struct draft *draft, struct track *track);
+
+/* Leaves only what the model allows for the event on this track, and gives it to the sink. */
+int event_send(struct reader *reader, struct track *track, struct trace_event *event);
+
+/* perfetto_reader_arg.c */
+
+int arg_read(struct draft *draft, struct wire_message message);
+void args_forget_keys(struct reader *reader);
+
+/* perfetto_reader_legacy.c */
+
+void legacy_read_thread(struct sequence *sequence, struct wire_message message);
+int legacy_deliver(struct draft *draft);
+
+/* perfetto_reader_held.c */
+
+int held_add(struct reader *reader, uint64_t uuid, const struct trace_event *event);
+int held_send(struct reader *reader, struct track *track);
+int held_send_all(struct reader *reader);
+void held_release(void *held);
+
+/* perfetto_reader_gpu.c */
+
+int gpu_read_interned(struct reader *reader, struct sequence *sequence,
+		      struct wire_message message);
+int gpu_read_event(struct reader *reader, struct sequence *sequence, const uint64_t *ts_ns,
+		   struct wire_message message);
+int gpu_finish(struct reader *reader);

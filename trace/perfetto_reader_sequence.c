@@ -1,4 +1,4 @@
-/* Each writer's interned strings and packet defaults. */
+/* Each writer's interned data and packet defaults. */
 #include <errno.h>
 
 #include "trace/perfetto_reader_private.h"
@@ -27,20 +27,23 @@ sequence_release(void *sequence)
 {
 	for (size_t i = 0; i < N_STRING_TABLES; i++)
 		id_map_clear(&((struct sequence *)sequence)->strings[i], NULL);
+	id_map_clear(&((struct sequence *)sequence)->gpu_bindings, NULL);
 }
 
 void
 sequence_clear(struct reader *reader, struct sequence *sequence, bool is_intact)
 {
 	sequence_release(sequence);
-	reader->memory_used -= sequence->strings_size;
-	sequence->strings_size = 0;
+	reader->memory_used -= sequence->interned_size;
+	sequence->interned_size = 0;
 	sequence->generation = ++reader->n_generations;
 	sequence->is_intact = is_intact;
 	memset(&sequence->defaults, 0, sizeof(sequence->defaults));
 	/* A lost packet may have held a step of an incremental clock. */
-	if (!is_intact)
+	if (!is_intact) {
 		memset(sequence->clocks, 0, sizeof(sequence->clocks));
+		memset(&sequence->thread, 0, sizeof(sequence->thread));
+	}
 }
 
 static void
@@ -98,12 +101,13 @@ read_string(struct reader *reader, struct sequence *sequence, enum string_table 
 	if (r < 0)
 		return r;
 	memcpy(((struct string *)string)->text, text, size);
-	sequence->strings_size += reader->memory_used - used_before;
+	sequence->interned_size += reader->memory_used - used_before;
 	return 0;
 }
 
 int
-sequence_read_strings(struct reader *reader, struct sequence *sequence, struct wire_message message)
+sequence_read_interned(struct reader *reader, struct sequence *sequence,
+		       struct wire_message message)
 {
 	static const uint64_t tags[N_STRING_TABLES] = {
 		[STRINGS_CATEGORIES] = BYTES_FIELD(INTERNED_CATEGORIES),
@@ -114,11 +118,14 @@ sequence_read_strings(struct reader *reader, struct sequence *sequence, struct w
 	struct wire_field field;
 	int r = 0;
 
-	while (r == 0 && wire_next(&message, &field))
+	while (r == 0 && wire_next(&message, &field)) {
+		if (field.tag == BYTES_FIELD(INTERNED_GPU_DESCRIPTORS))
+			r = gpu_read_interned(reader, sequence, wire_enter(&message, &field));
 		for (unsigned table = 0; table < N_STRING_TABLES; table++)
 			if (field.tag == tags[table])
 				r = read_string(reader, sequence, table,
 						wire_enter(&message, &field));
+	}
 	return r;
 }
 

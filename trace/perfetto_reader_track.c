@@ -12,9 +12,10 @@
 /* Makes a stand-in's id out of its pid. */
 #define STAND_IN_SALT UINT64_C(0x6a75646400000000)
 
-struct pid_holder {
+/* The latest track of a pid or a tid. */
+struct holder {
 	struct id_entry entry;
-	struct track *process;
+	struct track *track;
 };
 
 static void
@@ -71,7 +72,8 @@ read_counter(struct reader *reader, struct track *track, struct wire_message mes
 
 /* The model's name stays NULL if the descriptor has none. */
 static void
-read_descriptor(struct reader *reader, struct track *track, struct wire_message message)
+read_descriptor(struct reader *reader, struct sequence *sequence, struct track *track,
+		struct wire_message message)
 {
 	struct wire_field field;
 
@@ -94,6 +96,7 @@ read_descriptor(struct reader *reader, struct track *track, struct wire_message 
 			break;
 		case BYTES_FIELD(TRACK_THREAD):
 			read_thread(reader, &track->model, wire_enter(&message, &field));
+			legacy_read_thread(sequence, wire_enter(&message, &field));
 			break;
 		case BYTES_FIELD(TRACK_COUNTER):
 			read_counter(reader, track, wire_enter(&message, &field));
@@ -146,37 +149,49 @@ send_track(struct reader *reader, struct track *track)
 	int r = reader_start(reader);
 
 	track->is_declared = true;
-	return r < 0 ? r : reader->sink->track(reader->sink, &track->model);
+	if (r == 0)
+		r = reader->sink->track(reader->sink, &track->model);
+	return r < 0 ? r : held_send(reader, track);
 }
 
 static struct track *
 holder_of(struct reader *reader, int32_t pid)
 {
-	struct pid_holder *holder = id_map_find(reader->pid_holders, (uint32_t)pid);
+	struct holder *holder = id_map_find(reader->pid_holders, (uint32_t)pid);
 
-	return holder ? holder->process : NULL;
+	return holder ? holder->track : NULL;
+}
+
+static int
+set_holder(struct reader *reader, struct id_entry **map, uint64_t key, struct track *track)
+{
+	void *holder = id_map_find(*map, key);
+	int r = holder ? 0 : reader_add_entry(reader, map, key, sizeof(struct holder), &holder);
+
+	if (r == 0)
+		((struct holder *)holder)->track = track;
+	return r;
+}
+
+static uint64_t
+thread_key(int32_t pid, int32_t tid)
+{
+	return (uint64_t)(uint32_t)pid << 32 | (uint32_t)tid;
 }
 
 static int
 declare_process(struct reader *reader, struct track *process)
 {
-	uint32_t pid = (uint32_t)process->model.pid;
 	struct track *previous = holder_of(reader, process->model.pid);
-	void *holder = id_map_find(reader->pid_holders, pid);
-	int r;
+	int r = set_holder(reader, &reader->pid_holders, (uint32_t)process->model.pid, process);
 
-	if (!holder) {
-		r = reader_add_entry(reader, &reader->pid_holders, pid, sizeof(struct pid_holder),
-				     &holder);
-		if (r < 0)
-			return r;
-	}
+	if (r < 0)
+		return r;
 	/* To the sink, this only names the stand-in. */
 	if (previous && previous->is_stand_in) {
 		process->model.id = previous->model.id;
 		process->model.ts_ns = previous->model.ts_ns;
 	}
-	((struct pid_holder *)holder)->process = process;
 	return send_track(reader, process);
 }
 
@@ -194,18 +209,21 @@ add_track(struct reader *reader, const struct track *described, struct track **o
 	entry = (*out)->entry;
 	**out = *described;
 	(*out)->entry = entry;
-	return set_texts(reader, *out, &described->model);
+	if (described->model.kind == TRACE_TRACK_THREAD)
+		r = set_holder(reader, &reader->tid_holders,
+			       thread_key(described->model.pid, described->model.tid), *out);
+	return r < 0 ? r : set_texts(reader, *out, &described->model);
 }
 
 static int
-add_stand_in(struct reader *reader, const struct trace_track *thread, struct track **out)
+add_stand_in(struct reader *reader, const struct trace_track *member, struct track **out)
 {
 	struct track described = {
 		.is_stand_in = true,
-		.model = { .id = STAND_IN_SALT | (uint32_t)thread->pid,
-			   .ts_ns = thread->ts_ns,
+		.model = { .id = STAND_IN_SALT | (uint32_t)member->pid,
+			   .ts_ns = member->ts_ns,
 			   .kind = TRACE_TRACK_PROCESS,
-			   .pid = thread->pid,
+			   .pid = member->pid,
 			   .unit = "" },
 	};
 	int r;
@@ -293,7 +311,8 @@ rename_track(struct reader *reader, struct track *track, const struct track *des
 }
 
 int
-track_read(struct reader *reader, uint64_t ts_ns, struct wire_message message)
+track_read(struct reader *reader, struct sequence *sequence, uint64_t ts_ns,
+	   struct wire_message message)
 {
 	struct track described = {
 		.model = { .kind = TRACE_TRACK_LANE, .ts_ns = ts_ns, .unit = "" },
@@ -302,7 +321,7 @@ track_read(struct reader *reader, uint64_t ts_ns, struct wire_message message)
 	struct track *track, *parent;
 	int r;
 
-	read_descriptor(reader, &described, message);
+	read_descriptor(reader, sequence, &described, message);
 	/* Track 0 only says how a viewer should order the others. */
 	if (reader->broken || described.model.id == 0)
 		return 0;
@@ -317,4 +336,71 @@ track_read(struct reader *reader, uint64_t ts_ns, struct wire_message message)
 	    track->model.kind != TRACE_TRACK_PROCESS)
 		return 0;
 	return track_declare(reader, track);
+}
+
+int
+track_make(struct reader *reader, uint64_t uuid, const struct track *parent,
+	   struct trace_track model, struct track **out)
+{
+	struct track described = { .model = model, .multiplier = 1 };
+
+	*out = id_map_find(reader->tracks, uuid);
+	if (*out)
+		return 0;
+	described.model.id = uuid;
+	described.model.unit = model.unit ? model.unit : "";
+	described.parent_uuid = parent ? parent->entry.id : 0;
+	return add_track(reader, &described, out);
+}
+
+int
+track_of_thread(struct reader *reader, int32_t pid, int32_t tid, uint64_t ts_ns, struct track **out)
+{
+	struct trace_track model = {
+		.kind = TRACE_TRACK_THREAD, .ts_ns = ts_ns, .pid = pid, .tid = tid
+	};
+	struct holder *holder = id_map_find(reader->tid_holders, thread_key(pid, tid));
+	int r = 0;
+
+	if (holder)
+		*out = holder->track;
+	else
+		r = track_make(reader, id_mix(MADE_THREAD, thread_key(pid, tid)), NULL, model, out);
+	return r < 0 ? r : track_declare(reader, *out);
+}
+
+struct track *
+track_process(struct reader *reader, const struct track *track)
+{
+	return track && track->model.pid ? holder_of(reader, track->model.pid) : NULL;
+}
+
+int
+track_set_name(struct reader *reader, struct track *track, const char *name)
+{
+	int r = replace_text(reader, &track->name, name);
+
+	track->model.name = track->name;
+	return r < 0 ? r : send_track(reader, track);
+}
+
+int
+track_read_old(struct reader *reader, struct sequence *sequence, uint64_t tag, uint64_t ts_ns,
+	       struct wire_message message)
+{
+	struct trace_track model = { .ts_ns = ts_ns };
+	bool is_thread = tag == BYTES_FIELD(PACKET_THREAD_DESCRIPTOR);
+	struct track *track;
+	int r = 0;
+
+	(is_thread ? read_thread : read_process)(reader, &model, message);
+	if (reader->broken)
+		return 0;
+	if (is_thread) {
+		legacy_read_thread(sequence, message);
+		r = track_of_thread(reader, model.pid, model.tid, ts_ns, &track);
+	} else if (!(track = holder_of(reader, model.pid))) {
+		r = add_stand_in(reader, &model, &track);
+	}
+	return r < 0 || !model.name ? r : track_set_name(reader, track, model.name);
 }

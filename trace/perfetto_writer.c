@@ -393,8 +393,8 @@ writer_event(struct trace_sink *sink, const struct trace_event *event)
 	int r = reserve(writer, category_length + name_length + extras_size(event));
 	uint8_t *packet, *message, *at;
 
-	if (r < 0)
-		return r;
+	if (r < 0 || UNLIKELY(event->is_whole))
+		return r < 0 ? r : -EINVAL;
 	if (UNLIKELY(writer->must_clear))
 		clear_strings(writer);
 	packet = packet_open(writer);

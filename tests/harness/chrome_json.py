@@ -30,7 +30,7 @@ class ChromeTrace:
         self.slices, self.counters = Rows(), Rows()
         self._open = collections.defaultdict(list)
         for event in sorted(self.events, key=lambda event: event["ts"]):
-            if event["ph"] in "BbiEeC":
+            if event["ph"] in "BbiEeCX":
                 self._add(event)
 
     def _add(self, event):
@@ -41,6 +41,8 @@ class ChromeTrace:
             track=self.names.get(("thread_name", pid, tid)), event=event,
             args={key: float(value) if isinstance(value, decimal.Decimal) else value
                   for key, value in event.get("args", {}).items()})
+        if phase == "X":
+            row.dur, row.thread_dur = _ns(event["dur"]), _ns(event.get("tdur"))
         if phase in "be":
             key = row.category, row.name, event["id2"].get("global") or (event["id2"]["local"], pid)
         else:

@@ -5,37 +5,10 @@ import zlib
 import pytest
 
 from harness.chrome_json import ChromeTrace
+from harness.packets import (BEGIN, CLEARED, COUNTER, END, INSTANT, NEEDS_STATE, ON_THREAD, PROCESS,
+                             THREAD, event, gpu_samples, gpu_spec, names, packet, snapshot, track)
 from harness.protobuf import message as m
 from harness.trace_processor import query
-
-BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
-CLEARED, NEEDS_STATE = (13, 1), (13, 2)
-
-
-def packet(*fields, sequence=1):
-    return m((1, m((10, sequence), *fields)))
-
-
-def track(uuid, *fields, **options):
-    return packet((60, m((1, uuid), *fields)), **options)
-
-
-def event(ts, kind, *fields, also=(), **options):
-    return packet((8, ts), (11, m((9, kind), *fields)), *also, **options)
-
-
-def names(*texts, table=2):
-    return 12, m(*((table, m((1, iid), (2, text))) for iid, text in enumerate(texts, 1)))
-
-
-def snapshot(*clocks, primary=(), **options):
-    return packet((6, m(*((1, m((1, clock), (2, ts), *more)) for clock, ts, *more in clocks),
-                        *primary)), **options)
-
-
-PROCESS = track(1, (3, m((1, 10), (6, "app"))))
-THREAD = track(2, (5, 1), (4, m((1, 10), (2, 11), (5, "main"))))
-ON_THREAD = 11, 2
 
 
 def convert(sandbox, *packets):
@@ -100,12 +73,158 @@ def test_counters_are_scaled_and_summed(sandbox):
 
 def test_plain_args_are_kept_and_made_valid(sandbox):
     args = [m((10, "pointer"), (7, 2**63)), m((10, "interned"), (17, 1)),
-            m((10, "bytes"), (6, b"a\xff\0b")), m((10, "nested"), (11, m((10, "x"), (4, 1))))]
+            m((10, "bytes"), (6, b"a\xff\0b")), m((10, "typed"), (14, m((1, 1))))]
     trace, warnings = convert(sandbox, PROCESS, THREAD, event(
         5, INSTANT, ON_THREAD, *((4, arg) for arg in args), also=[CLEARED, names("v", table=29)]))
 
     assert trace.slices.one().args == {"pointer": 2**63, "interned": "v", "bytes": "a??b"}
-    assert warnings == ["nested args and other details of events left out: 1"]
+    assert warnings == ["typed args and other details of events left out: 1"]
+
+
+def test_nested_args_are_flattened(sandbox):
+    def nest(depth):
+        return m((10, "a"), (11, nest(depth - 1))) if depth else m((10, "a"), (4, 1))
+
+    old = m((2, "x"), (2, "list"), (3, m((6, 0.5))), (3, m((4, m((7, 1))), (4, m((8, "s"))))))
+    args = [m((11, m((10, "w"), (4, 3))), (11, m((10, "ids"), (12, m((3, 7))), (12, m((6, "b"))))),
+              (10, "size")), m((10, "old"), (8, old)), m((10, "json"), (9, "[1]")), nest(16),
+            nest(17)]
+    trace, warnings = convert(sandbox, PROCESS, THREAD,
+                              event(5, INSTANT, ON_THREAD, *((4, arg) for arg in args)))
+
+    assert trace.slices.one().args == {
+        "size.w": 3, "size.ids[0]": 7, "size.ids[1]": "b", "old.x": 0.5, "old.list[0]": True,
+        "old.list[1]": "s", "json": "[1]", ".".join("a" * 17): 1}
+    assert warnings == ["typed args and other details of events left out: 1"]
+
+
+def loose_events():
+    return [
+        event(1, INSTANT, (23, "no thread yet")),
+        event(2, BEGIN, (11, 5), (23, "early"), (4, m((10, "k"), (6, "v")))),
+        packet(CLEARED), PROCESS, THREAD,
+        event(3, INSTANT, (23, "the writer's")),
+        event(4, INSTANT, (11, 0), (23, "default")),
+        event(5, INSTANT, (11, 6), (23, "never")),
+        track(5, (5, 1), (2, "late")),
+        event(9, END, (11, 5)),
+        event(20, END, (11, 5), sequence=2),
+        event(10, BEGIN, (11, 5), (23, "ended elsewhere")),
+    ]
+
+
+def test_events_find_a_track_without_an_earlier_descriptor(sandbox):
+    trace, warnings = convert(sandbox, *loose_events())
+
+    assert [(s.name, s.dur, s.pid, s.track, s.args) for s in trace.slices] == [
+        ("no thread yet", 0, 0, "Default Track", {}), ("early", 7, 10, "late", {"k": "v"}),
+        ("the writer's", 0, 10, "main", {}), ("default", 0, 0, "Default Track", {}),
+        ("never", 0, 0, None, {}), ("ended elsewhere", 10, 10, "late", {})]
+    assert warnings == ["tracks read as machine-wide for having no descriptor: 1"]
+
+
+def legacy(ts, phase, name="", *fields, outer=()):
+    return packet(*([(8, ts)] if ts else []),
+                  (11, m(*([(22, "gpu"), (23, name)] if name else []),
+                         (6, m((2, ord(phase)), *fields)), *outer)))
+
+
+def legacy_events():
+    return [
+        packet(CLEARED), packet((43, m((1, 10), (6, "browser")))),
+        packet((44, m((1, 10), (2, 11), (6, 100), (7, 50)))),
+        legacy(0, "B", "task", outer=[(1, 5), (2, 1)]),
+        legacy(0, "E", outer=[(1, 10), (2, 4)]),
+        legacy(0, "X", "child", (3, 2), (4, 1), outer=[(16, 201), (17, 70)]),
+        legacy(0, "X", "parent", (3, 9), (4, 6), outer=[(16, 200), (17, 60)]),
+        legacy(300_000, "b", "one", (10, 1)), legacy(301_000, "b", "two", (10, 2)),
+        legacy(302_000, "e", "one", (10, 1)), legacy(305_000, "e", "two", (10, 2)),
+        legacy(400_000, "S", "old", (6, 1)), legacy(407_000, "F", "old", (6, 1)),
+        legacy(500_000, "I", "elsewhere", (19, 12)), legacy(501_000, "I", "everywhere", (14, 1)),
+        legacy(600_000, "M", "thread_name", outer=[(4, m((10, "name"), (6, "main")))]),
+        legacy(700_000, "C", "memory", outer=[(4, m((10, "used"), (4, 3))),
+                                              (4, m((10, "value"), (5, 0.5)))]),
+    ]
+
+
+def test_legacy_events(sandbox):
+    trace, warnings = convert(sandbox, *legacy_events())
+
+    assert [(s.name, s.ts // 1000, s.dur, s.thread_dur, s.pid, s.tid if s.tid < 10**9 else None)
+            for s in trace.slices] == [
+        ("task", 105, 10_000, 4000, 10, 11), ("parent", 200, 9000, 6000, 10, 11),
+        ("child", 201, 2000, 1000, 10, 11), ("one", 300, 2000, None, 10, None),
+        ("two", 301, 4000, None, 10, None), ("old", 400, 7000, None, 10, None),
+        ("elsewhere", 500, 0, None, 10, 12), ("everywhere", 501, 0, None, 0, None)]
+    assert [(c.pid, c.name, c.args["value"]) for c in trace.counters] == [
+        (10, "memory used", 3), (10, "memory", 0.5)]
+    assert (trace.names["process_name", 10, 0], trace.names["thread_name", 10, 11]) == (
+        "browser", "main")
+    assert warnings == []
+
+
+@pytest.mark.parametrize("packets", [loose_events, legacy_events])
+def test_perfetto_places_such_events_the_same(sandbox, packets):
+    trace, _ = convert(sandbox, *packets())
+
+    assert query(sandbox.directory / "in.pftrace", """
+        select slice.name, ts, dur, thread_dur, tid from slice left join thread_track on
+        track_id = thread_track.id left join thread using (utid) order by ts""") == [
+        (s.name, s.ts, s.dur, s.thread_dur, s.tid if s.tid < 10**9 else None) for s in trace.slices]
+
+
+def gpu_counters():
+    inline = 1, m(gpu_spec(1, "busy", (7, 37)), gpu_spec(2, "heat", (7, 34), (11, 2)))
+    interned = 12, m((47, m((1, 4), (2, m(gpu_spec(1, "read", (7, 7), (8, 22)))), (3, 1))))
+    return [
+        packet((52, m(inline))),
+        gpu_samples(100, {1: 99, 2: 40}), gpu_samples(200, {1: 12.5, 2: 41}),
+        gpu_samples(500, {1: 0}), gpu_samples(600, {1: 80}),
+        gpu_samples(150, {1: 5}, (4, 4), also=[CLEARED, interned], sequence=2),
+        gpu_samples(250, {1: 6}, (4, 4), also=[NEEDS_STATE], sequence=2),
+    ]
+
+
+def samples(trace):
+    return sorted((c.name, c.ts, c.event.get("unit"), None if "gap" in c.event else c.args["value"])
+                  for c in trace.counters)
+
+
+def test_gpu_counters_lie_over_the_interval_before_each_sample(sandbox):
+    trace, warnings = convert(sandbox, *gpu_counters())
+
+    assert samples(trace) == [
+        ("busy", 100, "%", 12.5), ("busy", 200, "%", 0), ("busy", 500, "%", 80),
+        ("busy", 600, "%", None), ("heat", 100, "C", 40), ("heat", 200, "C", 41),
+        ("read (GPU 1)", 150, "bytes/s", 6), ("read (GPU 1)", 250, "bytes/s", None)]
+    assert warnings == []
+
+
+def test_perfetto_draws_gpu_counters_there_too(sandbox):
+    trace, _ = convert(sandbox, *gpu_counters())
+
+    assert query(sandbox.directory / "in.pftrace", """
+        select name, ts, value from counter join gpu_counter_track t on track_id = t.id
+        order by 1, 2""") == [(name.split()[0], ts, value or 0)
+                              for name, ts, _, value in samples(trace)]
+
+
+def test_two_gpus_may_use_one_id_and_name(sandbox):
+    descriptor = 1, m(gpu_spec(1, "busy"))
+    trace, _ = convert(sandbox, *(gpu_samples(ts, {1: ts + gpu}, descriptor, (3, gpu))
+                                  for ts in (10, 20) for gpu in (0, 1)))
+
+    assert samples(trace) == [("busy", 10, None, 20), ("busy", 20, None, None),
+                              ("busy (GPU 1)", 10, None, 21), ("busy (GPU 1)", 20, None, None)]
+
+
+def test_compressed_packets_read_as_plain_ones(sandbox):
+    packets = sdk_style() + [event(1, INSTANT, (23, f"tap {n}")) for n in range(20_000)]
+    plain, _ = convert(sandbox, *packets)
+    packed, warnings = convert(sandbox, *(packet((50, zlib.compress(b"".join(part))), sequence=0)
+                                          for part in (packets[:5], packets[5:])))
+
+    assert (packed.events, len(packed.slices), warnings) == (plain.events, 20_003, [])
 
 
 def test_lost_packets_take_their_state_with_them(sandbox):
@@ -123,15 +242,19 @@ def test_lost_packets_take_their_state_with_them(sandbox):
 @pytest.mark.parametrize("packets, warning, kept", [
     ([packet((1, m((1, 0))))], "no track event", 0),
     ([event(5, INSTANT, ON_THREAD, also=[(98, 7)])], "of this machine", 0),
-    ([packet((50, zlib.compress(event(5, INSTANT, ON_THREAD))))], "compressed", 0),
-    ([packet((8, 5), (11, m(ON_THREAD, (6, m((2, ord("X")))))))], "legacy", 0),
-    ([event(5, INSTANT, ON_THREAD, (16, 7))], "legacy", 0),
+    ([packet((133, b"(\xb5/\xfd"))], "zstd", 0),
+    ([packet((50, zlib.compress(event(5, INSTANT, ON_THREAD) * 2, 0)[:-6]))], "damaged", 1),
+    ([packet((50, b"no zlib"))], "damaged", 0),
+    ([gpu_samples(5, {1: 1})], "no declared track", 0),
+    ([gpu_samples(5, {1: 1}, (1, m(gpu_spec(1, "busy")))), gpu_samples(4, {1: 1})], "order", 0),
+    ([packet((8, 5), (11, m(ON_THREAD, (6, m((2, ord("X")))))))], "incomplete", 0),
+    ([legacy(5, "O")], "unknown kind", 0),
     ([event(5, INSTANT, ON_THREAD, also=[(58, 3)])], "known clock", 0),
-    ([event(5, INSTANT, (11, 99))], "no declared track", 0),
+    ([event(5, INSTANT, (11, 99))], "no descriptor", 1),
     ([event(5, COUNTER, ON_THREAD, (30, 1))], "no declared track", 0),
     ([track(2, (2, "lane"))], "contradicting", 0),
     ([packet((8, 5), (11, b"\x48\x03\x58\x02\x22\x7f"))], "malformed", 0),
-    ([track(5, (2, "lane")), event(5, END, (11, 5))], "before any begin", 0),
+    ([track(5, (2, "lane")), event(5, END, (11, 5))], "having no begin", 0),
     ([track(5, (5, 6)), track(6, (5, 5)), event(5, INSTANT, (11, 5))], "no declared parent", 1),
     ([snapshot((6, 0), (3, 0)), snapshot((6, 10**10), (3, 10)),
       event(5, INSTANT, ON_THREAD, also=[(58, 3)])], "clock jumped", 1),
