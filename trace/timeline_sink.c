@@ -172,6 +172,16 @@ take_arg(struct timeline_sink *sink, const struct trace_arg *arg)
 	return timeline_builder_arg(sink->builder, key, arg->type, bits);
 }
 
+static void
+make_whole(struct timeline_draft *draft, const struct trace_event *event)
+{
+	draft->type = DRAFT_SPAN;
+	draft->duration_ns = (int64_t)MIN(event->duration_ns, INT64_MAX);
+	draft->has_thread_length = draft->has_thread_clock;
+	draft->thread_length_ns = draft->thread_clock_ns;
+	draft->has_thread_clock = false;
+}
+
 static int
 take_event(struct trace_sink *base, const struct trace_event *event)
 {
@@ -194,6 +204,8 @@ take_event(struct trace_sink *base, const struct trace_event *event)
 	if (!track)
 		return -EINVAL;
 	draft.track = track->index;
+	if (UNLIKELY(event->is_whole))
+		make_whole(&draft, event);
 	if (event->type != TRACE_END && find_label(sink, event, &draft.label) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < event->n_args; i++)
