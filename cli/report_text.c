@@ -46,10 +46,21 @@ print_series(const struct metric *metric, FILE *out)
 	return 0;
 }
 
-static bool
-is_series(const struct metric *metric)
+/* A count or a rate, or the range of several. */
+static void
+print_total(const struct metric *metric, FILE *out)
 {
-	return metric->unit == METRIC_MS || strcmp(metric->name, "fps_per_second") == 0;
+	double min = metric->values.items[0], max = min;
+
+	ARRAY_FOR_EACH (value, &metric->values) {
+		min = MIN(min, *value);
+		max = MAX(max, *value);
+	}
+	fprintf(out, " %8.*f  %s", min == floor(min) ? 0 : decimals_for(min), min,
+		shown_name(metric->name).text);
+	if (max > min)
+		fprintf(out, " at the least, and %.0f at the most", max);
+	fputc('\n', out);
 }
 
 /* The tree shows spans better, if there is one. */
@@ -60,8 +71,9 @@ print_metrics(const struct report *report, const struct metric_set *set, const c
 	size_t n_series = 0, n_totals = 0;
 
 	METRICS_FOR_EACH (metric, set) {
-		if (!is_series(metric) || (report->spans.count > 0 &&
-					   strncmp(metric->name, "span/", strlen("span/")) == 0))
+		if (metric->unit != METRIC_MS ||
+		    (report->spans.count > 0 &&
+		     strncmp(metric->name, "span/", strlen("span/")) == 0))
 			continue;
 		if (n_series++ == 0)
 			fprintf(out, "\n%s, in ms\n %8s %8s %8s %8s %8s %8s\n", title, "count",
@@ -71,14 +83,11 @@ print_metrics(const struct report *report, const struct metric_set *set, const c
 	}
 	print_left_out(n_series, ROWS_SHOWN, out);
 	METRICS_FOR_EACH (metric, set) {
-		double value = metric->values.items[0];
-
-		if (is_series(metric))
+		if (metric->unit == METRIC_MS)
 			continue;
 		if (n_totals++ == 0)
 			fputc('\n', out);
-		fprintf(out, " %8.*f  %s\n", metric->unit == METRIC_COUNT ? 0 : decimals_for(value),
-			value, shown_name(metric->name).text);
+		print_total(metric, out);
 	}
 	return 0;
 }

@@ -180,7 +180,7 @@ print_foreign(const struct report *report, FILE *out)
 	else if (print_long_frames(frame_time, out) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
-		if (metric_find(set, totals[i][0]))
+		if (total(set, totals[i][0]) > 0)
 			fprintf(out, "; %" PRIu64 " %s", total(set, totals[i][0]), totals[i][1]);
 	fputc('\n', out);
 	return print_pacing(set, out);

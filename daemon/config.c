@@ -86,8 +86,7 @@ set_continuous(struct loader *loader, const char *value)
 	if (strlen(value) >= sizeof(config->continuous))
 		return "the list is at most 1023 bytes";
 	/* Each would be taken for a name, and match nothing without a word. */
-	if (strpbrk(value, "\";") || strcasecmp(value, "true") == 0 ||
-	    strcasecmp(value, "yes") == 0)
+	if (strchr(value, '"') || strcasecmp(value, "true") == 0 || strcasecmp(value, "yes") == 0)
 		return "expected surfaces' names between commas, without quotes, or * for all";
 	return NULL;
 }
