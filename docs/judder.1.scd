@@ -2,7 +2,7 @@ judder(1)
 
 # NAME
 
-judder - record what apps, the GPU and the display do
+judder - record and measure what apps, the GPU and the display do
 
 # SYNOPSIS
 
@@ -17,6 +17,8 @@ judder - record what apps, the GPU and the display do
 *judder snapshot* [_NAME_] [*-o* _FILE_] [*--last* _TIME_] [*--json*]
 
 *judder status* [*--json*]
+
+*judder report* _FILE_ [*--format* _FORMAT_] [*-o* _FILE_] [_REPORT-OPTION_...]
 
 *judder convert* _FILE_ *-o* _OUT.json_
 
@@ -39,10 +41,12 @@ _SIZE_ like *512K*, *16M* or *1G*.
 
 ## record
 
-Records the whole run of _COMMAND_, however long, and prints a summary. An
-app's frame rate there is the average from its first frame to its last. Without
-_COMMAND_, records the running apps until *--duration* ends or a signal such as
-Ctrl-C arrives.
+Records the whole run of _COMMAND_, however long. Without _COMMAND_, records the
+running apps until *--duration* ends or a signal such as Ctrl-C arrives.
+
+It ends by printing a summary, and the verdict that *report* starts with, on
+standard error. The verdict is left to *report* for a file over 256 MiB, or a
+stream over 32 MiB.
 
 It uses the running daemon if it may control that, and the trace then holds
 every app that the daemon sees. Otherwise it starts a private daemon, which only
@@ -108,6 +112,31 @@ average since it started.
 *--json*
 	Print it as JSON.
 
+## report
+
+Turns _FILE_ into frame metrics. It is a Perfetto or Chrome JSON trace, from
+judder, Chromium, Scenic or another writer, or a PresentMon or MangoHud log. The
+format is recognised by content; it may be gzipped, and *-* is standard input. A
+file that is cut short gives what it holds, and a note. Missed frames do not
+change the exit status; *compare* is for that.
+
+*--format* *text*|*json*|*csv*|*fuchsiaperf*
+	The default is text, unless the name after *-o* ends in _.json_, _.csv_ or
+	_.fuchsiaperf.json_. The text shows the largest rows of long tables, and JSON
+	has all. CSV has a row per frame. With CSV and fuchsiaperf, notes go to
+	standard error.
+
+*--json*
+	The same as *--format json*.
+
+*-o*, *--output* _FILE_
+	Write the report here. It cannot be the input.
+
+In the text, each bar of the sparkline is the longest frame of its stretch. The
+lowest bar is the median or less, and the highest is the longest frame, or twice
+the median if that is more. The metrics are defined in _docs/metrics.md_ and
+_docs/other-traces.md_ of judder's source.
+
 ## convert
 
 Converts the Perfetto trace _FILE_, or standard input for *-*, to Chrome's JSON
@@ -133,6 +162,24 @@ out is counted in a warning.
 *--sources* _LIST_
 	What the daemon itself measures: names from *judder status*, *none*, or *all*
 	(the default).
+
+# REPORT OPTIONS
+
+*--surface* _NAME_
+	Only this surface (a name, a pid or _PID_*:*_NAME_), Scenic client or
+	PresentMon swap chain. One that is not there is an error, which lists the
+	choices.
+
+*--from* _TIME_, *--to* _TIME_
+	Only this stretch, counted from the input's start.
+
+*--continuous*[*=*_LIST_]
+	These surfaces, as shell patterns, or else all, never rest: a pause between
+	their frames is a slow frame, and not idle time.
+
+*--spans*
+	List the spans of any trace. Those of Chromium, Scenic and other writers of
+	JSON are otherwise left out.
 
 # HOW COMMAND RUNS
 
@@ -230,6 +277,12 @@ Save the ten seconds before a stutter that you have just seen:
 
 ```
 judder snapshot --last 10s -o stutter.pftrace
+```
+
+See which frames it missed:
+
+```
+judder report stutter.pftrace
 ```
 
 # SEE ALSO

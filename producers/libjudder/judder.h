@@ -144,7 +144,7 @@ void judder_frame_submit(struct judder_surface *surface, uint64_t frame);
 /** Instead of a submit: the app chose not to draw it after all. It is no miss. */
 void judder_frame_cancel(struct judder_surface *surface, uint64_t frame);
 
-/* The next four may come frames later, from any thread. An `at_ns` of 0 means now. */
+/* The next four may come up to 255 frames later, from any thread. An `at_ns` of 0 means now. */
 
 /** The compositor took the frame. */
 void judder_frame_latched(struct judder_surface *surface, uint64_t frame, uint64_t at_ns);
