@@ -201,7 +201,7 @@ note_sampling(const struct frame_log *log, const struct frame_log_times *times,
 
 		n_apart += step_ms > 2 * log->rows.items[i - 1].cells[COLUMN_FRAME_TIME];
 	}
-	if (n_apart > log->rows.count / 2)
+	if (n_apart > 0 && 2 * n_apart >= log->rows.count)
 		report_note(report,
 			    "the log has only a sample of the frames, so it may miss slow ones: "
 			    "give MangoHud log_interval=0");
@@ -225,6 +225,10 @@ note_gaps(const struct frame_log *log, const struct frame_log_times *times,
 		report_note(
 			report,
 			"the window goes by summed frame times, for lack of a usable time column");
+	if (log->rows.count > 0 && options->from_ns == 0 &&
+	    frame_log_row_is_older_than_log(log, log->rows.items))
+		report_note(report, "the first frame time is longer than the log had been running: "
+				    "--from 1ms leaves it out");
 	if (log->kind == FRAME_LOG_MANGOHUD)
 		note_sampling(log, times, report);
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "metrics/statistics.h"
 #include "trace/timeline.h"
 
@@ -12,6 +13,13 @@ static double
 length_ns(const struct frame_log_row *row)
 {
 	return row->cells[COLUMN_FRAME_TIME] > 0 ? row->cells[COLUMN_FRAME_TIME] * 1e6 : 0;
+}
+
+bool
+frame_log_row_is_older_than_log(const struct frame_log *log, const struct frame_log_row *row)
+{
+	return log->kind == FRAME_LOG_MANGOHUD && row == log->rows.items &&
+	       length_ns(row) > row->cells[COLUMN_CLOCK] + (double)NS_PER_S;
 }
 
 static int64_t
@@ -77,6 +85,8 @@ start_by_clock(const struct frame_log *log, const struct frame_log_row *row, dou
 {
 	double ns = (row->cells[COLUMN_CLOCK] - zero) * unit_ns;
 
+	if (frame_log_row_is_older_than_log(log, row))
+		return -zero * unit_ns;
 	return log->columns[COLUMN_CLOCK].is_frame_start ? ns : ns - length_ns(row);
 }
 

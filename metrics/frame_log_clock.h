@@ -9,5 +9,8 @@ struct frame_log_times {
 	bool uses_clock; /* or else they are sums of frame times */
 };
 
+/* MangoHud may give its first row the time since boot, for lack of a frame before it. */
+bool frame_log_row_is_older_than_log(const struct frame_log *log, const struct frame_log_row *row);
+
 /* 0 or -ENOMEM. Start `out` from zero. */
 int frame_log_get_times(const struct frame_log *log, uint32_t chain, struct frame_log_times *out);

@@ -61,13 +61,14 @@ read_with_mark(const char *text, char mark, char *plain, struct csv_number *out)
 	n_whole = copy_digits(&text, &plain);
 	may_group = may_group && n_whole >= 1 && n_whole <= 3;
 	while (may_group && (length = separator_length(text, mark)) > 0) {
-		if (*text == '.' || *text == ',')
-			out->mark = mark;
+		out->is_grouped |= *text == '.' || *text == ',';
 		text += length;
 		n_whole += copy_digits(&text, &plain);
 	}
+	if (out->is_grouped || *text == mark)
+		out->mark = mark;
 	if (*text == mark) {
-		out->mark = *text++;
+		text++;
 		*plain++ = '.';
 		out->n_decimals = (unsigned)copy_digits(&text, &plain);
 	}

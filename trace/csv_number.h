@@ -8,6 +8,7 @@ struct csv_number {
 	char mark;    /* the decimal mark that the text implies, '.' or ',', or 0 for none */
 	/* As "1,234" is, where `mark` may separate thousands. The value takes it as decimal. */
 	bool is_ambiguous;
+	bool is_grouped; /* it has points or commas that can only separate thousands */
 	bool has_exponent;
 	unsigned n_decimals;
 };

@@ -1,9 +1,9 @@
 /*
  * Tells decimal marks from thousands separators. A log has one decimal mark, and most numbers show
  * which. Those that do not, such as "1,234", are corrected when the first that does is read.
+ * Both marks may occur, as when a column was kept as text, but then no number may be in doubt.
  */
 #include <inttypes.h>
-#include <string.h>
 
 #include "trace/frame_log_private.h"
 
@@ -42,33 +42,39 @@ log_reader_seek_mark(struct log_reader *reader)
 }
 
 static int
-fail_for_two_marks(struct log_reader *reader, const char *text, const struct tally *earlier)
+fail_for_two_marks(struct log_reader *reader, const struct tally *a, const struct tally *b)
 {
-	return log_reader_fail(reader,
-			       "\"%s\" does not have the decimal mark of \"%s\" in line %" PRIu64
-			       "; use the original log, or save it with one mark and without "
-			       "thousands separators",
-			       excerpt_of(text, strlen(text)).text, earlier->excerpt.text,
-			       earlier->line);
+	return log_reader_fail(
+		reader,
+		"thousands cannot be told from decimals, since the log has both \"%s\" "
+		"(line %" PRIu64 ") and \"%s\" (line %" PRIu64 "); use the original "
+		"log, or save it with one decimal mark",
+		a->excerpt.text, a->line, b->excerpt.text, b->line);
 }
 
 int
 log_reader_settle_number(struct log_reader *reader, enum frame_log_column column,
 			 struct csv_number *number)
 {
-	const char *text = reader->row.cells.items[reader->layout.columns[column]];
+	const char *text = cell_at(reader, reader->layout.columns[column]);
 	struct decimal_marks *marks = &reader->marks;
 
-	if (!number->mark || number->mark == marks->mark)
+	if (!number->mark)
 		return 0;
-	if (!number->is_ambiguous)
-		return fail_for_two_marks(reader, text, &marks->proof);
+	marks->may_have_thousands |= number->is_ambiguous || number->is_grouped;
 	if (marks->mark) {
-		number->value = csv_number_as_thousands(number->value);
+		if (number->mark != marks->mark && number->is_ambiguous)
+			number->value = csv_number_as_thousands(number->value);
+		else if (number->mark != marks->mark)
+			tally_add(&marks->other, reader->line.number, text);
+		if (marks->other.count > 0 && marks->may_have_thousands)
+			return fail_for_two_marks(reader, &marks->proof, &marks->other);
 		return 0;
 	}
-	if (marks->guess && marks->guess != number->mark)
-		return fail_for_two_marks(reader, text, &marks->doubts);
+	if (marks->guess && marks->guess != number->mark) {
+		tally_add(&marks->other, reader->line.number, text);
+		return fail_for_two_marks(reader, &marks->doubts, &marks->other);
+	}
 	marks->guess = number->mark;
 	tally_add(&marks->doubts, reader->line.number, text);
 	return ARRAY_APPEND(&marks->cells,

@@ -31,9 +31,11 @@ struct doubtful_cell {
 };
 
 struct decimal_marks {
-	char mark;                  /* 0 until it is known */
-	char guess;                 /* the mark of the doubtful cells */
-	struct tally proof, doubts; /* the first cells to show those two */
+	char mark;  /* 0 until it is known */
+	char guess; /* the mark of the doubtful cells */
+	/* The first cells to show those two, and the mark that is not the log's. */
+	struct tally proof, doubts, other;
+	bool may_have_thousands;
 	ARRAY_OF(struct doubtful_cell) cells;
 };
 

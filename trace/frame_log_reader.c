@@ -20,6 +20,7 @@
 struct row_shape {
 	size_t n_filled;                    /* the fewest */
 	unsigned n_decimals[N_LOG_COLUMNS]; /* the fewest */
+	double fps_error;                   /* the largest that is only rounding */
 };
 
 /* The newest row, which is judged once it is known to be the last. */
@@ -90,19 +91,21 @@ read_cells(struct rows *rows, struct frame_log_row *row, unsigned *out_short)
 		const char *text = cell_at(reader, reader->layout.columns[column]);
 		unsigned *fewest = &rows->shape.n_decimals[column];
 		struct csv_number number;
+		bool is_number;
 		int r;
 
 		row->cells[column] = NAN;
 		if (is_left_blank(text))
 			continue;
-		if (!csv_number_parse(text, &number) ||
+		is_number = csv_number_parse(text, &number);
+		r = is_number ? log_reader_settle_number(reader, column, &number) : 0;
+		if (r < 0)
+			return r;
+		if (!is_number ||
 		    fabs(number.value) > (column == COLUMN_CLOCK ? MAX_CLOCK : MAX_VALUE)) {
 			tally_add(&rows->bad_cells, reader->line.number, text);
 			continue;
 		}
-		r = log_reader_settle_number(reader, column, &number);
-		if (r < 0)
-			return r;
 		row->cells[column] = number.value;
 		if (number.n_decimals < *fewest && *fewest != UINT_MAX)
 			*out_short |= 1U << column;
@@ -111,12 +114,17 @@ read_cells(struct rows *rows, struct frame_log_row *row, unsigned *out_short)
 	return 0;
 }
 
+/* Whether fps and frametime agree as well as their six digits allow, or as the rows above do. */
 static bool
-agrees_with_fps(const struct frame_log_row *row)
+agrees_with_fps(struct row_shape *shape, const struct frame_log_row *row)
 {
 	double product = row->cells[COLUMN_FPS] * row->cells[COLUMN_FRAME_TIME];
+	double error = fabs(product / (product > MANGOHUD_MICROSECONDS_ABOVE ? 1e6 : 1e3) - 1);
+	bool agrees = error <= MAX(shape->fps_error, 1e-5);
 
-	return fabs(product / (product > MANGOHUD_MICROSECONDS_ABOVE ? 1e6 : 1e3) - 1) < 0.001;
+	if (error < 0.01)
+		shape->fps_error = MAX(shape->fps_error, error);
+	return agrees;
 }
 
 /*
@@ -130,6 +138,7 @@ judge_as_last(struct rows *rows, const struct frame_log_row *row, unsigned short
 	size_t n_filled = reader->row.n_filled;
 	size_t usual = reader->log->rows.count > 0 ? rows->shape.n_filled : 0;
 	const char *fps = cell_at(reader, reader->layout.columns[COLUMN_FPS]);
+	bool agrees = agrees_with_fps(&rows->shape, row);
 	bool is_total =
 		strcasestr(fps, "total") || strcasestr(fps, "sum") || strcasestr(fps, "average");
 
@@ -141,7 +150,7 @@ judge_as_last(struct rows *rows, const struct frame_log_row *row, unsigned short
 		bool is_checked = column == COLUMN_FRAME_TIME && !isnan(row->cells[COLUMN_FPS]);
 
 		if (reader->layout.columns[column] == (int)n_filled - 1 &&
-		    (is_checked ? !agrees_with_fps(row) : (short_columns >> column) & 1))
+		    (is_checked ? !agrees : (short_columns >> column) & 1))
 			rows->last.cut_column = (int)column;
 	}
 }
