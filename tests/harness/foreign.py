@@ -48,3 +48,13 @@ def notes_of(document):
 def close_to(metrics):
     """For comparing with the result of values()."""
     return {name: pytest.approx(series, rel=1e-9, abs=1e-9) for name, series in metrics.items()}
+
+
+def event(name, category, ms, length=None, cpu=None, args=None):
+    """A span or, with no length, an instant. Times are in ms."""
+    record = {"ph": "i", "name": name, "cat": category, "ts": round(ms * 1000), "args": args or {}}
+    if length is not None:
+        record.update(ph="X", dur=round(length * 1000))
+    if cpu is not None:
+        record["tdur"] = round(cpu * 1000)
+    return record
