@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -11,11 +12,36 @@
 #define LIMIT_MESSAGES 50
 
 static enum log_level least_severe = LOG_LEVEL_INFO;
+static int status_width; /* at most; 0 if none is shown */
 
 void
 log_set_level(enum log_level level)
 {
 	least_severe = level;
+}
+
+/* Spaces erase on any terminal, which escape sequences do not. */
+void
+log_status(const char *format, ...)
+{
+	char text[80];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	text_make_printable(text);
+	status_width = MAX(status_width, (int)strlen(text));
+	fprintf(stderr, "\r%-*s", status_width, text);
+}
+
+void
+log_status_erase(void)
+{
+	if (status_width == 0)
+		return;
+	fprintf(stderr, "\r%*s\r", status_width, "");
+	status_width = 0;
 }
 
 void
@@ -32,6 +58,7 @@ log_message(enum log_level level, const char *format, ...)
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
 	text_make_printable(message);
+	log_status_erase();
 	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, prefixes[level], message);
 	errno = saved_errno;
 }

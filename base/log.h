@@ -22,6 +22,13 @@ void log_message(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3
 #define log_warning(...) log_message(LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_info(...) log_message(LOG_LEVEL_INFO, __VA_ARGS__)
 
+/*
+ * Shows a short line on a terminal, until the next such line, a message or log_status_erase().
+ * Only for programs with one thread.
+ */
+void log_status(const char *format, ...) PRINTF_LIKE(1, 2);
+void log_status_erase(void);
+
 /* For messages that a client can provoke. Start from zero; one thread only. */
 struct log_limit {
 	uint64_t window_start_ns;

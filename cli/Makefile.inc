@@ -16,6 +16,7 @@ judder_SOURCES = \
 	cli/options.c cli/options.h \
 	cli/output.c cli/output.h \
 	cli/private_daemon.c cli/private_daemon.h \
+	cli/progress.c cli/progress.h \
 	cli/record.c \
 	cli/recording.c cli/recording.h \
 	cli/report.c \
@@ -46,6 +47,6 @@ tests_draw_frames_LDFLAGS = $(helper_ldflags)
 
 check_PROGRAMS += tests/integration/programs/dump_timeline
 tests_integration_programs_dump_timeline_SOURCES = tests/integration/programs/dump_timeline.c \
-	cli/gunzip.c cli/input.c cli/input_format.c
+	cli/gunzip.c cli/input.c cli/input_format.c cli/progress.c
 tests_integration_programs_dump_timeline_LDADD = libtrace.la libbase.la $(ZLIB_LIBS)
 tests_integration_programs_dump_timeline_LDFLAGS = $(helper_ldflags)

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "cli/gunzip.h"
 #include "cli/input_format.h"
+#include "cli/progress.h"
 #include "trace/json_reader.h"
 #include "trace/perfetto_reader.h"
 #include "trace/timeline_builder.h"
@@ -30,6 +31,7 @@ struct input {
 	enum input_format format;
 	struct head file_head, head;
 	struct gunzip *gunzip;
+	struct progress progress;
 	bool has_ended, has_logged_error;
 };
 
@@ -38,6 +40,7 @@ input_free(struct input *input)
 {
 	if (!input)
 		return;
+	log_status_erase();
 	gunzip_free(input->gunzip);
 	closep(&input->fd);
 	free(input->name);
@@ -107,6 +110,10 @@ read_descriptor(struct input *input, void *data, size_t size)
 		ssize_t got = read(input->fd, data, size);
 
 		input->has_ended = got == 0 && size > 0;
+		if (got > 0)
+			progress_add(&input->progress, (uint64_t)got);
+		if (input->has_ended)
+			log_status_erase();
 		if (got >= 0)
 			return got;
 		/* Whoever shares standard input may have made it non-blocking. */
@@ -167,6 +174,8 @@ open_file(struct input *input, const char *path)
 					   : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (input->fd < 0 || fstat(input->fd, &input->status) < 0)
 		return input_failed(input, -errno);
+	progress_start(&input->progress, input->name,
+		       S_ISREG(input->status.st_mode) ? (uint64_t)input->status.st_size : 0);
 	return S_ISDIR(input->status.st_mode) ? input_refuse(input, "a directory") : 0;
 }
 
@@ -259,7 +268,8 @@ read_json(struct input *input, const char *const *arg_names, struct timeline **o
 	int r = json_read(input_stream(input), arg_names, input->notes, &refusal, out);
 
 	if (!refusal.found[0])
-		return r < 0 ? input_failed(input, r) : 0;
+		return r;
+	input->has_logged_error = true;
 	return input_refuse(input, input->format == INPUT_REPORT ? "a saved report, not a trace"
 								 : refusal.found);
 }
@@ -271,8 +281,8 @@ input_read_timeline(struct input *input, const char *const *arg_names, struct ti
 
 	if (input->format == INPUT_TEXT)
 		return input_refuse(input, "text, but not a trace");
-	if (input->format != INPUT_PERFETTO)
-		return read_json(input, arg_names, out);
-	r = read_perfetto(input, arg_names, out);
+	r = (input->format == INPUT_PERFETTO ? read_perfetto : read_json)(input, arg_names, out);
+	/* A reader may stop before the end. */
+	log_status_erase();
 	return r < 0 ? input_failed(input, r) : 0;
 }

@@ -135,8 +135,12 @@ output_name(const struct output *output)
 int
 output_write(struct output *output, const void *data, size_t size)
 {
-	int r = write_all(output_fd(output), data, size);
+	int r;
 
+	/* It may reach the terminal through a pipe too. */
+	if (output_is_stdout(output))
+		log_status_erase();
+	r = write_all(output_fd(output), data, size);
 	return r < 0 ? output_failed(output, r) : 0;
 }
 
