@@ -172,19 +172,21 @@ timeline_thread_time(const struct timeline *timeline, const struct timeline_even
 	return true;
 }
 
-static void
-get_clock(const struct timeline *timeline, const struct timeline_event *event,
-	  enum timeline_side side, struct timeline_details *details)
+/* The thread's CPU clock at one end of an event; negative if it is unknown. */
+static int64_t
+clock_at(const struct timeline *timeline, const struct timeline_event *event,
+	 enum timeline_side side)
 {
 	struct thread_times begin = unpack_times(timeline, event->details);
-	int64_t length_ns = 0;
+	struct thread_times end = unpack_times(timeline, event->scratch);
+	int64_t length_ns;
 
-	/* The end's is derived, so that the two never contradict timeline_thread_time(). */
-	details->has_thread_time =
-		begin.has_clock && begin.clock_ns >= 0 &&
-		(side == TIMELINE_BEGIN || timeline_thread_time(timeline, event, &length_ns));
-	details->thread_time_ns =
-		details->has_thread_time ? (uint64_t)begin.clock_ns + (uint64_t)length_ns : 0;
+	if (side == TIMELINE_BEGIN)
+		return begin.has_clock ? begin.clock_ns : -1;
+	if (!begin.has_clock)
+		return end.has_clock ? end.clock_ns : -1;
+	/* Derived, so that the two never contradict timeline_thread_time(). */
+	return timeline_thread_time(timeline, event, &length_ns) ? begin.clock_ns + length_ns : -1;
 }
 
 static int
@@ -214,9 +216,11 @@ timeline_get_details(const struct timeline *timeline, const struct timeline_even
 {
 	uint32_t index = side == TIMELINE_BEGIN ? event->details : event->scratch;
 	const uint32_t *record = record_at(timeline, index), *end = end_of_args(record);
+	int64_t clock_ns = clock_at(timeline, event, side);
 
 	details->args.count = details->flows.count = 0;
-	get_clock(timeline, event, side, details);
+	details->has_thread_time = clock_ns >= 0;
+	details->thread_time_ns = (uint64_t)MAX(clock_ns, 0);
 	for (const uint32_t *arg = record + 1; arg < end; arg = next_arg(arg)) {
 		if (ARRAY_RESERVE(&details->args, details->args.count + 1) < 0)
 			return -ENOMEM;
