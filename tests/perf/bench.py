@@ -10,6 +10,8 @@ import tempfile
 import time
 
 from harness.programs import BUILD, wait_until
+from perf import reports
+from perf.table import row
 from perf.tracers import Judder, Lttng
 
 ROUNDS = 11
@@ -17,12 +19,6 @@ SPANS = 2_000_000
 MILLION = 1_000_000
 MIB = 1 << 20
 SUSTAINED_RATE = 2 * MILLION
-
-
-def row(what, judder, peer, result, target="", holds=None):
-    verdict = {True: "holds", False: "MISSED", None: ""}[holds]
-    print(f"{what:<33}{judder:>11}{peer:>11}   {result:<27}{target:<12}{verdict}".rstrip(),
-          flush=True)
 
 
 def ratio_row(what, ours, theirs, peer_name, limit, target):
@@ -141,6 +137,7 @@ def main():
         lttng_event_bytes = ring_space(judder, lttng)
         sustained(judder)
         snapshot_speed(judder, lttng, lttng_event_bytes)
+    reports.main()
 
 
 if __name__ == "__main__":
