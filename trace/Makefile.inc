@@ -56,4 +56,8 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_perfetto
 TESTS += tests/unit/test_perfetto
 tests_unit_test_perfetto_LDADD = libtrace.la $(unit_ldadd)
+
+check_PROGRAMS += tests/unit/test_json_reader
+TESTS += tests/unit/test_json_reader
+tests_unit_test_json_reader_LDADD = libtrace.la $(unit_ldadd)
 endif
