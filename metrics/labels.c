@@ -76,8 +76,8 @@ has_flag(const struct timeline *timeline, const struct timeline_event *event, ui
 }
 
 int64_t
-ns_arg(const struct timeline *timeline, const struct timeline_event *event, uint32_t key,
-       int64_t fallback)
+amount_arg(const struct timeline *timeline, const struct timeline_event *event, uint32_t key,
+	   int64_t fallback)
 {
 	int64_t ns;
 

@@ -57,6 +57,6 @@ name_text(const struct labelled *trace, uint32_t name)
 /* Whether the event has this arg, and it is true. */
 bool has_flag(const struct timeline *timeline, const struct timeline_event *event, uint32_t key);
 
-/* The arg if it is a time or length within the timeline's range, or else `fallback`. */
-int64_t ns_arg(const struct timeline *timeline, const struct timeline_event *event, uint32_t key,
-	       int64_t fallback);
+/* The arg if it is a time, length or count within the timeline's range, or else `fallback`. */
+int64_t amount_arg(const struct timeline *timeline, const struct timeline_event *event,
+		   uint32_t key, int64_t fallback);

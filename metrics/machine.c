@@ -5,8 +5,20 @@
 #include "base/frame_events.h"
 
 struct keys {
-	uint32_t output, refresh, count, continuous;
+	uint32_t output, refresh, sequence, count, continuous;
 };
+
+/* A jump in the kernel's count is of refreshes that went unrecorded, if the time agrees with it. */
+static int64_t
+refreshes_between(const struct vsync *earlier, const struct vsync *later)
+{
+	int64_t jump = later->sequence - earlier->sequence, refresh_ns = later->refresh_ns;
+
+	if (jump > 1 && refresh_ns > 0 &&
+	    jump == (later->ts_ns - earlier->ts_ns + refresh_ns / 2) / refresh_ns)
+		return jump;
+	return 1;
+}
 
 static int
 add_vsync(struct machine *machine, const char *name, struct vsync vsync)
@@ -18,6 +30,11 @@ add_vsync(struct machine *machine, const char *name, struct vsync vsync)
 	if (!output) {
 		output = &machine->outputs[machine->n_outputs++];
 		output->name = name;
+	}
+	if (output->vsyncs.count > 0) {
+		const struct vsync *last = &output->vsyncs.items[output->vsyncs.count - 1];
+
+		vsync.number = last->number + refreshes_between(last, &vsync);
 	}
 	return ARRAY_APPEND(&output->vsyncs, vsync);
 }
@@ -52,11 +69,14 @@ add_event(struct machine *machine, const struct labelled *trace, const struct ke
 		return add_vsync(
 			machine,
 			timeline_string_arg(timeline, event, keys->output) ?: track->model.name,
-			(struct vsync){ event->ts_ns, ns_arg(timeline, event, keys->refresh, 0) });
+			(struct vsync){ .ts_ns = event->ts_ns,
+					.refresh_ns = amount_arg(timeline, event, keys->refresh, 0),
+					.sequence =
+						amount_arg(timeline, event, keys->sequence, 0) });
 	case ROLE_SUSPEND:
 		return event->kind == TIMELINE_SPAN ? add_suspend(machine, event) : 0;
 	case ROLE_LOSS:
-		machine->n_lost_events += (uint64_t)ns_arg(timeline, event, keys->count, 1);
+		machine->n_lost_events += (uint64_t)amount_arg(timeline, event, keys->count, 1);
 		if (track->process != TIMELINE_NO_TRACK)
 			machine->has_lost_events[track->process] = true;
 		return 0;
@@ -75,7 +95,7 @@ machine_init(struct machine *machine, const struct labelled *trace)
 {
 	const struct timeline *timeline = trace->timeline;
 	struct keys keys = { timeline_key(timeline, "output"), timeline_key(timeline, "refresh_ns"),
-			     timeline_key(timeline, "count"),
+			     timeline_key(timeline, "sequence"), timeline_key(timeline, "count"),
 			     timeline_key(timeline, ARG_CONTINUOUS) };
 
 	machine->has_lost_events = calloc(timeline->tracks.count + 1, sizeof(bool));
@@ -126,8 +146,8 @@ machine_output(const struct machine *machine, const char *name)
 	return NULL;
 }
 
-size_t
-output_vsync_from(const struct display_output *output, int64_t at_ns)
+static size_t
+vsync_from(const struct display_output *output, int64_t at_ns)
 {
 	return ARRAY_COUNT_BEFORE(&output->vsyncs, item, item->ts_ns < at_ns);
 }
@@ -135,5 +155,18 @@ output_vsync_from(const struct display_output *output, int64_t at_ns)
 int64_t
 output_refresh_at(const struct display_output *output, int64_t at_ns)
 {
-	return output->vsyncs.items[MAX(output_vsync_from(output, at_ns), 1) - 1].refresh_ns;
+	return output->vsyncs.items[MAX(vsync_from(output, at_ns), 1) - 1].refresh_ns;
+}
+
+int64_t
+output_refreshes_before(const struct display_output *output, int64_t at_ns)
+{
+	size_t index = vsync_from(output, at_ns);
+	const struct vsync *next = &output->vsyncs.items[index];
+
+	if (index == output->vsyncs.count)
+		return next[-1].number + 1;
+	if (index == 0 || next->refresh_ns == 0)
+		return next->number;
+	return MAX(next->number - (next->ts_ns - at_ns) / next->refresh_ns, next[-1].number + 1);
 }

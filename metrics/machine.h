@@ -5,6 +5,8 @@
 
 struct vsync {
 	int64_t ts_ns, refresh_ns;
+	int64_t sequence; /* the kernel's count, which jumps at a modeset */
+	int64_t number;   /* of refreshes before it, recorded or not */
 };
 
 struct display_output {
@@ -43,5 +45,5 @@ const struct display_output *machine_output(const struct machine *machine, const
 /* 0 if unknown. */
 int64_t output_refresh_at(const struct display_output *output, int64_t at_ns);
 
-/* The index of the first vsync at or after a time; their count if there is none. */
-size_t output_vsync_from(const struct display_output *output, int64_t at_ns);
+/* How many times it has refreshed before a time, as far as its vsyncs show. */
+int64_t output_refreshes_before(const struct display_output *output, int64_t at_ns);

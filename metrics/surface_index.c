@@ -135,7 +135,7 @@ feed_frame(struct surface_index *index, const struct timeline_event *event, uint
 	int64_t tid;
 	int r;
 
-	fact.target_ns = ns_arg(timeline, event, index->keys.target, UNKNOWN_NS);
+	fact.target_ns = amount_arg(timeline, event, index->keys.target, UNKNOWN_NS);
 	r = frame_engine_add(engine, &fact);
 	if (r < 0 || event->kind == TIMELINE_OPEN_SPAN ||
 	    has_flag(timeline, event, index->keys.cut) ||
@@ -143,7 +143,7 @@ feed_frame(struct surface_index *index, const struct timeline_event *event, uint
 		return r;
 	fact.type = has_flag(timeline, event, index->keys.cancelled) ? FACT_CANCEL : FACT_SUBMIT;
 	fact.at_ns += event->duration_ns;
-	fact.cpu_ns = ns_arg(timeline, event, index->keys.cpu, UNKNOWN_NS);
+	fact.cpu_ns = amount_arg(timeline, event, index->keys.cpu, UNKNOWN_NS);
 	r = frame_engine_add(engine, &fact);
 	if (r < 0 || fact.type == FACT_CANCEL ||
 	    !timeline_int_arg(timeline, event, index->keys.tid, &tid))
@@ -167,7 +167,7 @@ feed_event(struct surface_index *index, const struct frame_event *entry,
 		break;
 	case ROLE_PRESENTED:
 		fact.type = FACT_PRESENTED;
-		fact.refresh_ns = ns_arg(timeline, event, index->keys.refresh, 0);
+		fact.refresh_ns = amount_arg(timeline, event, index->keys.refresh, 0);
 		fact.has_variable_refresh = has_flag(timeline, event, index->keys.variable_refresh);
 		index->n_estimated += has_flag(timeline, event, index->keys.estimated);
 		break;

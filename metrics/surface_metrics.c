@@ -179,14 +179,15 @@ add_empty_vsyncs(struct surface_metrics *metrics)
 {
 	const struct display_output *output = metrics->output;
 	int64_t last_ns = metrics->ticks.items[metrics->ticks.count - 1];
-	size_t first = output_vsync_from(output, metrics->first_begin_ns + 1);
-	size_t end = output_vsync_from(output, last_ns + vsync_slack(metrics, last_ns) + 1);
-	size_t next_unused = first, n_used = 0;
+	int64_t first = output_refreshes_before(output, metrics->first_begin_ns + 1);
+	int64_t end = output_refreshes_before(output, last_ns + vsync_slack(metrics, last_ns) + 1);
+	int64_t next_unused = first, n_used = 0;
 
 	if (first >= end)
 		return;
 	ARRAY_FOR_EACH (tick_ns, &metrics->ticks) {
-		size_t shown = output_vsync_from(output, *tick_ns - vsync_slack(metrics, *tick_ns));
+		int64_t shown =
+			output_refreshes_before(output, *tick_ns - vsync_slack(metrics, *tick_ns));
 
 		if (shown >= next_unused && shown < end) {
 			next_unused = shown + 1;

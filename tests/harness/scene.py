@@ -1,5 +1,6 @@
 """judder's own frames with chosen times, laid out as docs/trace-format.md says. Times are in ms."""
 
+import itertools
 import json
 
 from harness.trace_script import Script
@@ -43,9 +44,9 @@ class Scene(Script):
     def surface(self, name="map", **options):
         return self.app().surface(name, **options)
 
-    def vsyncs(self, times, refresh=10, output="DSI-1"):
+    def vsyncs(self, times, refresh=10, output="DSI-1", sequences=None):
         lane = self.lane(output)
-        for sequence, at in enumerate(times):
+        for sequence, at in zip(sequences or itertools.count(), times):
             self.instant(lane, ns(at), "vsync", "vblank", args={
                 "output": output, "sequence": sequence, "refresh_ns": length(refresh)})
 

@@ -240,6 +240,15 @@ def test_empty_vsyncs(sandbox, scene, jitter):
     assert values(scene.report(sandbox), "empty_vsyncs") == [3]
 
 
+@pytest.mark.parametrize("sequences, empty", [([1, 2, 7, 8], 3), ([1, 2, 900, 901], 0)])
+def test_unrecorded_refreshes_count_if_the_time_agrees(sandbox, scene, sequences, empty):
+    surface = scene.surface()
+    scene.vsyncs([10, 20, 70, 80], sequences=sequences)
+    for begin, shown in [(5, 10), (10, 20), (20, 40), (40, 70), (70, 80)]:
+        surface.frame(begin, begin + 2, shown)
+    assert values(scene.report(sandbox), "empty_vsyncs") == [empty]
+
+
 def test_empty_vsyncs_between_submits(sandbox, scene):
     surface = scene.surface()
     scene.vsyncs(range(0, 200, 10))

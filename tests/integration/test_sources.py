@@ -9,6 +9,7 @@ import pytest
 
 from harness.gpu_tree import PDEV, GpuTree, built_with, fdinfo
 from harness.programs import wait_until
+from harness.scene import report_of
 from harness.traces import Trace, judge
 
 pytestmark = pytest.mark.skipif(not built_with("WITH_FDINFO"), reason="built without fdinfo")
@@ -79,6 +80,19 @@ def test_busy_lies_over_the_work_that_it_counted(gpu):
     for rows in (samples, counters.where(pid=SHELL)):
         assert rows.column("gap") == [False] * (len(rows) - 1) + [True]
     assert {(s.process.name, s.value) for s in counters.where(pid=SHELL)} == {("shell", 0)}
+
+
+def test_the_reports_mean_gives_back_the_work(gpu):
+    work_ns = 10**7
+    gpu.set_game(10**12, 1)
+    gpu.await_sample(pid=GAME, name=BUSY)
+    gpu.set_game(10**12 + work_ns, 1)
+    gpu.await_sample(pid=GAME, name=BUSY, value=lambda value: value > 0)
+    path = gpu.snapshot()
+    samples = Trace(path).counters.where(pid=GAME, name=BUSY)
+    busy = report_of(gpu.sandbox, path)["counters"][f"{BUSY} (game, pid {GAME})"]
+    assert busy["avg"] / 100 * (samples[-1].ts - samples[0].ts) == pytest.approx(work_ns, rel=1e-3)
+    assert (busy["unit"], busy["max"]) == ("%", max(samples.column("value")))
 
 
 def test_memory_is_unknown_once_the_client_has_gone(gpu):

@@ -13,6 +13,7 @@ import pytest
 
 from harness.gpu_tree import built_with
 from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
+from harness.scene import report_of, values
 from harness.traces import Trace, judge
 
 pytestmark = pytest.mark.vm
@@ -143,6 +144,23 @@ def test_record_holds_vsyncs_and_frames(scenario, user):
         assert len(frames) >= 120
         assert {frame.process.name for frame in frames} == {"kmscube"}
         assert len(vsyncs(seen, (frames[0].ts, frames[-1].end))) >= 10
+
+
+def test_the_report_counts_the_refreshes_without_a_frame(scenario, sandbox):
+    if not built_with("WITH_GL"):
+        pytest.skip("built without the GL shim")
+    seen = scenario("record_as_root")
+    first, *_, last = vsyncs(seen)
+    frames = Trace(seen.trace).slices.where(name="frame", ts=lambda ts: ts > first.ts,
+                                            args=lambda args: "cancelled" not in args,
+                                            end=lambda end: end < last.ts)
+    start = report_of(sandbox, seen.trace)["start"]
+    report = report_of(sandbox, seen.trace, "--from", f"{frames[0].end - start}ns",
+                       "--to", f"{frames[-1].end + 1 - start}ns")
+    # kmscube waits for each flip, so every frame but the last has one of these to itself.
+    refreshes = (frames[-1].end - frames[0].ts) / PERIOD_640X480
+    assert values(report, "frames_drawn") == [len(frames)]
+    assert values(report, "empty_vsyncs") == [pytest.approx(refreshes - len(frames) + 1, abs=2)]
 
 
 def test_perfetto_sees_the_same(scenario):
