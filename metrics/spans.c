@@ -75,13 +75,15 @@ add_to_tree(struct tree *tree, const struct timeline_event *span, uint32_t name)
 	node_stack *stack = &tree->stacks[span->track];
 	int64_t end_ns = span->ts_ns + span->duration_ns;
 	struct node *parent, *node;
+	bool nests;
 
-	while (stack->count > 0 && (stack->items[stack->count - 1].end_ns < end_ns ||
-				    stack->items[stack->count - 1].end_ns <= span->ts_ns))
+	while (stack->count > 0 && stack->items[stack->count - 1].end_ns <= span->ts_ns)
 		stack->count--;
-	if (stack->count == SPAN_TREE_MAX_DEPTH)
+	/* A span that does not nest stands alone, as it does once converted. */
+	nests = stack->count == 0 || stack->items[stack->count - 1].end_ns >= end_ns;
+	if (nests && stack->count == SPAN_TREE_MAX_DEPTH)
 		return 0;
-	parent = stack->count ? stack->items[stack->count - 1].node : &tree->root;
+	parent = nests && stack->count ? stack->items[stack->count - 1].node : &tree->root;
 	node = child_named(tree, parent, name);
 	if (!node)
 		return -ENOMEM;
@@ -89,7 +91,7 @@ add_to_tree(struct tree *tree, const struct timeline_event *span, uint32_t name)
 	node->total_ns += (double)span->duration_ns;
 	node->max_ns = MAX(node->max_ns, span->duration_ns);
 	parent->children_ns += (double)span->duration_ns;
-	return ARRAY_APPEND(stack, (struct open_node){ node, end_ns });
+	return nests ? ARRAY_APPEND(stack, (struct open_node){ node, end_ns }) : 0;
 }
 
 static int
