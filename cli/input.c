@@ -87,7 +87,15 @@ input_failed(struct input *input, int error)
 	else if (error == -E2BIG && input->format == INPUT_PERFETTO)
 		log_error("%s has over %d MiB of tracks and names, which is the limit", input->name,
 			  PERFETTO_READER_LIMIT_MIB);
-	else if (error == -ELOOP && input->format != INPUT_PERFETTO)
+	else if (error == -EOVERFLOW && input->format == INPUT_PERFETTO)
+		log_error("%s has compressed packets that unpack to over %d times their size, "
+			  "which is the limit; "
+			  "`traceconv decompress_packets` unpacks a real trace",
+			  input->name, PERFETTO_MAX_EXPANSION);
+	else if (error == -ELOOP && input->format == INPUT_PERFETTO)
+		log_error("%s has a compressed packet within another, which the format forbids",
+			  input->name);
+	else if (error == -ELOOP)
 		log_error("%s is JSON nested over %d levels deep, which is the limit", input->name,
 			  JSON_READER_MAX_DEPTH);
 	else if (error == -EMSGSIZE)
