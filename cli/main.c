@@ -20,7 +20,7 @@ static const struct command {
 	{ "snapshot", command_snapshot, "save what a session holds" },
 	{ "status", command_status, "show the sessions, the sources and the daemon's cost" },
 	{ "report", command_report, "turn a trace or a log into frame metrics" },
-	{ "convert", command_convert, "turn a trace into Chrome JSON" },
+	{ "convert", command_convert, "convert or merge Perfetto and Chrome JSON traces" },
 };
 
 static void

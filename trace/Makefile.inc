@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libtrace.la
 libtrace_la_SOURCES = \
+	trace/counters_before.c trace/counters_before.h \
 	trace/csv_number.c trace/csv_number.h \
 	trace/csv_row.c trace/csv_row.h \
 	trace/event.h \
@@ -12,6 +13,7 @@ libtrace_la_SOURCES = \
 	trace/frame_log_reader.c trace/frame_log_reader.h \
 	trace/id_map.c trace/id_map.h \
 	trace/input.h \
+	trace/json_clocks.c trace/json_clocks.h \
 	trace/json_flows.c trace/json_flows.h \
 	trace/json_lines.c trace/json_lines.h \
 	trace/json_number.c trace/json_number.h \
@@ -21,6 +23,11 @@ libtrace_la_SOURCES = \
 	trace/json_reader_private.h \
 	trace/json_reader_track.c \
 	trace/json_writer.c trace/json_writer.h \
+	trace/merge.c trace/merge.h \
+	trace/merge_duplicates.c \
+	trace/merge_place.c \
+	trace/merge_private.h \
+	trace/merge_tracks.c \
 	trace/notes.h \
 	trace/perfetto_fields.h \
 	trace/perfetto_intern.c trace/perfetto_intern.h \
@@ -37,6 +44,7 @@ libtrace_la_SOURCES = \
 	trace/perfetto_reader_track.c \
 	trace/perfetto_wire.h \
 	trace/perfetto_writer.c trace/perfetto_writer.h \
+	trace/replay.c trace/replay.h \
 	trace/text_lines.c trace/text_lines.h \
 	trace/text_table.c trace/text_table.h \
 	trace/timeline.c trace/timeline.h \

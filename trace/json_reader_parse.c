@@ -1,4 +1,5 @@
 /* yajl's callbacks: finds the events in the document, and collects the members of each. */
+#include "trace/json_clocks.h"
 #include "trace/json_number.h"
 #include "trace/json_reader_private.h"
 
@@ -182,6 +183,23 @@ enter_events(struct json_reader *reader)
 	return enter(reader, IN_EVENTS);
 }
 
+static int
+take_clock_value(struct json_reader *reader, enum value_type type, const char *text, size_t length)
+{
+	char digits[24];
+
+	if (reader->context == IN_CLOCK_LIST && type == VALUE_OBJECT) {
+		reader->clocks = (struct trace_clocks){ 0 };
+		return enter(reader, IN_CLOCKS);
+	}
+	if (reader->context == IN_CLOCKS && reader->clock && type == VALUE_NUMBER &&
+	    length < sizeof(digits)) {
+		*(char *)mempcpy(digits, text, length) = '\0';
+		*reader->clock = strtoull(digits, NULL, 10);
+	}
+	return SKIP_IT;
+}
+
 static NOINLINE int
 take_outer_value(struct json_reader *reader, enum value_type type, const char *text, size_t length)
 {
@@ -189,6 +207,10 @@ take_outer_value(struct json_reader *reader, enum value_type type, const char *t
 		reader->is_object = type == VALUE_OBJECT;
 		return type == VALUE_ARRAY ? enter_events(reader) : enter(reader, IN_DOCUMENT);
 	}
+	if (reader->context == IN_CLOCK_LIST || reader->context == IN_CLOCKS)
+		return take_clock_value(reader, type, text, length);
+	if (reader->section == SECTION_CLOCKS && type == VALUE_ARRAY)
+		return enter(reader, IN_CLOCK_LIST);
 	if (reader->section == SECTION_EVENTS && type == VALUE_ARRAY)
 		return enter_events(reader);
 	if (reader->section == SECTION_OTHER_DATA && type == VALUE_OBJECT)
@@ -207,6 +229,8 @@ take_outer_key(struct json_reader *reader, const char *text, size_t length)
 	}
 	if (reader->context == IN_OTHER_DATA)
 		reader->section = IS("judder_origin") ? SECTION_ORIGIN : SECTION_OTHER;
+	else if (IS(JSON_CLOCKS_KEY))
+		reader->section = SECTION_CLOCKS;
 	else if (IS("traceEvents"))
 		reader->section = SECTION_EVENTS;
 	else
@@ -301,6 +325,8 @@ on_key(void *context, const unsigned char *key, size_t length)
 		reader->field = IS("local")    ? FIELD_LOCAL_ID
 				: IS("global") ? FIELD_GLOBAL_ID
 					       : FIELD_OTHER;
+	else if (reader->context == IN_CLOCKS)
+		reader->clock = json_clock_named(&reader->clocks, text, length);
 	else
 		take_outer_key(reader, text, length);
 	return go_on(reader, r);
@@ -334,9 +360,10 @@ static int
 on_end(void *context)
 {
 	static const enum json_context outer[] = {
-		[IN_DOCUMENT] = IN_NOTHING, [IN_OTHER_DATA] = IN_DOCUMENT,
-		[IN_EVENTS] = IN_DOCUMENT,  [IN_EVENT] = IN_EVENTS,
-		[IN_ID2] = IN_EVENT,        [IN_ARGS] = IN_EVENT,
+		[IN_DOCUMENT] = IN_NOTHING,    [IN_OTHER_DATA] = IN_DOCUMENT,
+		[IN_EVENTS] = IN_DOCUMENT,     [IN_EVENT] = IN_EVENTS,
+		[IN_ID2] = IN_EVENT,           [IN_ARGS] = IN_EVENT,
+		[IN_CLOCK_LIST] = IN_DOCUMENT, [IN_CLOCKS] = IN_CLOCK_LIST,
 	};
 	struct json_reader *reader = context;
 	int r = 0;
@@ -349,6 +376,9 @@ on_end(void *context)
 	} else {
 		if (reader->context == IN_EVENT)
 			r = json_event_add(reader);
+		else if (reader->context == IN_CLOCKS && reader->clocks.realtime_ns)
+			r = ARRAY_APPEND(&timeline_builder_peek(reader->builder)->clocks,
+					 reader->clocks);
 		reader->context = outer[reader->context];
 	}
 	return go_on(reader, r);

@@ -103,6 +103,8 @@ enum json_context {
 	IN_NOTHING,
 	IN_DOCUMENT,
 	IN_OTHER_DATA,
+	IN_CLOCK_LIST,
+	IN_CLOCKS,
 	IN_EVENTS,
 	IN_EVENT,
 	IN_ID2,
@@ -112,6 +114,7 @@ enum json_context {
 enum json_section {
 	SECTION_OTHER,
 	SECTION_EVENTS,
+	SECTION_CLOCKS,
 	SECTION_OTHER_DATA,
 	SECTION_ORIGIN, /* within otherData */
 };
@@ -144,6 +147,8 @@ struct json_reader {
 	unsigned depth, n_skipped_levels;
 	bool is_object, has_event_list, has_phase;
 	char first_key[64];
+	struct trace_clocks clocks; /* the snapshot at hand */
+	uint64_t *clock;            /* the one of them that the last key names, or NULL */
 
 	struct raw_event event;
 	struct slice arg_key;

@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "trace/event_copy.h"
 #include "trace/id_map.h"
+#include "trace/json_clocks.h"
 #include "trace/json_flows.h"
 
 /* Linux's tids stay below 2^22. */
@@ -53,6 +54,7 @@ struct writer {
 	int32_t n_lanes;
 	uint64_t n_orphan_ends, n_lost_flows;
 	size_t early_size;
+	struct json_clocks clocks;
 	struct json_flows *flows;
 	struct json_lines lines;
 };
@@ -78,6 +80,7 @@ writer_header(struct trace_sink *sink, const struct trace_header *header)
 static int
 writer_clocks(struct trace_sink *sink, const struct trace_clocks *clocks)
 {
+	json_clocks_add(&writer_of(sink)->clocks, clocks);
 	return 0;
 }
 
@@ -381,7 +384,6 @@ writer_flush(struct trace_sink *sink)
 static int
 writer_finish(struct trace_sink *sink)
 {
-	static const char closing[] = "\n]}\n";
 	struct writer *writer = writer_of(sink);
 	int r = writer->flows ? json_flows_finish(writer->flows) : 0;
 
@@ -396,7 +398,9 @@ writer_finish(struct trace_sink *sink)
 			writer->notes,
 			"async spans left out of their flows, which JSON ties to threads: %" PRIu64,
 			writer->n_lost_flows);
-	json_lines_raw(&writer->lines, closing, sizeof(closing) - 1);
+	json_lines_raw(&writer->lines, "\n]", 2);
+	json_clocks_write(&writer->clocks, &writer->lines);
+	json_lines_raw(&writer->lines, "}\n", 2);
 	return json_lines_flush(&writer->lines);
 }
 

@@ -78,7 +78,7 @@ next_old_key(struct draft *draft, struct wire_message *keys)
 }
 
 /* The older form of nesting, where a dictionary is a list of keys and one of values. */
-static int
+static int /* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it */
 read_old_value(struct draft *draft, struct place place, struct wire_message message)
 {
 	struct wire_message keys = message;
@@ -175,7 +175,7 @@ read_plain(struct draft *draft, struct wire_message message, struct trace_arg *a
 	return has_value;
 }
 
-static int
+static int /* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it */
 read_nested(struct draft *draft, struct place place, struct wire_message message)
 {
 	struct wire_field field;

@@ -11,10 +11,10 @@ PROCESS, THREAD, LANE, COUNTER = range(4)
 class Script:
     """Calls to a trace_sink, in the order given. Tracks are their ids."""
 
-    def __init__(self):
+    def __init__(self, clocks=(1000, 400, 1_700_000_000 * 10**9)):
         self._words = []
         self._tracks = {}
-        self.clocks(1000, 400, 1_700_000_000 * 10**9)
+        self.clocks(*clocks)
 
     def clocks(self, boottime, monotonic, realtime):
         self._words += ["clocks", boottime, monotonic, realtime]

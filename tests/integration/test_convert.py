@@ -1,7 +1,6 @@
 """judder convert, on judder's own traces."""
 
 import gzip
-import json
 import math
 import os
 import resource
@@ -54,6 +53,8 @@ def test_the_file_has_one_event_a_line(sandbox):
 "id2":{"local":"0x3"}},
 {"ph":"C","ts":0.006,"pid":100,"tid":0,"cat":"gpu","name":"busy","unit":"%","gap":true,\
 "args":{"value":0.0}}
+],"judder_clocks":[
+{"boottime_ns":1000,"monotonic_ns":400,"realtime_ns":1700000000000000000}
 ]}
 """
 
@@ -198,6 +199,17 @@ def test_pipes_give_the_same_as_files(sandbox, source):
     assert piped.stdout == (sandbox.directory / "out.json").read_bytes()
 
 
+def test_formats_are_found_by_content_and_chosen_by_name_or_option(sandbox, source):
+    sandbox.judder("convert", source, "-o", "out.json")
+    sandbox.judder("convert", "out.json", "-o", "back.PFTRACE")
+    packed = gzip.compress((sandbox.directory / "out.json").read_bytes())
+    piped = sandbox.judder("convert", "-", "-o", "-", "--format", "perfetto", input=packed,
+                           text=False)
+
+    assert piped.stdout == (sandbox.directory / "back.PFTRACE").read_bytes()
+    assert len(Trace(sandbox.directory / "back.PFTRACE").slices) == len(Trace(source).slices)
+
+
 def test_a_stream_is_passed_on_as_it_comes(sandbox):
     data = two_outputs().write(sandbox.directory / "in.pftrace").read_bytes()
     process = sandbox.spawn("timeout", TIMEOUT, JUDDER, "convert", "-", "-o", "-", text=False,
@@ -221,13 +233,10 @@ def test_a_broken_file_gives_what_it_holds(sandbox, tail, note):
 
 @pytest.mark.parametrize("content, complaint", [
     (b"", "is empty"),
-    (b'{"traceEvents": []}', "is JSON already"),
-    (b"\n" + json.dumps([{"ph": "i", "ts": 1}] * 50).encode(), "is JSON already"),
-    (b"\xef\xbb\xbf[]", "is JSON already"),
-    (gzip.compress(b"\n\0", mtime=0), "gunzip"),
-    (b"fps,frametime\n60,16.7\n", "is not a Perfetto trace"),
-    (b"\n" * 5000, "is not a Perfetto trace"),
-], ids=["empty", "json", "json after a newline", "bom", "gzip", "csv", "blank lines"])
+    (b'{"a": 1}', "no \"traceEvents\" array"),
+    (b"fps,frametime\n60,16.7\n", "judder report reads CSV logs"),
+    (b'{"metrics": {}, "notes": []}', "a saved report"),
+], ids=["empty", "other json", "csv", "report"])
 def test_another_format_is_refused_and_the_old_output_kept(sandbox, content, complaint):
     (sandbox.directory / "in").write_bytes(content)
     (sandbox.directory / "out.json").write_text("old")
@@ -240,10 +249,15 @@ def test_another_format_is_refused_and_the_old_output_kept(sandbox, content, com
 @pytest.mark.parametrize("args, status, complaint", [
     (["in.pftrace"], 2, "-o OUT.json"),
     (["-o", "out.json"], 2, "FILE"),
-    (["in.pftrace", "in.pftrace", "-o", "out.json"], 2, "one Perfetto trace"),
-    (["in.pftrace", "-o", "out.pftrace"], 2, "into Chrome JSON"),
+    (["-", "-", "-o", "out.json"], 2, "only once"),
+    (["in.pftrace", "-o", "out.txt"], 2, "add --format"),
+    (["in.pftrace", "-o", "out.json.gz", "--format", "json"], 2, "pipe that into gzip"),
+    (["in.pftrace", "-o", "out.pftrace", "--format", "json"], 2, "contradicts"),
+    (["in.pftrace", "-o", "-", "--format", "xml"], 2, "json or perfetto"),
+    (["in.pftrace", "absent", "-o", "out.pftrace"], 1, "cannot read absent: No such file"),
+    (["in.pftrace", "-o", "/dev/full", "--format", "perfetto"], 1, "No space left"),
     (["absent", "-o", "out.json"], 1, "cannot read absent: No such file"),
-    ([".", "-o", "out.json"], 1, "cannot read .: Is a directory"),
+    ([".", "-o", "out.json"], 1, ". is a directory"),
     (["in.pftrace", "-o", "absent/out.json"], 1, "cannot write absent/out.json"),
     (["in.pftrace", "-o", "/dev/full"], 1, "No space left"),
 ])
@@ -262,6 +276,9 @@ def test_the_input_is_never_replaced(sandbox, source):
         with source.open("rb") as stdin:
             result = sandbox.judder("convert", name, "-o", "link.json", stdin=stdin, status=1)
         assert "both the input and the output" in result.stderr
+    two_outputs().write(sandbox.directory / "other")
+    result = sandbox.judder("convert", "other", source, "-o", source, status=1)
+    assert "both the input and the output" in result.stderr
     assert source.read_bytes() == data
 
 

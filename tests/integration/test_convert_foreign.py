@@ -267,6 +267,16 @@ def test_what_cannot_be_read_is_counted(sandbox, packets, warning, kept):
     assert len(warnings) == 1 and warning in warnings[0] and warnings[0].endswith(": 1")
 
 
+@pytest.mark.parametrize("inside, complaint", [
+    (lambda: packet((50, zlib.compress(PROCESS))), "within another"),
+    (lambda: packet((900, bytes(50_000))) * 1000, "over 200 times their size"),
+], ids=["nested", "expanding"])
+def test_abuse_of_compression_is_refused(sandbox, inside, complaint):
+    (sandbox.directory / "in.pftrace").write_bytes(PROCESS + packet((50, zlib.compress(inside()))))
+
+    assert complaint in sandbox.judder("convert", "in.pftrace", "-o", "a.json", status=1).stderr
+
+
 def test_endless_state_is_refused(sandbox):
     (sandbox.directory / "in.pftrace").write_bytes(
         PROCESS + packet((11, b"\xa0\x02\x01" * 17_000_000), (8, 5)))
