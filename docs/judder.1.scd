@@ -20,7 +20,7 @@ judder - record and measure what apps, the GPU and the display do
 
 *judder report* _FILE_ [*--format* _FORMAT_] [*-o* _FILE_] [_REPORT-OPTION_...]
 
-*judder convert* _FILE_ *-o* _OUT.json_
+*judder convert* _FILE_... *-o* _OUT_ [_OPTION_...]
 
 *judder help* [_SUBCOMMAND_] | *--version*
 
@@ -139,13 +139,26 @@ _docs/other-traces.md_ of judder's source.
 
 ## convert
 
-Converts the Perfetto trace _FILE_, or standard input for *-*, to Chrome's JSON
-trace format. A trace that is cut short gives what it holds. Whatever is left
-out is counted in a warning.
+Converts between Perfetto traces and Chrome's JSON trace format; the result has
+the original's report. A _FILE_ is recognised by its content, and may be gzipped,
+or *-* for standard input. A trace that is cut short gives what it holds.
+Whatever is left out is counted in a warning.
 
-*-o*, *--output* _FILE_
-	Where the JSON goes. It cannot be the input, or have an extension other than
-	*.json*.
+Several files are merged onto one timeline. Those of one boot keep their times,
+and those of another boot or machine are placed by the wall clock; a message
+says what was moved. Events that overlapping snapshots share are written once.
+
+*-o*, *--output* _OUT_
+	Where the result goes, or *-* for standard output. It cannot be an input.
+
+*--format* *json*|*perfetto*
+	The result's format. The default is Perfetto if _OUT_ ends in *.pftrace* or
+	*.perfetto-trace*, and JSON if it ends in *.json* or has no extension.
+
+*--counters-before*
+	Draw other writers' counters over the interval before each sample. The first
+	sample is dropped, and a gap follows the last. judder's own counters and
+	Perfetto's GPU counters are there already, and stay.
 
 # SESSION OPTIONS
 
