@@ -236,12 +236,10 @@ is_measured(const struct chromium *chromium, size_t number, int64_t *start_ns)
 	const struct work_frame *frame = &chromium->frames[number];
 	const time_list *ticks = &chromium->marker_ends[SERVICE];
 
-	if (frame->sides[SERVICE].groups)
-		*start_ns = frame->start_ns;
-	else if (number < ticks->count)
+	if (!frame->sides[SERVICE].groups && number < ticks->count)
 		*start_ns = number > 0 ? ticks->items[number - 1]
 				       : chromium->markers[SERVICE]->items[0]->ts_ns;
-	else if (frame->sides[DEVICE].groups)
+	else if (frame->sides[SERVICE].groups || frame->sides[DEVICE].groups)
 		*start_ns = frame->start_ns;
 	else
 		return false;

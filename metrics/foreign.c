@@ -13,34 +13,9 @@ const char *const foreign_arg_names[] = {
 };
 
 size_t
-lower_bound(const void *key, const void *items, size_t count, size_t item_size,
-	    int (*compare)(const void *key, const void *item))
-{
-	size_t low = 0, high = count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare(key, (const char *)items + middle * item_size) > 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-static int
-time_to_start(const void *ts_ns, const void *item)
-{
-	const struct timeline_event *const *event = item;
-
-	return COMPARE(*(const int64_t *)ts_ns, (*event)->ts_ns);
-}
-
-size_t
 events_from(const event_list *events, int64_t ts_ns)
 {
-	return ARRAY_LOWER_BOUND(events, &ts_ns, time_to_start);
+	return ARRAY_COUNT_BEFORE(events, event, (*event)->ts_ns < ts_ns);
 }
 
 void

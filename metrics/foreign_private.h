@@ -75,14 +75,6 @@ event_end(const struct timeline_event *event)
 	return event->ts_ns + event->duration_ns;
 }
 
-/* The index of the first item that is not below `key`, or `count`. */
-size_t lower_bound(const void *key, const void *items, size_t count, size_t item_size,
-		   int (*compare)(const void *key, const void *item));
-
-#define ARRAY_LOWER_BOUND(array, key, compare)                                                \
-	lower_bound(key, (array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), \
-		    compare)
-
 /* The index of the first event that starts at or after `ts_ns`, or the count. */
 size_t events_from(const event_list *events, int64_t ts_ns);
 

@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "metrics/statistics.h"
-#include "trace/timeline.h"
+
+/* Thirty years, which leaves room in an int64_t. */
+#define MAX_NS 1e18
 
 /* How far the usual step of a clock may be from the frame time, as a share of it. */
 #define UNIT_TOLERANCE 0.2
@@ -25,7 +27,7 @@ frame_log_row_is_older_than_log(const struct frame_log *log, const struct frame_
 static int64_t
 to_integer(double ns)
 {
-	return llround(fmin(ns, (double)(TIMELINE_MAX_NS / 2)));
+	return llround(fmin(ns, MAX_NS));
 }
 
 /* PresentMon's depends on its version and options: seconds, ms, or a counter at 10 MHz. */
@@ -65,7 +67,7 @@ find_unit(const struct frame_log *log, uint32_t chain, double *out_ns)
 		step = previous ? row->cells[COLUMN_CLOCK] - previous->cells[COLUMN_CLOCK] : 0;
 		if (step < 0 && row != &log->rows.items[log->rows.count - 1])
 			return 0;
-		if (step > 1e-12)
+		if (previous && step > 1e-12)
 			units_ns[n_steps++] =
 				length_ns(info->is_frame_start ? previous : row) / step;
 		previous = row;

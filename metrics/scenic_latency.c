@@ -124,19 +124,18 @@ by_request_and_order(const void *a, const void *b)
 	return order ? order : COMPARE(first->event, second->event);
 }
 
-static int
-by_request_and_time(const void *a, const void *b)
+static bool
+is_before(const struct update *a, const struct update *b)
 {
-	const struct update *first = a, *second = b;
-	int order = compare_requests(first, second);
+	int order = compare_requests(a, b);
 
-	return order ? order : COMPARE(first->ts_ns, second->ts_ns);
+	return order ? order < 0 : a->ts_ns < b->ts_ns;
 }
 
 static const struct timeline_event *
 find_apply(const update_list *applied, const struct update *update)
 {
-	size_t index = ARRAY_LOWER_BOUND(applied, update, by_request_and_time);
+	size_t index = ARRAY_COUNT_BEFORE(applied, apply, is_before(apply, update));
 
 	if (index == applied->count || compare_requests(update, &applied->items[index]) != 0)
 		return NULL;

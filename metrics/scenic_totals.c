@@ -42,18 +42,12 @@ by_key_and_position(const void *a, const void *b)
 					 : COMPARE(first->position, second->position);
 }
 
-static int
-by_start(const void *a, const void *b)
-{
-	return COMPARE(((const struct entry *)a)->ts_ns, ((const struct entry *)b)->ts_ns);
-}
-
 /* The first with a key not below `key`, leaving out those with that key before `position`. */
 static const struct entry *
 find_from(const entry_list *list, int64_t key, size_t position)
 {
 	struct entry wanted = { .key = key, .position = position };
-	size_t index = ARRAY_LOWER_BOUND(list, &wanted, by_key_and_position);
+	size_t index = ARRAY_COUNT_BEFORE(list, entry, by_key_and_position(entry, &wanted) < 0);
 
 	return index < list->count ? &list->items[index] : NULL;
 }
@@ -114,7 +108,7 @@ count_misses(const struct totals *totals, const struct entry *render, const stru
 	if (shown->value <= render->value ||
 	    (uint64_t)shown->value - (uint64_t)render->value <= LATE_MARGIN_NS)
 		return 0;
-	first = ARRAY_LOWER_BOUND(&totals->vsyncs, render, by_start);
+	first = ARRAY_COUNT_BEFORE(&totals->vsyncs, entry, entry->ts_ns < render->ts_ns);
 	vsync = find_from(&totals->vsyncs_by_timestamp, shown->value, first);
 	return vsync && vsync->key == shown->value ? vsync->position - first : 0;
 }
