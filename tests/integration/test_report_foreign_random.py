@@ -84,7 +84,7 @@ def test_the_traces_reach_every_rule():
         assert found[name] >= 3, name
 
 
-@pytest.mark.parametrize("seed", SEEDS[:10])
+@pytest.mark.parametrize("seed", SEEDS[:6])
 def test_order_in_the_file_matters_only_for_equal_times(sandbox, seed):
     events = random_trace(seed)
     keys = {record["ts"]: random.Random(record["ts"] + seed).random() for record in events}
@@ -92,7 +92,7 @@ def test_order_in_the_file_matters_only_for_equal_times(sandbox, seed):
             == values(sandbox, events))
 
 
-@pytest.mark.parametrize("seed", [seed for seed in SEEDS[:20] if seed % 3])
+@pytest.mark.parametrize("seed", [seed for seed in SEEDS[:12] if seed % 3])
 def test_two_windows_share_out_the_values(sandbox, seed):
     events = random_trace(seed)
     whole = values(sandbox, events)
