@@ -2,6 +2,14 @@
 
 #include "base/cleanup.h"
 
+static void
+metric_free(struct metric *metric)
+{
+	free(metric->values.items);
+	free(metric->frames.items);
+	free(metric);
+}
+
 void
 metric_set_deinit(struct metric_set *set)
 {
@@ -10,9 +18,7 @@ metric_set_deinit(struct metric_set *set)
 	HASH_CLEAR(hh, set->metrics);
 	for (; metric; metric = next) {
 		next = metric->hh.next;
-		free(metric->values.items);
-		free(metric->frames.items);
-		free(metric);
+		metric_free(metric);
 	}
 	free(set->frames.items);
 	*set = (struct metric_set){ 0 };
@@ -31,6 +37,17 @@ const struct metric *
 metric_find(const struct metric_set *set, const char *name)
 {
 	return find(set, name);
+}
+
+void
+metric_remove(struct metric_set *set, const char *name)
+{
+	struct metric *metric = find(set, name);
+
+	if (!metric)
+		return;
+	HASH_DEL(set->metrics, metric);
+	metric_free(metric);
 }
 
 struct metric *

@@ -52,6 +52,9 @@ void metric_set_deinit(struct metric_set *set);
 
 const struct metric *metric_find(const struct metric_set *set, const char *name);
 
+/* If it is there. */
+void metric_remove(struct metric_set *set, const char *name);
+
 /* Makes the metric with its first value, so that one with no data is absent. */
 void metric_add(struct metric_set *set, const char *name, enum metric_unit unit, double value);
 

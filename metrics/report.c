@@ -25,28 +25,43 @@ report_free(struct report *report)
 	}
 	ARRAY_FOR_EACH (span, &report->spans)
 		free(span->name);
-	ARRAY_FOR_EACH (note, &report->notes)
-		free(*note);
-	ARRAY_FOR_EACH (choice, &report->choices)
-		free(*choice);
 	free(report->surfaces.items);
 	free(report->missed.items);
 	free(report->counters.items);
 	free(report->spans.items);
-	free(report->notes.items);
-	free(report->choices.items);
+	text_list_free(&report->notes);
+	text_list_free(&report->choices);
 	free(report);
 }
 
-static PRINTF_LIKE(3, 0) void add_text(struct report *report, text_list *list, const char *format,
-				       va_list args)
+static PRINTF_LIKE(2, 0) int add_text(text_list *list, const char *format, va_list args)
 {
 	char *text;
 
 	if (ARRAY_RESERVE(list, list->count + 1) < 0 || vasprintf(&text, format, args) < 0)
-		report->is_incomplete = true;
-	else
-		list->items[list->count++] = text;
+		return -ENOMEM;
+	list->items[list->count++] = text;
+	return 0;
+}
+
+int
+text_list_add(text_list *list, const char *format, ...)
+{
+	va_list args;
+	int r;
+
+	va_start(args, format);
+	r = add_text(list, format, args);
+	va_end(args);
+	return r;
+}
+
+void
+text_list_free(text_list *list)
+{
+	ARRAY_FOR_EACH (text, list)
+		free(*text);
+	free(list->items);
 }
 
 void
@@ -55,7 +70,7 @@ report_note(struct report *report, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	add_text(report, &report->notes, format, args);
+	report->is_incomplete |= add_text(&report->notes, format, args) < 0;
 	va_end(args);
 }
 
@@ -65,8 +80,22 @@ report_add_choice(struct report *report, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	add_text(report, &report->choices, format, args);
+	report->is_incomplete |= add_text(&report->choices, format, args) < 0;
 	va_end(args);
+}
+
+bool
+report_choose_surface(struct report *report, const char *wanted, int32_t pid, const char *name)
+{
+	char number[16];
+	size_t length = (size_t)snprintf(number, sizeof(number), "%" PRId32, pid);
+	bool is_chosen = strcmp(wanted, name) == 0 || strcmp(wanted, number) == 0 ||
+			 (strncmp(wanted, number, length) == 0 && wanted[length] == ':' &&
+			  strcmp(wanted + length + 1, name) == 0);
+
+	report_add_choice(report, "%s:%s", number, name);
+	report->has_chosen |= is_chosen;
+	return is_chosen;
 }
 
 void

@@ -59,6 +59,10 @@ struct span_node {
 
 typedef ARRAY_OF(char *) text_list;
 
+/* 0 or -ENOMEM. */
+int text_list_add(text_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
+void text_list_free(text_list *list);
+
 struct report {
 	const char *source;  /* what the frames are from: "judder", "Chromium", ...; NULL if none */
 	int64_t start_ns;    /* of the input, on the clock of every ts_ns */
@@ -92,6 +96,10 @@ void report_note_count(struct report *report, const char *text, uint64_t count);
 struct trace_notes report_notes(struct report *report);
 
 void report_add_choice(struct report *report, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Adds a surface to the choices. True if `wanted` is its NAME, PID or PID:NAME. */
+bool report_choose_surface(struct report *report, const char *wanted, int32_t pid,
+			   const char *name);
 
 /* 0, or -ENOMEM if anything is missing from it for that reason. */
 int report_status(const struct report *report);

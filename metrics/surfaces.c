@@ -45,19 +45,6 @@ is_listed(const char *list, const char *name)
 	return false;
 }
 
-/* By NAME, PID or PID:NAME. */
-static bool
-is_wanted(const char *wanted, const struct indexed_surface *surface)
-{
-	char pid[16];
-	size_t length = (size_t)snprintf(pid, sizeof(pid), "%" PRId32, surface->pid);
-
-	if (strcmp(wanted, surface->key.name) == 0 || strcmp(wanted, pid) == 0)
-		return true;
-	return strncmp(wanted, pid, length) == 0 && wanted[length] == ':' &&
-	       strcmp(wanted + length + 1, surface->key.name) == 0;
-}
-
 static void
 note_if_stuck(struct measuring *measuring, const struct indexed_surface *surface)
 {
@@ -229,11 +216,9 @@ surfaces_measure(const struct labelled *trace, const struct machine *machine,
 	     surface = surface->hh.next) {
 		report->has_surfaces = true;
 		if (options->surface) {
-			report_add_choice(report, "%" PRId32 ":%s", surface->pid,
-					  surface->key.name);
-			if (!is_wanted(options->surface, surface))
+			if (!report_choose_surface(report, options->surface, surface->pid,
+						   surface->key.name))
 				continue;
-			report->has_chosen = true;
 			if (surface->key.process != TIMELINE_NO_TRACK)
 				is_chosen[surface->key.process] = true;
 		}
