@@ -11,6 +11,7 @@ judder_SOURCES = \
 	cli/input.c cli/input.h \
 	cli/input_format.c cli/input_format.h \
 	cli/json_document.c cli/json_document.h \
+	cli/json_walk.c cli/json_walk.h \
 	cli/locate.c cli/locate.h \
 	cli/main.c \
 	cli/options.c cli/options.h \
@@ -26,6 +27,8 @@ judder_SOURCES = \
 	cli/report_json.c \
 	cli/report_text.c \
 	cli/run.c \
+	cli/saved_report.c cli/saved_report.h \
+	cli/saved_report_parser.c cli/saved_report_parser.h \
 	cli/second_look.c cli/second_look.h \
 	cli/session_options.c cli/session_options.h \
 	cli/signals.c cli/signals.h \

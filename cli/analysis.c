@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/saved_report.h"
 #include "metrics/frame_log.h"
 #include "metrics/measure.h"
 #include "trace/frame_log_reader.h"
@@ -99,7 +100,7 @@ analyse_input(struct input *input, const struct report_options *options, struct 
 		r = analyse_log(input, options, report);
 		break;
 	default:
-		r = input_refuse(input, "no trace");
+		r = saved_report_read(input, options, report);
 	}
 	if (r < 0)
 		return r;

@@ -136,6 +136,16 @@ json_add_string(struct json_document *json, const char *key, const char *value)
 }
 
 void
+json_add_strings(struct json_document *json, const char *key, const char *const *values,
+		 size_t count)
+{
+	json_begin_array(json, key);
+	for (size_t i = 0; i < count; i++)
+		put_text(json, values[i]);
+	json_end_array(json);
+}
+
+void
 json_add_bool(struct json_document *json, const char *key, bool value)
 {
 	put_key(json, key);

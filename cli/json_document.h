@@ -30,6 +30,9 @@ void json_add_integer(struct json_document *json, const char *key, int64_t value
 void json_add_count(struct json_document *json, const char *key, uint64_t value);
 void json_add_seconds(struct json_document *json, const char *key, uint64_t ns);
 
+void json_add_strings(struct json_document *json, const char *key, const char *const *values,
+		      size_t count);
+
 /* What is not finite becomes null. */
 void json_add_number(struct json_document *json, const char *key, double value);
 

@@ -219,8 +219,8 @@ report_write_csv(const struct report *report, FILE *out)
 			    "--surface, or use --format json for all",
 			    MAX_METRIC_COLUMNS);
 	if (report_main_set(report)->frames.count == 0)
-		log_warning("there are no frames, so the table has no rows; --format json shows "
-			    "what else there is");
+		log_warning("the table has no rows, since the input has no frames or is a saved "
+			    "report; --format json shows what there is");
 
 	r = write_header(&table);
 	for (size_t i = 0; r == 0 && i < report->surfaces.count; i++)

@@ -6,6 +6,12 @@
 
 #include "metrics/report.h"
 
+/* The figures of a missed frame, for writing and reading them. The last key is NULL. */
+extern const struct evidence_field {
+	const char *key;
+	size_t offset; /* of a double */
+} evidence_fields[];
+
 static inline const char *
 report_timing_name(enum frame_timing timing)
 {

@@ -4,6 +4,18 @@
 #include "cli/report_formats.h"
 #include "metrics/statistics.h"
 
+const struct evidence_field evidence_fields[] = {
+	{ "late_by_ms", offsetof(struct missed_frame, late_by) },
+	{ "refresh_ms", offsetof(struct missed_frame, refresh) },
+	{ "frame_time_ms", offsetof(struct missed_frame, frame_time) },
+	{ "usual_frame_time_ms", offsetof(struct missed_frame, usual_frame_time) },
+	{ "cpu_time_ms", offsetof(struct missed_frame, cpu_time) },
+	{ "usual_cpu_time_ms", offsetof(struct missed_frame, usual_cpu_time) },
+	{ "gpu_time_ms", offsetof(struct missed_frame, gpu_time) },
+	{ "usual_gpu_time_ms", offsetof(struct missed_frame, usual_gpu_time) },
+	{ NULL, 0 },
+};
+
 static int
 put_metric(struct json_document *json, const struct metric *metric)
 {
@@ -64,24 +76,15 @@ put_surfaces(struct json_document *json, const struct report *report)
 }
 
 static void
-put_if_known(struct json_document *json, const char *key, double value)
-{
-	if (isfinite(value))
-		json_add_number(json, key, value);
-}
-
-static void
 put_evidence(struct json_document *json, const struct missed_frame *missed)
 {
 	json_begin_object(json, "evidence");
-	put_if_known(json, "late_by_ms", missed->late_by);
-	put_if_known(json, "refresh_ms", missed->refresh);
-	put_if_known(json, "frame_time_ms", missed->frame_time);
-	put_if_known(json, "usual_frame_time_ms", missed->usual_frame_time);
-	put_if_known(json, "cpu_time_ms", missed->cpu_time);
-	put_if_known(json, "usual_cpu_time_ms", missed->usual_cpu_time);
-	put_if_known(json, "gpu_time_ms", missed->gpu_time);
-	put_if_known(json, "usual_gpu_time_ms", missed->usual_gpu_time);
+	for (const struct evidence_field *field = evidence_fields; field->key; field++) {
+		const double *value = (const void *)((const char *)missed + field->offset);
+
+		if (isfinite(*value))
+			json_add_number(json, field->key, *value);
+	}
 	json_end_object(json);
 }
 
@@ -176,10 +179,8 @@ report_write_json(const struct report *report, FILE *out)
 	put_counters(json, report);
 	if (report->spans.count > 0)
 		put_span_tree(json, report);
-	json_begin_array(json, "notes");
-	ARRAY_FOR_EACH (note, &report->notes)
-		json_add_string(json, NULL, *note);
-	json_end_array(json);
+	json_add_strings(json, "notes", (const char *const *)report->notes.items,
+			 report->notes.count);
 	json_end_object(json);
 	return json_document_status(json);
 }

@@ -1,0 +1,183 @@
+#include "cli/json_walk.h"
+
+#include <string.h>
+#include <yajl/yajl_parse.h>
+
+#include "base/array.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define CHUNK_SIZE ((size_t)64 * 1024)
+/* yajl reads an unfinished token again with each chunk, so a huge one would cost its square. */
+#define MAX_TOKEN_CHUNKS 256
+
+typedef ARRAY_OF(char) text_buffer;
+
+struct walk {
+	struct json_visitor visitor;
+	int places[JSON_WALK_MAX_DEPTH + 1];
+	size_t depth;
+	text_buffer key, text;
+	unsigned n_idle_chunks;
+	int error;
+};
+
+/* yajl's callbacks return whether to go on. */
+static int
+goes_on(struct walk *walk, int r)
+{
+	walk->n_idle_chunks = 0;
+	walk->error = MIN(r, 0);
+	return r >= 0;
+}
+
+static int
+store(text_buffer *buffer, const void *text, size_t length)
+{
+	if (ARRAY_RESERVE(buffer, length + 1) < 0)
+		return -ENOMEM;
+	memcpy(buffer->items, text, length);
+	buffer->items[length] = '\0';
+	return 0;
+}
+
+static int
+visit(struct walk *walk, enum json_type type, const void *text, size_t length)
+{
+	int r = store(&walk->text, text, length);
+	struct json_value value = { type, walk->key.items, walk->text.items };
+
+	if (r < 0)
+		return r;
+	if (type == JSON_STRING)
+		text_make_utf8(walk->text.items, length);
+	r = walk->visitor.visit(walk->visitor.context, walk->places[walk->depth], &value);
+	walk->key.items[0] = '\0';
+	return r;
+}
+
+static int
+on_null(void *walk)
+{
+	return goes_on(walk, visit(walk, JSON_NULL, "", 0));
+}
+
+static int
+on_bool(void *walk, int value)
+{
+	const char *text = value ? "true" : "false";
+
+	return goes_on(walk, visit(walk, JSON_BOOL, text, strlen(text)));
+}
+
+static int
+on_number(void *walk, const char *text, size_t length)
+{
+	return goes_on(walk, visit(walk, JSON_NUMBER, text, length));
+}
+
+static int
+on_string(void *walk, const unsigned char *text, size_t length)
+{
+	return goes_on(walk, visit(walk, JSON_STRING, text, length));
+}
+
+static int
+on_key(void *context, const unsigned char *text, size_t length)
+{
+	struct walk *walk = context;
+	int r = store(&walk->key, text, length);
+
+	if (r == 0)
+		text_make_utf8(walk->key.items, length);
+	return goes_on(walk, r);
+}
+
+static int
+enter(struct walk *walk, enum json_type type)
+{
+	int place = walk->depth < JSON_WALK_MAX_DEPTH ? visit(walk, type, "", 0) : -ELOOP;
+
+	if (place >= 0)
+		walk->places[++walk->depth] = place;
+	return goes_on(walk, place);
+}
+
+static int
+on_object(void *walk)
+{
+	return enter(walk, JSON_OBJECT);
+}
+
+static int
+on_array(void *walk)
+{
+	return enter(walk, JSON_ARRAY);
+}
+
+static int
+on_end(void *context)
+{
+	struct walk *walk = context;
+
+	return goes_on(walk,
+		       walk->visitor.leave(walk->visitor.context, walk->places[walk->depth--]));
+}
+
+static ssize_t
+read_chunk(struct trace_input input, unsigned char *chunk)
+{
+	ssize_t got = 1;
+	size_t size = 0;
+
+	while (size < CHUNK_SIZE &&
+	       (got = input.read(input.context, chunk + size, CHUNK_SIZE - size)) > 0)
+		size += (size_t)got;
+	return got < 0 ? got : (ssize_t)size;
+}
+
+static int
+parse(struct walk *walk, yajl_handle parser, struct trace_input input, unsigned char *chunk)
+{
+	const size_t mark_size = strlen(BYTE_ORDER_MARK);
+	ssize_t got = read_chunk(input, chunk);
+
+	if (got >= (ssize_t)mark_size && memcmp(chunk, BYTE_ORDER_MARK, mark_size) == 0)
+		memset(chunk, ' ', mark_size);
+	for (; got > 0; got = read_chunk(input, chunk))
+		if (++walk->n_idle_chunks > MAX_TOKEN_CHUNKS ||
+		    yajl_parse(parser, chunk, (size_t)got) != yajl_status_ok)
+			return walk->error ?: -EILSEQ;
+	if (got < 0)
+		return (int)got;
+	return yajl_complete_parse(parser) == yajl_status_ok ? 0 : walk->error ?: -EILSEQ;
+}
+
+int
+json_walk(struct trace_input input, struct json_visitor visitor)
+{
+	static const yajl_callbacks callbacks = {
+		.yajl_null = on_null,
+		.yajl_boolean = on_bool,
+		.yajl_number = on_number,
+		.yajl_string = on_string,
+		.yajl_start_map = on_object,
+		.yajl_map_key = on_key,
+		.yajl_end_map = on_end,
+		.yajl_start_array = on_array,
+		.yajl_end_array = on_end,
+	};
+	struct walk walk = { .visitor = visitor };
+	autofree unsigned char *chunk = malloc(CHUNK_SIZE);
+	yajl_handle parser = yajl_alloc(&callbacks, NULL, &walk);
+	int r = parser && chunk ? store(&walk.key, "", 0) : -ENOMEM;
+
+	if (r == 0)
+		r = parse(&walk, parser, input, chunk);
+	if (parser)
+		yajl_free(parser);
+	free(walk.key.items);
+	free(walk.text.items);
+	return r;
+}
