@@ -5,6 +5,12 @@ judder_SOURCES = \
 	cli/child_environment.c cli/child_environment.h \
 	cli/client.c cli/client.h \
 	cli/commands.h \
+	cli/compare.c \
+	cli/compare_json.c \
+	cli/compare_rule.c cli/compare_rule.h \
+	cli/compare_side.c cli/compare_side.h \
+	cli/compare_text.c \
+	cli/comparison.c cli/comparison.h \
 	cli/convert.c \
 	cli/descendants.c cli/descendants.h \
 	cli/gunzip.c cli/gunzip.h \

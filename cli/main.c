@@ -21,6 +21,7 @@ static const struct command {
 	{ "status", command_status, "show the sessions, the sources and the daemon's cost" },
 	{ "report", command_report, "turn a trace or a log into frame metrics" },
 	{ "convert", command_convert, "convert or merge Perfetto and Chrome JSON traces" },
+	{ "compare", command_compare, "show what changed between runs, or fail on it" },
 };
 
 static void

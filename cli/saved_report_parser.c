@@ -323,6 +323,8 @@ visit(void *parser, int place, const struct json_value *value)
 {
 	if (value->type != JSON_OBJECT && value->type != JSON_ARRAY)
 		return take(parser, place, value);
+	if (place == IN_VALUES)
+		return take_sample(parser, value) ?: IN_UNKNOWN;
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
 		if ((int)paths[i].from == place && paths[i].type == value->type &&
 		    (!paths[i].key || is_key(value, paths[i].key)))

@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libmetrics.la
 libmetrics_la_SOURCES = \
+	metrics/change.c metrics/change.h \
 	metrics/chromium.c \
 	metrics/counters.c metrics/counters.h \
 	metrics/foreign.c metrics/foreign.h \
@@ -17,6 +18,7 @@ libmetrics_la_SOURCES = \
 	metrics/recent.c metrics/recent.h \
 	metrics/render_threads.c metrics/render_threads.h \
 	metrics/report.c metrics/report.h \
+	metrics/runs.c metrics/runs.h \
 	metrics/scenic.c \
 	metrics/scenic_latency.c \
 	metrics/scenic_totals.c \
@@ -24,7 +26,8 @@ libmetrics_la_SOURCES = \
 	metrics/statistics.c metrics/statistics.h \
 	metrics/surface_index.c metrics/surface_index.h \
 	metrics/surface_metrics.c metrics/surface_metrics.h \
-	metrics/surfaces.c metrics/surfaces.h
+	metrics/surfaces.c metrics/surfaces.h \
+	metrics/uncertainty.c metrics/uncertainty.h
 libmetrics_la_LIBADD = -lm
 
 check_PROGRAMS += tests/integration/programs/timed_frames
@@ -32,8 +35,9 @@ tests_integration_programs_timed_frames_LDADD = libjudder.la
 tests_integration_programs_timed_frames_LDFLAGS = $(helper_ldflags)
 
 if HAVE_CMOCKA
-check_PROGRAMS += tests/unit/test_frame_engine tests/unit/test_statistics
-TESTS += tests/unit/test_frame_engine tests/unit/test_statistics
+check_PROGRAMS += tests/unit/test_change tests/unit/test_frame_engine tests/unit/test_statistics
+TESTS += tests/unit/test_change tests/unit/test_frame_engine tests/unit/test_statistics
+tests_unit_test_change_LDADD = libmetrics.la $(unit_ldadd)
 tests_unit_test_frame_engine_LDADD = libmetrics.la $(unit_ldadd)
 tests_unit_test_statistics_LDADD = libmetrics.la $(unit_ldadd)
 endif

@@ -1,0 +1,33 @@
+/* The difference between two sets of runs, and whether it passes a threshold. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "metrics/uncertainty.h"
+
+/* One statistic, in each of at least one run. */
+struct run_estimates {
+	const struct estimate *runs;
+	size_t count;
+};
+
+struct change {
+	double old_value, new_value; /* the means of the runs */
+	struct estimate difference;  /* new - old */
+	struct estimate percent;     /* the same, of the old value; NAN if that is 0 */
+	bool is_replicated;          /* the interval includes the variation between runs */
+};
+
+enum evidence {
+	EVIDENCE_WITHIN, /* the measured change is not past the threshold */
+	EVIDENCE_WEAK,   /* it is, but that may be chance */
+	EVIDENCE_PAST,
+};
+
+struct change change_between(struct run_estimates old_runs, struct run_estimates new_runs);
+
+/* Whether there is a rise (`sign` 1) or a fall (-1) of more than `size`, which is not negative. */
+enum evidence change_exceeds(const struct change *change, int sign, double size);
+
+/* From 0, any change is past any percentage. */
+enum evidence change_exceeds_percent(const struct change *change, int sign, double percent);
