@@ -12,37 +12,31 @@
 #define ROW_FORMAT " %9s %9s %9s %9s %9s  %-7s  "
 
 static struct formatted
-figure(double value, enum metric_unit unit, const char *sign, const char *suffix)
+figure(double value, enum metric_unit unit, bool is_signed, const char *suffix)
 {
 	bool is_whole = unit == METRIC_COUNT && fabs(value - round(value)) < 0.05;
 	int decimals = unit == METRIC_COUNT ? !is_whole : decimals_for(value);
+	double shown = is_whole ? round(value) : value;
+	const char *sign = shown < 0 ? "-" : shown > 0 && is_signed ? "+" : "";
 	struct formatted out = { "?" };
 
-	/* Or it would be shown as -0. */
-	if (is_whole)
-		value = round(value) + 0.0;
-	if (isfinite(value) && fabs(value) >= 1e6)
-		snprintf(out.text, sizeof(out.text), "%s%.1e%s", sign, value, suffix);
-	else if (isfinite(value))
-		snprintf(out.text, sizeof(out.text), "%s%.*f%s", sign, decimals, value, suffix);
+	if (isfinite(shown) && fabs(shown) >= 1e6)
+		snprintf(out.text, sizeof(out.text), "%s%.1e%s", sign, fabs(shown), suffix);
+	else if (isfinite(shown))
+		snprintf(out.text, sizeof(out.text), "%s%.*f%s", sign, decimals, fabs(shown),
+			 suffix);
 	return out;
 }
 
 static struct formatted
 show_value(const struct row *row, double value)
 {
-	return figure(value, row_unit(row), "", "");
+	return figure(value, row_unit(row), false, "");
 }
 
 struct shown_change {
 	struct formatted value, low, high;
 };
-
-static struct formatted
-signed_figure(double value, enum metric_unit unit, const char *suffix)
-{
-	return figure(value, unit, value > 0 ? "+" : "", suffix);
-}
 
 static struct shown_change
 show_change(const struct row *row, bool wants_percent)
@@ -52,9 +46,9 @@ show_change(const struct row *row, bool wants_percent)
 	enum metric_unit unit = in_percent ? METRIC_COUNT : row_unit(row);
 	const char *suffix = in_percent ? "%" : "";
 
-	return (struct shown_change){ signed_figure(change->value, unit, suffix),
-				      signed_figure(change->low, unit, suffix),
-				      signed_figure(change->high, unit, suffix) };
+	return (struct shown_change){ figure(change->value, unit, true, suffix),
+				      figure(change->low, unit, true, suffix),
+				      figure(change->high, unit, true, suffix) };
 }
 
 static int

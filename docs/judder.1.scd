@@ -20,6 +20,8 @@ judder - record and measure what apps, the GPU and the display do
 
 *judder report* _FILE_ [*--format* _FORMAT_] [*-o* _FILE_] [_REPORT-OPTION_...]
 
+*judder compare* _OLD_ _NEW_ [*--fail-on* _RULE_]... [*--json*] [*-o* _FILE_] [_REPORT-OPTION_...]
+
 *judder convert* _FILE_... *-o* _OUT_ [_OPTION_...]
 
 *judder help* [_SUBCOMMAND_] | *--version*
@@ -136,6 +138,39 @@ In the text, each bar of the sparkline is the longest frame of its stretch. The
 lowest bar is the median or less, and the highest is the longest frame, or twice
 the median if that is more. The metrics are defined in _docs/metrics.md_ and
 _docs/other-traces.md_ of judder's source.
+
+## compare
+
+Shows how each metric changed from _OLD_ to _NEW_, with a 95% confidence
+interval that allows for frames being correlated. Each side is anything that
+*report* reads, a report saved as JSON, or a folder with such a file for each
+run. One run a side cannot show how runs vary, so on a noisy machine give three
+or more. What a folder holds besides runs is skipped, with a warning.
+
+*--fail-on* _RULE_
+	Exit with status 1 if a change is clearly past a threshold, or if either side
+	lacks the metric. It may be repeated. _RULE_ is _METRIC_[*.*_STAT_], and then
+	*>+*_N_ for a rise or *<-*_N_ for a fall, such as *'frame_time.p99>+10%'*,
+	*'fps<-5%'* or *'frames_dropped>+3'*. _STAT_ is *avg* (the default), *median*,
+	*p95*, *p99*, *min*, *max*, *stddev* or *count*. _N_ is in the metric's unit,
+	unless *%*, *s*, *ms*, *us*, *ns* or *fps* follows.
+
+	With one run a side, the whole interval must be past the threshold. With
+	more, the measured change must be, and the interval must exclude no change. A
+	change that is past it on weaker evidence is _unsure_, and does not fail.
+
+*--format* *text*|*json*
+	The default is text, unless the name after *-o* ends in _.json_.
+
+*--json*
+	The same as *--format json*.
+
+*-o*, *--output* _FILE_
+	Write the result here. It cannot be one of the runs.
+
+The report options apply to every run. A saved report takes only *--surface*,
+and is otherwise used as it was saved. _docs/compare.md_ of judder's source has
+the method, its error rates and the fields of the JSON.
 
 ## convert
 

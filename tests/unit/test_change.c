@@ -269,7 +269,7 @@ least_found(const struct model *model, int statistic)
 	if (model->offset > 0)
 		return model->offset < 0.1 && model->new_runs >= 3 ? 0.8 : 0;
 	if (statistic == P99)
-		return is_long && model->burst_share == 0 && model->noise < 0.1 ? 0.6 : 0;
+		return is_long && model->burst_share == 0 && model->noise < 0.1 ? 0.5 : 0;
 	return is_long && !(model->is_quantised && statistic == MEDIAN) ? 0.9 : 0;
 }
 
