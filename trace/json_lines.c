@@ -4,13 +4,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/decimal.h"
 #include "base/macros.h"
-
-#define NUMBER_SIZE 32
 
 int
 json_lines_flush(struct json_lines *lines)
@@ -70,20 +68,11 @@ put_text(struct json_lines *lines, const char *text)
 	yajl_gen_string(lines->generator, (const unsigned char *)text, strlen(text));
 }
 
-/* Writes backwards from `end`, and returns the start. Most of the time would go to printf. */
-static char *
-format_digits(char *end, uint64_t value, int at_least)
-{
-	for (; value > 0 || at_least > 0; value /= 10, at_least--)
-		*--end = (char)('0' + value % 10);
-	return end;
-}
-
 static void
 put_integer(struct json_lines *lines, uint64_t bits, bool is_negative)
 {
-	char text[NUMBER_SIZE], *end = text + sizeof(text);
-	char *start = format_digits(end, is_negative ? 0 - bits : bits, 1);
+	char text[DECIMAL_SIZE], *end = text + sizeof(text);
+	char *start = decimal_digits(end, is_negative ? 0 - bits : bits, 1);
 
 	if (is_negative)
 		*--start = '-';
@@ -94,17 +83,13 @@ put_integer(struct json_lines *lines, uint64_t bits, bool is_negative)
 static void
 put_double(struct json_lines *lines, double value)
 {
-	char text[NUMBER_SIZE];
+	char text[DECIMAL_SIZE];
 
 	if (!isfinite(value)) {
 		put_text(lines, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
 		return;
 	}
-	for (int digits = 15; digits <= 17; digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, value);
-		if (strtod(text, NULL) == value)
-			break;
-	}
+	decimal_from_double(text, value);
 	/* It must not be read back as an integer. */
 	if (!strpbrk(text, ".e"))
 		memcpy(text + strlen(text), ".0", sizeof(".0"));
@@ -121,7 +106,7 @@ json_put_string(struct json_lines *lines, const char *key, const char *value)
 void
 json_put_id(struct json_lines *lines, const char *key, uint64_t id)
 {
-	char text[NUMBER_SIZE];
+	char text[DECIMAL_SIZE];
 
 	snprintf(text, sizeof(text), "0x%" PRIx64, id);
 	json_put_string(lines, key, text);
@@ -130,13 +115,13 @@ json_put_id(struct json_lines *lines, const char *key, uint64_t id)
 void
 json_put_microseconds(struct json_lines *lines, const char *key, uint64_t ns)
 {
-	char text[NUMBER_SIZE], *end = text + sizeof(text), *start = end;
+	char text[DECIMAL_SIZE], *end = text + sizeof(text), *start = end;
 
 	if (ns % NS_PER_US) {
-		start = format_digits(end, ns % NS_PER_US, 3);
+		start = decimal_digits(end, ns % NS_PER_US, 3);
 		*--start = '.';
 	}
-	start = format_digits(start, ns / NS_PER_US, 1);
+	start = decimal_digits(start, ns / NS_PER_US, 1);
 	put_text(lines, key);
 	yajl_gen_number(lines->generator, start, (size_t)(end - start));
 }
