@@ -322,7 +322,8 @@ int
 merge_join_tracks(struct merge *merge)
 {
 	struct joining joining = { .merge = merge, .next_spare_pid = PID_STEP / 2 };
-	int r = 0;
+	int r = array_grow(&joining.identities.items, &joining.identities.capacity, 1,
+			   sizeof(struct identity));
 
 	for (; r == 0 && joining.index < merge->sources.count; joining.index++) {
 		joining.source = &merge->sources.items[joining.index];

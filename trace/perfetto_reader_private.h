@@ -262,7 +262,7 @@ int legacy_deliver(struct draft *draft);
 int held_add(struct reader *reader, uint64_t uuid, const struct trace_event *event);
 int held_send(struct reader *reader, struct track *track);
 int held_send_all(struct reader *reader);
-void held_release(void *held);
+void held_release(void *entry);
 
 /* perfetto_reader_gpu.c */
 

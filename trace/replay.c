@@ -221,10 +221,10 @@ begin_on_spare(struct replay *replay, const struct merge_item *item)
 		r = send_end(replay, state->spares.items[0].item, spare.track_id);
 	} else {
 		hole = state->spares.count;
+		if (ARRAY_APPEND(&state->spares, spare) < 0)
+			return -ENOMEM;
 		r = declare_spare(replay, &replay->merge->tracks.items[item->track].model,
 				  &spare.track_id);
-		if (r == 0)
-			r = ARRAY_APPEND(&state->spares, spare);
 	}
 	if (r < 0)
 		return r;
