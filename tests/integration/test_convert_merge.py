@@ -203,6 +203,36 @@ def test_two_snapshots_of_a_running_app_give_the_report_of_the_whole(sandbox, da
     assert len(judge(sandbox.directory / "merged.pftrace").processes.where(pid=tracer.pid)) == 1
 
 
+def test_an_earlier_snapshot_gives_back_what_the_ring_overwrote(sandbox):
+    sandbox.start_daemon("[session default]\nbuffer = 128K\n")
+    tracer = Tracer(sandbox)
+    frame = tracer.frame_begin()
+    sandbox.judder("snapshot", "-o", "first")
+    tracer.paced_spans(30_000)
+    tracer.frame_submit(frame)
+    sandbox.judder("snapshot", "-o", "second")
+    sandbox.judder("convert", "second", "first", "-o", "merged.pftrace")
+    restored, merged = (Trace(sandbox.directory / name).slices.one(category="frame")
+                        for name in ("second", "merged.pftrace"))
+
+    assert restored.args["judder_restored"] and "judder_restored" not in merged.args
+    assert (merged.ts, merged.dur, merged.args["tid"]) == (restored.ts, restored.dur, tracer.pid)
+
+
+def test_perfetto_tells_the_holders_of_a_pid_apart_after_a_merge(sandbox, daemon):
+    tracer = Tracer(sandbox)
+    draw(tracer, 2)
+    sandbox.judder("snapshot", "-o", "first")
+    tracer.exec_again()
+    draw(tracer, 3)
+    sandbox.judder("snapshot", "-o", "second")
+    sandbox.judder("convert", "first", convert(sandbox, "second", "b.json"), "-o", "all.pftrace")
+    trace = judge(sandbox.directory / "all.pftrace")
+
+    assert [len(trace.slices.where(process=process, category="frame"))
+            for process in trace.processes.where(pid=tracer.pid)] == [2, 3]
+
+
 def test_sessions_that_overlap_or_follow_each_other_give_one_surface(sandbox, daemon):
     tracer = Tracer(sandbox)
     tracer.instant()
