@@ -17,6 +17,9 @@ role_of_label(const struct timeline_label *label)
 		{ CATEGORY_FRAME, "dropped", ROLE_DROPPED },
 		{ CATEGORY_FRAME_GPU, NULL, ROLE_GPU_WORK },
 		{ CATEGORY_FRAME_SWAP, NULL, ROLE_SWAP },
+		/* As the GL shim once wrote them. */
+		{ "gl", "eglSwapBuffers", ROLE_SWAP },
+		{ "gl", "glXSwapBuffers", ROLE_SWAP },
 		{ CATEGORY_VBLANK, "vsync", ROLE_VSYNC },
 		{ CATEGORY_JUDDER, "suspend", ROLE_SUSPEND },
 		{ CATEGORY_JUDDER, "events dropped", ROLE_LOSS },

@@ -141,10 +141,11 @@ def test_time_inside_a_frame_is_never_idle(sandbox, scene, submit):
     assert (values(report, "idle_time"), misses(report)) == (None, [(21, 49)])
 
 
-def test_time_inside_a_swap_is_never_idle(sandbox, scene):
+@pytest.mark.parametrize("category", ["frame.swap", "gl"])
+def test_time_inside_a_swap_is_never_idle(sandbox, scene, category):
     surface = scene.surface()
     last = surface.steady(20, 20, period=20, presented=False)
-    surface.app.span("eglSwapBuffers", last - 0.001, last + 300, category="frame.swap")
+    surface.app.span("eglSwapBuffers", last - 0.001, last + 300, category=category)
     surface.frame(last + 300, last + 320)
     report = scene.report(sandbox)
     assert (values(report, "idle_time"), misses(report)) == (None, [(21, 15)])
