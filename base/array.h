@@ -24,8 +24,8 @@
 		 ? -ENOMEM                            \
 		 : ((array)->items[(array)->count++] = (__VA_ARGS__), 0))
 
-#define ARRAY_FOR_EACH(item, array)                              \
-	for (__typeof__(&*(array)->items) item = (array)->items; \
+#define ARRAY_FOR_EACH(item, array)                                \
+	for (__typeof__ (&*(array)->items)(item) = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 /* qsort() must not be given NULL. */
@@ -35,18 +35,18 @@
 			    : (void)0)
 
 /* How many items meet a condition on the pointer `item`, which holds for the first ones only. */
-#define ARRAY_COUNT_BEFORE(array, item, condition)                                    \
-	__extension__({                                                               \
-		size_t low_ = 0, high_ = (array)->count;                              \
-		while (low_ < high_) {                                                \
-			size_t middle_ = low_ + (high_ - low_) / 2;                   \
-			__typeof__(&*(array)->items) item = &(array)->items[middle_]; \
-			if (condition)                                                \
-				low_ = middle_ + 1;                                   \
-			else                                                          \
-				high_ = middle_;                                      \
-		}                                                                     \
-		low_;                                                                 \
+#define ARRAY_COUNT_BEFORE(array, item, condition)                                      \
+	__extension__({                                                                 \
+		size_t low_ = 0, high_ = (array)->count;                                \
+		while (low_ < high_) {                                                  \
+			size_t middle_ = low_ + (high_ - low_) / 2;                     \
+			__typeof__ (&*(array)->items)(item) = &(array)->items[middle_]; \
+			if (condition)                                                  \
+				low_ = middle_ + 1;                                     \
+			else                                                            \
+				high_ = middle_;                                        \
+		}                                                                       \
+		low_;                                                                   \
 	})
 
 /* -1, 0 or 1, for a comparison function. */

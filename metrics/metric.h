@@ -46,7 +46,7 @@ struct metric_set {
 };
 
 #define METRICS_FOR_EACH(metric, set) \
-	for (const struct metric *metric = (set)->metrics; (metric); (metric) = (metric)->hh.next)
+	for (const struct metric *(metric) = (set)->metrics; (metric); (metric) = (metric)->hh.next)
 
 void metric_set_deinit(struct metric_set *set);
 
