@@ -14,7 +14,10 @@ struct swap {
 	bool is_nested; /* made by another swap, where one API is built on the other */
 };
 
-/* Around the real swap: the first submits the drawable's frame, the second begins its next. */
+/*
+ * Around the real swap: the first submits the drawable's frame, the second begins its next. Call
+ * that inside the swap's span, or a wait for a core between the two would look like a rest.
+ */
 struct swap swap_enter(const void *display, uintptr_t handle);
 void swap_leave(const struct swap *swap, bool succeeded);
 

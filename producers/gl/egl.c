@@ -30,8 +30,8 @@ eglSwapBuffers(EGLDisplay dpy, EGLSurface surface)
 	{
 		JUDDER_SCOPE("frame.swap", "eglSwapBuffers");
 		succeeded = REAL(eglSwapBuffers)(dpy, surface);
+		swap_leave(&swap, succeeded);
 	}
-	swap_leave(&swap, succeeded);
 	return succeeded;
 }
 

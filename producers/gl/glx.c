@@ -29,8 +29,8 @@ glXSwapBuffers(Display *dpy, GLXDrawable drawable)
 	{
 		JUDDER_SCOPE("frame.swap", "glXSwapBuffers");
 		REAL(glXSwapBuffers)(dpy, drawable);
+		swap_leave(&swap, true);
 	}
-	swap_leave(&swap, true);
 }
 
 EXPORT void

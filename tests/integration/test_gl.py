@@ -58,7 +58,7 @@ def test_frames_lie_between_the_swaps(record, api):
     check_surfaces(trace, api, ["gl_app"])
     (frames,) = frames_by_surface(trace)
     for before, swap, after in zip(frames, trace.slices.where(category="frame.swap"), frames[1:]):
-        assert before.end <= swap.ts < swap.end <= after.ts
+        assert before.end <= swap.ts < after.ts <= swap.end < after.end
 
 
 @each_api
