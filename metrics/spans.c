@@ -116,9 +116,9 @@ by_total(const void *a, const void *b, void *trace)
 		       ?: strcmp(name_text(trace, first->name), name_text(trace, second->name));
 }
 
+/* NOLINTBEGIN(misc-no-recursion): the tree's depth is limited. */
 static int
-list_children(struct tree *tree, struct node *parent,
-	      unsigned depth) /* NOLINT(misc-no-recursion) */
+list_children(struct tree *tree, struct node *parent, unsigned depth)
 {
 	if (parent->children.count > 1)
 		qsort_r(parent->children.items, parent->children.count, sizeof(struct node *),
@@ -142,6 +142,7 @@ list_children(struct tree *tree, struct node *parent,
 	}
 	return 0;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 int
 spans_measure(const struct labelled *trace, const struct report_options *options,
