@@ -35,18 +35,28 @@
 			    : (void)0)
 
 /* How many items meet a condition on the pointer `item`, which holds for the first ones only. */
-#define ARRAY_COUNT_BEFORE(array, item, condition)                                      \
-	__extension__({                                                                 \
-		size_t low_ = 0, high_ = (array)->count;                                \
-		while (low_ < high_) {                                                  \
-			size_t middle_ = low_ + (high_ - low_) / 2;                     \
-			__typeof__ (&*(array)->items)(item) = &(array)->items[middle_]; \
-			if (condition)                                                  \
-				low_ = middle_ + 1;                                     \
-			else                                                            \
-				high_ = middle_;                                        \
-		}                                                                       \
-		low_;                                                                   \
+#define ARRAY_COUNT_BEFORE(array, item, condition) ARRAY_SEARCH_(array, 0, 0, item, condition)
+
+/* The same, and quick if the answer is `guess` or one more, as in a walk in order. */
+#define ARRAY_COUNT_BEFORE_FROM(array, guess, item, condition) \
+	ARRAY_SEARCH_(array, guess, 2, item, condition)
+
+#define ARRAY_SEARCH_(array, guess, n_guesses, item, condition)                                \
+	__extension__({                                                                        \
+		size_t low_ = 0, high_ = (array)->count;                                       \
+		for (int round_ = 0; low_ < high_; round_++) {                                 \
+			size_t middle_ =                                                       \
+				round_ < (n_guesses)                                           \
+					? MIN(low_ > (size_t)(guess) ? low_ : (size_t)(guess), \
+					      high_ - 1)                                       \
+					: low_ + (high_ - low_) / 2;                           \
+			__typeof__ (&*(array)->items)(item) = &(array)->items[middle_];        \
+			if (condition)                                                         \
+				low_ = middle_ + 1;                                            \
+			else                                                                   \
+				high_ = middle_;                                               \
+		}                                                                              \
+		low_;                                                                          \
 	})
 
 /* -1, 0 or 1, for a comparison function. */

@@ -17,6 +17,7 @@ struct update {
 	int64_t requested_ns;
 	int64_t ts_ns;
 	const struct timeline_event *event;
+	const struct timeline_event *vsync; /* that shows an applied one, or NULL */
 };
 
 typedef ARRAY_OF(struct update) update_list;
@@ -24,6 +25,7 @@ typedef ARRAY_OF(struct update) update_list;
 struct latencies {
 	const struct foreign *foreign;
 	update_list scheduled, applied;
+	size_t last_apply;
 	uint64_t n_without_args, n_untraced;
 };
 
@@ -132,23 +134,30 @@ is_before(const struct update *a, const struct update *b)
 	return order ? order < 0 : a->ts_ns < b->ts_ns;
 }
 
-static const struct timeline_event *
-find_apply(const update_list *applied, const struct update *update)
+static const struct update *
+find_apply(struct latencies *latencies, const struct update *update)
 {
-	size_t index = ARRAY_COUNT_BEFORE(applied, apply, is_before(apply, update));
+	const update_list *applied = &latencies->applied;
+	size_t index = ARRAY_COUNT_BEFORE_FROM(applied, latencies->last_apply, apply,
+					       is_before(apply, update));
 
+	latencies->last_apply = index;
 	if (index == applied->count || compare_requests(update, &applied->items[index]) != 0)
 		return NULL;
-	return applied->items[index].event;
+	return &applied->items[index];
 }
 
+#define N_STEPS 4
+
+/* `places` has where each step ended for the update before. */
 static const struct timeline_event *
-find_vsync(const struct foreign *foreign, const struct timeline_event *apply)
+find_vsync(const struct foreign *foreign, const struct timeline_event *apply,
+	   size_t places[N_STEPS])
 {
 	static const struct {
 		enum foreign_role role;
 		bool follows_end; /* of the step before; or else its start */
-	} steps[] = {
+	} steps[N_STEPS] = {
 		{ SCENIC_PRESENT_CALL, true },
 		{ SCENIC_COMPOSITOR, true },
 		{ SCENIC_RETIRE, false },
@@ -156,23 +165,23 @@ find_vsync(const struct foreign *foreign, const struct timeline_event *apply)
 	};
 	const struct timeline_event *event = apply;
 
-	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+	for (size_t i = 0; i < N_STEPS; i++) {
 		const event_list *events = &foreign->events[steps[i].role];
-		size_t index =
-			events_from(events, steps[i].follows_end ? event_end(event) : event->ts_ns);
+		int64_t from_ns = steps[i].follows_end ? event_end(event) : event->ts_ns;
 
-		if (index == events->count)
+		places[i] = ARRAY_COUNT_BEFORE_FROM(events, places[i], at, (*at)->ts_ns < from_ns);
+		if (places[i] == events->count)
 			return NULL;
-		event = events->items[index];
+		event = events->items[places[i]];
 	}
 	return event;
 }
 
 static bool
-trace_update(const struct latencies *latencies, const struct update *update, double ms[N_LATENCIES])
+trace_update(struct latencies *latencies, const struct update *update, double ms[N_LATENCIES])
 {
-	const struct timeline_event *apply = find_apply(&latencies->applied, update);
-	const struct timeline_event *vsync = apply ? find_vsync(latencies->foreign, apply) : NULL;
+	const struct update *apply = find_apply(latencies, update);
+	const struct timeline_event *vsync = apply ? apply->vsync : NULL;
 	int64_t wanted_ns = MAX(update->ts_ns, update->requested_ns), wait_ns;
 
 	if (!vsync)
@@ -181,7 +190,7 @@ trace_update(const struct latencies *latencies, const struct update *update, dou
 		ms[REQUESTED_TO_DISPLAY] = ns_to_ms(vsync->ts_ns) - ns_to_ms(wanted_ns);
 	else
 		ms[REQUESTED_TO_DISPLAY] = ns_to_ms(wait_ns);
-	ms[SCHEDULE_TO_APPLY] = ns_to_ms(event_end(apply) - update->ts_ns);
+	ms[SCHEDULE_TO_APPLY] = ns_to_ms(event_end(apply->event) - update->ts_ns);
 	ms[APPLY_TO_DISPLAY] = ns_to_ms(vsync->ts_ns - apply->ts_ns);
 	return true;
 }
@@ -251,10 +260,13 @@ scenic_measure_latencies(const struct foreign *foreign)
 {
 	CLEANUP(latencies_deinit) struct latencies latencies = { .foreign = foreign };
 	update_list *scheduled = &latencies.scheduled;
+	size_t places[N_STEPS] = { 0 };
 
 	if (collect(&latencies, SCENIC_SCHEDULE, scheduled) < 0 ||
 	    collect(&latencies, SCENIC_APPLY, &latencies.applied) < 0)
 		return -ENOMEM;
+	ARRAY_FOR_EACH (apply, &latencies.applied)
+		apply->vsync = find_vsync(foreign, apply->event, places);
 	ARRAY_SORT(scheduled, by_client_and_order);
 	ARRAY_SORT(&latencies.applied, by_request_and_order);
 
