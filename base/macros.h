@@ -6,6 +6,7 @@
 #define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
+#define FLATTEN __attribute__((flatten)) /* inlines all that it calls in its own file */
 #define EXPORT __attribute__((visibility("default")))
 
 #include <stddef.h>

@@ -53,13 +53,11 @@ reader_add_entry(struct reader *reader, struct id_entry **map, uint64_t id, size
 }
 
 int
-reader_make_room(struct reader *reader, struct room *room, size_t size)
+reader_grow_room(struct reader *reader, struct room *room, size_t size)
 {
 	void *larger;
 	int r;
 
-	if (LIKELY(size <= room->size))
-		return 0;
 	size += size / 2;
 	r = reader_charge(reader, size - room->size);
 	if (r < 0)
@@ -239,7 +237,8 @@ read_payload(struct reader *reader, struct sequence *sequence, const struct pack
 	switch (packet->payload.tag) {
 	case BYTES_FIELD(PACKET_TRACK_EVENT):
 		reader->skipped[SKIP_MOVED_CLOCK] += clock && clock->has_moved;
-		return event_read(reader, sequence, clock ? &ts_ns : NULL, payload);
+		return event_read(reader, sequence, clock ? &ts_ns : NULL, packet->payload.data,
+				  (size_t)packet->payload.value);
 	case BYTES_FIELD(PACKET_GPU_COUNTERS):
 		reader->skipped[SKIP_MOVED_CLOCK] += clock && clock->has_moved;
 		return gpu_read_event(reader, sequence, clock ? &ts_ns : NULL, payload);
@@ -274,10 +273,11 @@ read_payload(struct reader *reader, struct sequence *sequence, const struct pack
 }
 
 int
-packet_read(struct reader *reader, struct wire_message message)
+packet_read(struct reader *reader, const uint8_t *data, size_t size)
 {
+	struct wire_message message = { data, data + size, &reader->broken };
 	struct packet packet = { .payload.data = message.at };
-	struct sequence *sequence;
+	struct sequence *sequence = reader->last_sequence;
 	int r;
 
 	split_packet(message, &packet);
@@ -287,8 +287,8 @@ packet_read(struct reader *reader, struct wire_message message)
 	if (packet.is_remote)
 		return reader_skip(reader, SKIP_OTHER_PACKET);
 	reader->text_used = 0;
-	r = reader_make_room(reader, &reader->text, (size_t)(message.end - message.at));
-	if (r == 0)
+	r = reader_make_room(reader, &reader->text, size);
+	if (r == 0 && UNLIKELY(!sequence || sequence->entry.id != packet.sequence_id))
 		r = sequence_get(reader, packet.sequence_id, &sequence);
 	if (r == 0)
 		r = update_sequence(reader, sequence, &packet, &message);
@@ -354,6 +354,10 @@ perfetto_read(struct trace_input input, struct trace_sink *sink, struct trace_no
 	if (!reader)
 		return -ENOMEM;
 	reader->sink = sink;
+	reader->blank_draft = (struct draft){ .reader = reader,
+					      .event = { .category = "", .name = "" },
+					      .extra_tracks = reader->extra_tracks,
+					      .extra_values = reader->extra_values };
 	reader->default_clock_id = CLOCK_ID_BOOTTIME;
 	reader->clocks[CLOCK_ID_BOOTTIME].unit_ns = 1;
 	r = stream_read(reader, &window, input);

@@ -12,16 +12,30 @@ struct place {
 	unsigned depth; /* 0 for the arg itself */
 };
 
-static int
-append(struct draft *draft, struct trace_arg arg)
+/* Gives the place of the next arg. */
+static ALWAYS_INLINE int
+make_room(struct draft *draft, struct trace_arg **out)
 {
 	struct room *args = &draft->reader->args;
-	int r = reader_make_room(draft->reader, args, (draft->event.n_args + 1) * sizeof(arg));
+	int r = reader_make_room(draft->reader, args, (draft->event.n_args + 1) * sizeof(**out));
 
 	if (r < 0)
 		return r;
-	((struct trace_arg *)args->data)[draft->event.n_args++] = arg;
 	draft->event.args = args->data;
+	*out = (struct trace_arg *)args->data + draft->event.n_args;
+	return 0;
+}
+
+static int
+append(struct draft *draft, struct trace_arg arg)
+{
+	struct trace_arg *place;
+	int r = make_room(draft, &place);
+
+	if (r < 0)
+		return r;
+	*place = arg;
+	draft->event.n_args++;
 	return 0;
 }
 
@@ -204,11 +218,16 @@ read_nested(struct draft *draft, struct place place, struct wire_message message
 }
 
 int
-arg_read(struct draft *draft, struct wire_message message)
+arg_read(struct draft *draft, const uint8_t *data, size_t size)
 {
-	struct trace_arg arg;
+	struct wire_message message = { data, data + size, &draft->reader->broken };
+	struct trace_arg *arg;
+	int r = make_room(draft, &arg);
 
-	if (LIKELY(read_plain(draft, message, &arg)))
-		return append(draft, arg);
-	return read_nested(draft, (struct place){ arg.key, 0 }, message);
+	if (r < 0)
+		return r;
+	if (UNLIKELY(!read_plain(draft, message, arg)))
+		return read_nested(draft, (struct place){ arg->key, 0 }, message);
+	draft->event.n_args++;
+	return 0;
 }

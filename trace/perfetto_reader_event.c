@@ -84,7 +84,7 @@ read_field(struct draft *draft, const struct wire_message *message, const struct
 		event->name = reader_text(reader, field);
 		return 0;
 	case BYTES_FIELD(EVENT_ARG):
-		return arg_read(draft, wire_enter(message, field));
+		return arg_read(draft, field->data, (size_t)field->value);
 	case FIXED64_FIELD(EVENT_FLOW):
 	case VARINT_FIELD(EVENT_OLD_FLOW):
 		return event_add_flow(draft, field->value, false);
@@ -258,6 +258,16 @@ event_deliver(struct draft *draft, struct track *track)
 			     : deliver_without_track(draft);
 }
 
+static struct track *
+find_track(struct reader *reader, uint64_t uuid)
+{
+	struct track **recent = &reader->recent_tracks[uuid % N_RECENT];
+
+	if (UNLIKELY(!*recent || (*recent)->entry.id != uuid))
+		*recent = id_map_find(reader->tracks, uuid);
+	return *recent;
+}
+
 static int
 deliver(struct draft *draft)
 {
@@ -277,25 +287,21 @@ deliver(struct draft *draft)
 	if (draft->type < EVENT_TYPE_BEGIN || draft->type > EVENT_TYPE_COUNTER)
 		return reader_skip(draft->reader, SKIP_OTHER_EVENT);
 	draft->event.type = types[draft->type];
-	return event_deliver(draft, id_map_find(draft->reader->tracks, draft->track_uuid));
+	return event_deliver(draft, find_track(draft->reader, draft->track_uuid));
 }
 
-int
+FLATTEN int
 event_read(struct reader *reader, struct sequence *sequence, const uint64_t *ts_ns,
-	   struct wire_message message)
+	   const uint8_t *data, size_t size)
 {
-	uint64_t extra_tracks[MAX_EXTRA_COUNTERS], extra_values[MAX_EXTRA_COUNTERS];
-	struct draft draft = {
-		.reader = reader,
-		.sequence = sequence,
-		.event = { .ts_ns = ts_ns ? *ts_ns : 0, .category = "", .name = "" },
-		.has_time = ts_ns != NULL,
-		.track_uuid = sequence->defaults.track_uuid,
-		.extra_tracks = extra_tracks,
-		.extra_values = extra_values,
-	};
+	struct wire_message message = { data, data + size, &reader->broken };
+	struct draft draft = reader->blank_draft;
 	struct wire_field field;
 
+	draft.sequence = sequence;
+	draft.event.ts_ns = ts_ns ? *ts_ns : 0;
+	draft.has_time = ts_ns != NULL;
+	draft.track_uuid = sequence->defaults.track_uuid;
 	if (UNLIKELY(reader->nested_keys.count > 0))
 		args_forget_keys(reader);
 	while (wire_next(&message, &field)) {

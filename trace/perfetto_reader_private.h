@@ -115,6 +115,28 @@ struct window {
 	bool is_damaged; /* what is at `offset` is no packet */
 };
 
+/* An event as far as it has been read. */
+struct draft {
+	struct reader *reader;
+	struct sequence *sequence;
+	struct trace_event event;
+	uint64_t type, track_uuid;
+	struct wire_message legacy; /* `at` is NULL if there is none */
+	bool has_value, has_time, has_track_uuid;
+	size_t n_details; /* that the event model has no place for */
+	size_t n_extra_tracks, n_extra_values;
+	uint64_t *extra_tracks, *extra_values;
+};
+
+/* Writers count their ids from 1, so most lookups end in a small array of the latest ones. */
+#define N_RECENT 512
+
+struct recent_string {
+	const struct sequence *sequence;
+	uint64_t generation, id;
+	const char *text;
+};
+
 struct reader {
 	struct trace_sink *sink;
 	uint64_t skipped[N_SKIP_REASONS];
@@ -135,28 +157,19 @@ struct reader {
 	size_t held_size;
 	struct sequence *last_sequence;
 	uint64_t n_generations;
+	struct recent_string recent_strings[N_STRING_TABLES][N_RECENT];
+	struct track *recent_tracks[N_RECENT];
 
 	struct room text, args, flows; /* of the packet at hand */
 	size_t text_used;
+	uint64_t extra_tracks[MAX_EXTRA_COUNTERS], extra_values[MAX_EXTRA_COUNTERS];
+	struct draft blank_draft; /* on x86, far quicker to copy than an initialiser is to run */
 	char categories[1024];
 	ARRAY_OF(char *) nested_keys;
 
 	struct window unpacked; /* of a compressed packet */
 	bool is_unpacking;
 	uint64_t n_packed, n_unpacked; /* bytes */
-};
-
-/* An event as far as it has been read. */
-struct draft {
-	struct reader *reader;
-	struct sequence *sequence;
-	struct trace_event event;
-	uint64_t type, track_uuid;
-	struct wire_message legacy; /* `at` is NULL if there is none */
-	bool has_value, has_time, has_track_uuid;
-	size_t n_details; /* that the event model has no place for */
-	size_t n_extra_tracks, n_extra_values;
-	uint64_t *extra_tracks, *extra_values;
 };
 
 static inline int
@@ -172,7 +185,13 @@ reader_skip(struct reader *reader, enum skip_reason reason)
 int reader_charge(struct reader *reader, size_t size);
 int reader_add_entry(struct reader *reader, struct id_entry **map, uint64_t id, size_t size,
 		     void **out);
-int reader_make_room(struct reader *reader, struct room *room, size_t size);
+int reader_grow_room(struct reader *reader, struct room *room, size_t size);
+
+static inline int
+reader_make_room(struct reader *reader, struct room *room, size_t size)
+{
+	return LIKELY(size <= room->size) ? 0 : reader_grow_room(reader, room, size);
+}
 
 /* A field's text as a valid string, until the next packet. Once for each field at most. */
 const char *reader_text(struct reader *reader, const struct wire_field *field);
@@ -180,7 +199,11 @@ const char *reader_text(struct reader *reader, const struct wire_field *field);
 /* Gives the sink the header and clocks, which other writers spread over their first packets. */
 int reader_start(struct reader *reader);
 
-int packet_read(struct reader *reader, struct wire_message message);
+/*
+ * What is called for every event takes bytes, not a wire_message: passing one by value makes the
+ * CPU wait for its own stores.
+ */
+int packet_read(struct reader *reader, const uint8_t *data, size_t size);
 
 /* perfetto_reader_stream.c */
 
@@ -195,8 +218,20 @@ void sequence_release(void *sequence);
 void sequence_read_defaults(struct sequence *sequence, struct wire_message message);
 int sequence_read_interned(struct reader *reader, struct sequence *sequence,
 			   struct wire_message message);
-const char *sequence_string(struct reader *reader, struct sequence *sequence,
-			    enum string_table table, uint64_t id);
+const char *sequence_find_string(struct reader *reader, struct sequence *sequence,
+				 enum string_table table, uint64_t id);
+
+static inline const char *
+sequence_string(struct reader *reader, struct sequence *sequence, enum string_table table,
+		uint64_t id)
+{
+	const struct recent_string *recent = &reader->recent_strings[table][id % N_RECENT];
+
+	if (LIKELY(recent->id == id && recent->sequence == sequence &&
+		   recent->generation == sequence->generation))
+		return recent->text;
+	return sequence_find_string(reader, sequence, table, id);
+}
 
 /* perfetto_reader_clock.c */
 
@@ -238,7 +273,7 @@ int track_set_name(struct reader *reader, struct track *track, const char *name)
 
 /* `ts_ns` is the packet's, or NULL. */
 int event_read(struct reader *reader, struct sequence *sequence, const uint64_t *ts_ns,
-	       struct wire_message message);
+	       const uint8_t *data, size_t size);
 int event_add_flow(struct draft *draft, uint64_t id, bool ends);
 
 /* For a draft whose event has its type. Without a track, it waits or takes the default one. */
@@ -249,7 +284,7 @@ int event_send(struct reader *reader, struct track *track, struct trace_event *e
 
 /* perfetto_reader_arg.c */
 
-int arg_read(struct draft *draft, struct wire_message message);
+int arg_read(struct draft *draft, const uint8_t *data, size_t size);
 void args_forget_keys(struct reader *reader);
 
 /* perfetto_reader_legacy.c */

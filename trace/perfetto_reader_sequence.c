@@ -11,11 +11,9 @@ struct string {
 int
 sequence_get(struct reader *reader, uint64_t id, struct sequence **out)
 {
-	void *sequence = reader->last_sequence;
+	void *sequence = id_map_find(reader->sequences, id);
 	int r = 0;
 
-	if (UNLIKELY(!sequence || reader->last_sequence->entry.id != id))
-		sequence = id_map_find(reader->sequences, id);
 	if (!sequence)
 		r = reader_add_entry(reader, &reader->sequences, id, sizeof(**out), &sequence);
 	*out = reader->last_sequence = sequence;
@@ -130,13 +128,16 @@ sequence_read_interned(struct reader *reader, struct sequence *sequence,
 }
 
 const char *
-sequence_string(struct reader *reader, struct sequence *sequence, enum string_table table,
-		uint64_t id)
+sequence_find_string(struct reader *reader, struct sequence *sequence, enum string_table table,
+		     uint64_t id)
 {
 	const struct string *string = id_map_find(sequence->strings[table], id);
 
-	if (LIKELY(string))
+	if (LIKELY(string)) {
+		reader->recent_strings[table][id % N_RECENT] =
+			(struct recent_string){ sequence, sequence->generation, id, string->text };
 		return string->text;
+	}
 	/* Dropping a begin instead would give its end to the wrong span. */
 	reader->skipped[SKIP_NO_STRING]++;
 	return "(unknown)";

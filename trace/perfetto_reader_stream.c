@@ -23,9 +23,9 @@ read_packets(struct reader *reader, struct window *window)
 				     (!has_size && end - start > VARINT_MAX_BYTES);
 		if (window->is_damaged || !has_size || size > (uint64_t)(end - rest.at))
 			break;
-		start = rest.end = rest.at + size;
+		start = rest.at + size;
 		reader->broken = false;
-		r = packet_read(reader, rest);
+		r = packet_read(reader, rest.at, (size_t)size);
 		if (r < 0)
 			return r;
 		reader->skipped[SKIP_MALFORMED] += reader->broken;

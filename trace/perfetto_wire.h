@@ -92,14 +92,41 @@ struct wire_field {
 #define FIXED64_FIELD(number) WIRE_TAG(number, WIRE_FIXED64)
 #define BYTES_FIELD(number) WIRE_TAG(number, WIRE_BYTES)
 
+/* Joins the low seven bits of each byte. */
+static ALWAYS_INLINE uint64_t
+wire_squeeze(uint64_t word)
+{
+	word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+	word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+	return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+}
+
+/* Tags and ids have one or two bytes, and times up to eight, which are taken in one step. */
 static ALWAYS_INLINE bool
 wire_get_varint(struct wire_message *message, uint64_t *out)
 {
-	if (LIKELY(message->at < message->end && *message->at < 0x80)) {
+	const uint8_t *at = message->at;
+	uint64_t word, stops;
+
+	if (LIKELY(at < message->end && at[0] < 0x80)) {
 		*out = *message->at++;
 		return true;
 	}
-	return varint_get(&message->at, message->end, out);
+	if (message->end - at >= 2 && at[1] < 0x80) {
+		*out = (uint64_t)(at[0] & 0x7f) | (uint64_t)at[1] << 7;
+		message->at += 2;
+		return true;
+	}
+	if (message->end - at < (ptrdiff_t)sizeof(word))
+		return varint_get(&message->at, message->end, out);
+	memcpy(&word, at, sizeof(word));
+	word = le64toh(word);
+	stops = ~word & 0x8080808080808080;
+	if (!stops)
+		return varint_get(&message->at, message->end, out);
+	*out = wire_squeeze(word & (stops ^ (stops - 1)));
+	message->at += __builtin_ctzll(stops) / 8 + 1;
+	return true;
 }
 
 static ALWAYS_INLINE bool
@@ -116,14 +143,15 @@ wire_get_value(struct wire_message *message, struct wire_field *field)
 {
 	field->value = 0;
 	field->data = message->at;
-	switch (field->tag & 7) {
-	case WIRE_VARINT:
+	if (LIKELY((field->tag & 7) == WIRE_VARINT))
 		return wire_get_varint(message, &field->value);
-	case WIRE_BYTES:
+	if (LIKELY((field->tag & 7) == WIRE_BYTES)) {
 		if (!wire_get_varint(message, &field->value))
 			return false;
 		field->data = message->at;
 		return wire_take(message, field->value);
+	}
+	switch (field->tag & 7) {
 	case WIRE_FIXED64:
 		if (!wire_take(message, sizeof(field->value)))
 			return false;
