@@ -1,5 +1,6 @@
 #include "trace/json_number.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,9 +19,30 @@ is_digit(char byte)
 static ALWAYS_INLINE uint64_t
 take_digits(const char **at, const char *end, uint64_t value)
 {
-	for (; *at < end && is_digit(**at); ++*at)
-		value = value * 10 + (uint64_t)(**at - '0');
+	const char *next = *at;
+
+	for (; next < end && is_digit(*next); next++)
+		value = value * 10 + (uint64_t)(*next - '0');
+	*at = next;
 	return value;
+}
+
+/* The same, but eight at a time while there are as many, as in a timestamp. */
+static ALWAYS_INLINE uint64_t
+take_many_digits(const char **at, const char *end)
+{
+	uint64_t value = 0, word, ones = UINT64_MAX / 0xff;
+
+	for (; end - *at >= 8; *at += 8) {
+		memcpy(&word, *at, sizeof(word));
+		word = le64toh(word) ^ '0' * ones;
+		if (word & 0xf0 * ones) /* of a number's characters, only digits are 0x3N */
+			break;
+		word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+		word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+		value = value * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
+	}
+	return take_digits(at, end, value);
 }
 
 static int64_t
@@ -67,7 +89,7 @@ unsigned_microseconds_to_ns(const char *start, const char *end)
 {
 	static const unsigned scales[] = { 1000, 100, 10, 1 };
 	const char *at = start, *fraction;
-	uint64_t ns = take_digits(&at, end, 0);
+	uint64_t ns = take_many_digits(&at, end);
 
 	if (UNLIKELY(at - start > 15 || (at < end && *at != '.')))
 		return any_microseconds_to_ns(start, end);
@@ -76,8 +98,7 @@ unsigned_microseconds_to_ns(const char *start, const char *end)
 	fraction = ++at;
 	ns = take_digits(&at, end - at > 3 ? at + 3 : end, ns);
 	ns = ns * scales[at - fraction] + (at < end && *at >= '5');
-	while (at < end && is_digit(*at))
-		at++;
+	take_many_digits(&at, end);
 	return LIKELY(at == end) ? (int64_t)ns : any_microseconds_to_ns(start, end);
 }
 
@@ -128,7 +149,7 @@ json_number_to_arg(const char *text, size_t length, struct trace_arg *arg)
 	static const char largest[] = "18446744073709551615";
 	bool is_negative = text[0] == '-';
 	const char *end = text + length, *digits = text + is_negative, *at = digits;
-	uint64_t value = take_digits(&at, end, 0);
+	uint64_t value = take_many_digits(&at, end);
 	size_t n_digits = (size_t)(at - digits);
 
 	if (at < end || n_digits > strlen(largest) ||

@@ -196,6 +196,10 @@ json_keep_text(struct json_reader *reader, struct slice slice, uint32_t *out)
 {
 	char *text = event_text(&reader->event, slice);
 
+	/* The builder has only good texts, so one that it knows needs no check. */
+	*out = timeline_builder_find_text(reader->builder, text, slice.length);
+	if (LIKELY(*out != TEXT_NOT_FOUND))
+		return 0;
 	text_make_utf8(text, slice.length);
 	return timeline_builder_text(reader->builder, text, slice.length, out) < 0 ? -ENOMEM : 0;
 }

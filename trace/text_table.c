@@ -1,5 +1,6 @@
 #include "trace/text_table.h"
 
+#include <endian.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -16,7 +17,7 @@ load(const char *at, size_t size)
 	uint64_t word = 0;
 
 	memcpy(&word, at, size);
-	return word;
+	return le64toh(word);
 }
 
 static ALWAYS_INLINE uint64_t
@@ -26,22 +27,27 @@ mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
-/* A word at a time. The last load overlaps the one before, so that none is partial. */
+/* The last eight bytes, or all there are. Loads overlap, so that none is partial. */
+static ALWAYS_INLINE uint64_t
+load_last(const char *text, size_t length)
+{
+	if (length >= 8)
+		return load(text + length - 8, 8);
+	if (length >= 4)
+		return load(text, 4) << 32 | load(text + length - 4, 4);
+	if (length == 0)
+		return 0;
+	return load(text, 1) << 16 | load(text + length / 2, 1) << 8 | load(text + length - 1, 1);
+}
+
 static ALWAYS_INLINE uint32_t
 hash_text(const char *text, size_t length)
 {
-	uint64_t hash = length, last = 0;
+	uint64_t hash = length;
 
 	for (size_t at = 0; at + 8 < length; at += 8)
 		hash = mix(hash, load(text + at, 8));
-	if (length >= 8)
-		last = load(text + length - 8, 8);
-	else if (length >= 4)
-		last = load(text, 4) << 32 ^ load(text + length - 4, 4);
-	else if (length > 0)
-		last = load(text, 1) << 16 ^ load(text + length / 2, 1) << 8 ^
-		       load(text + length - 1, 1);
-	return (uint32_t)mix(mix(hash, last), 0);
+	return (uint32_t)mix(mix(hash, load_last(text, length)), 0);
 }
 
 static ALWAYS_INLINE bool
@@ -50,7 +56,12 @@ is_copy_of(const char *copy, const char *text, size_t length)
 	uint32_t copy_length;
 
 	memcpy(&copy_length, copy - sizeof(copy_length), sizeof(copy_length));
-	return copy_length == length && memcmp(copy, text, length) == 0;
+	if (copy_length != length)
+		return false;
+	if (length > 2 * sizeof(uint64_t))
+		return memcmp(copy, text, length) == 0;
+	return load_last(copy, length) == load_last(text, length) &&
+	       (length <= 8 || load(copy, 8) == load(text, 8));
 }
 
 /* The text's slot, or the free one where it would go. */

@@ -9,6 +9,7 @@ timeline_free(struct timeline *timeline)
 		return;
 	if (timeline->store) {
 		free(timeline->store->words.items);
+		free(timeline->store->wide_values.items);
 		free(timeline->store->flows.items);
 		text_table_deinit(&timeline->store->texts);
 		text_table_deinit(&timeline->store->keys);
@@ -36,7 +37,11 @@ timeline_label_is_in(const struct timeline_label *label, const char *category)
 uint32_t
 timeline_key(const struct timeline *timeline, const char *name)
 {
-	return text_table_find(&timeline->store->keys, name, strlen(name)) + 1;
+	const struct timeline_store *store = timeline->store;
+	uint32_t key = text_table_find(&store->keys, name, strlen(name)) + 1;
+
+	/* Most of what a report looks for is in no event at all. */
+	return key >= 64 || store->used_keys >> key & 1 ? key : 0;
 }
 
 static const uint32_t *
@@ -48,25 +53,31 @@ record_at(const struct timeline *timeline, uint32_t index)
 static const uint32_t *
 end_of_args(const uint32_t *record)
 {
-	return record + 1 + (record[0] >> RECORD_FLAG_BITS);
-}
-
-static const uint32_t *
-next_arg(const uint32_t *arg)
-{
-	return arg + (arg[0] & STORED_WIDE ? 3 : 2);
+	return record + 1 + ARG_WORDS * (size_t)(record[0] >> RECORD_FLAG_BITS);
 }
 
 /* The last of its name counts, as in JSON. */
-static const uint32_t *
+static ALWAYS_INLINE const uint32_t *
 find_in_record(const uint32_t *record, uint32_t key)
 {
-	const uint32_t *end = end_of_args(record), *found = NULL;
-
-	for (const uint32_t *arg = record + 1; arg < end; arg = next_arg(arg))
+	for (const uint32_t *arg = end_of_args(record); arg != record + 1;) {
+		arg -= ARG_WORDS;
 		if (arg[0] >> STORED_TYPE_BITS == key)
-			found = arg;
-	return found;
+			return arg;
+	}
+	return NULL;
+}
+
+static ALWAYS_INLINE const uint32_t *
+find_arg(const struct timeline *timeline, const struct timeline_event *event, uint32_t key)
+{
+	const uint32_t *arg = NULL;
+
+	if (key == 0)
+		return NULL;
+	if (event->scratch)
+		arg = find_in_record(record_at(timeline, event->scratch), key);
+	return arg ? arg : find_in_record(record_at(timeline, event->details), key);
 }
 
 static ALWAYS_INLINE void
@@ -79,24 +90,21 @@ unpack_arg(const struct timeline_store *store, const uint32_t *arg, struct trace
 	else if (out->type == TRACE_ARG_BOOL)
 		out->bool_value = arg[1];
 	else
-		out->uint_value = arg[0] & STORED_WIDE ? words_get(arg + 1) : arg[1];
+		out->uint_value = arg[0] & STORED_WIDE ? store->wide_values.items[arg[1]] : arg[1];
 }
 
 bool
 timeline_arg(const struct timeline *timeline, const struct timeline_event *event, uint32_t key,
 	     struct trace_arg *out)
 {
-	const uint32_t *arg =
-		event->scratch ? find_in_record(record_at(timeline, event->scratch), key) : NULL;
+	const uint32_t *arg = find_arg(timeline, event, key);
 
-	if (!arg)
-		arg = find_in_record(record_at(timeline, event->details), key);
 	if (arg)
 		unpack_arg(timeline->store, arg, out);
 	return arg != NULL;
 }
 
-bool
+FLATTEN bool
 timeline_int_arg(const struct timeline *timeline, const struct timeline_event *event, uint32_t key,
 		 int64_t *out)
 {
@@ -110,7 +118,7 @@ timeline_int_arg(const struct timeline *timeline, const struct timeline_event *e
 	return true;
 }
 
-const char *
+FLATTEN const char *
 timeline_string_arg(const struct timeline *timeline, const struct timeline_event *event,
 		    uint32_t key)
 {
@@ -157,7 +165,7 @@ span_thread_time(struct thread_times begin, struct thread_times end, int64_t *ou
 	return *out_ns >= 0;
 }
 
-bool
+FLATTEN bool
 timeline_thread_time(const struct timeline *timeline, const struct timeline_event *event,
 		     int64_t *out_ns)
 {
@@ -193,19 +201,11 @@ static int
 get_flows(const struct timeline_store *store, uint32_t record, struct timeline_details *details)
 {
 	const struct stored_flow *flows = store->flows.items;
-	size_t low = 0, high = store->flows.count;
+	size_t at = ARRAY_COUNT_BEFORE(&store->flows, flow, flow->record < record);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (flows[middle].record < record)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < store->flows.count && flows[low].record == record; low++)
+	for (; at < store->flows.count && flows[at].record == record; at++)
 		if (ARRAY_APPEND(&details->flows,
-				 (struct trace_flow){ flows[low].id, flows[low].ends }) < 0)
+				 (struct trace_flow){ flows[at].id, flows[at].ends }) < 0)
 			return -ENOMEM;
 	return 0;
 }
@@ -221,7 +221,7 @@ timeline_get_details(const struct timeline *timeline, const struct timeline_even
 	details->args.count = details->flows.count = 0;
 	details->has_thread_time = clock_ns >= 0;
 	details->thread_time_ns = (uint64_t)MAX(clock_ns, 0);
-	for (const uint32_t *arg = record + 1; arg < end; arg = next_arg(arg)) {
+	for (const uint32_t *arg = record + 1; arg < end; arg += ARG_WORDS) {
 		if (ARRAY_RESERVE(&details->args, details->args.count + 1) < 0)
 			return -ENOMEM;
 		unpack_arg(timeline->store, arg, &details->args.items[details->args.count++]);

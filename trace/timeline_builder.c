@@ -105,6 +105,12 @@ timeline_builder_text(struct timeline_builder *builder, const char *text, size_t
 	return text_table_add(&builder->store->texts, text, length, out);
 }
 
+uint32_t
+timeline_builder_find_text(const struct timeline_builder *builder, const char *text, size_t length)
+{
+	return text_table_find(&builder->store->texts, text, length);
+}
+
 const char *
 timeline_builder_text_at(const struct timeline_builder *builder, uint32_t number)
 {
@@ -176,25 +182,24 @@ timeline_builder_arg(struct timeline_builder *builder, uint32_t key, enum trace_
 		     uint64_t bits)
 {
 	struct timeline_store *store = builder->store;
-	uint32_t *at;
+	uint32_t head = key << STORED_TYPE_BITS | type;
 
 	if (UNLIKELY(key == THREAD_TIME_KEY) && (type == TRACE_ARG_INT || type == TRACE_ARG_UINT)) {
 		builder->has_thread_length = true;
 		builder->thread_length_ns = (int64_t)bits;
 		return 0;
 	}
-	if (ARRAY_RESERVE(&store->words, store->words.count + 3) < 0)
-		return -ENOMEM;
-	at = &store->words.items[store->words.count];
 	if (bits > UINT32_MAX) {
-		at[0] = key << STORED_TYPE_BITS | STORED_WIDE | type;
-		words_put(at + 1, bits);
-		store->words.count += 3;
-	} else {
-		at[0] = key << STORED_TYPE_BITS | type;
-		at[1] = (uint32_t)bits;
-		store->words.count += 2;
+		if (ARRAY_APPEND(&store->wide_values, bits) < 0)
+			return -ENOMEM;
+		head |= STORED_WIDE;
+		bits = store->wide_values.count - 1;
 	}
+	if (ARRAY_RESERVE(&store->words, store->words.count + ARG_WORDS) < 0)
+		return -ENOMEM;
+	store->words.items[store->words.count++] = head;
+	store->words.items[store->words.count++] = (uint32_t)bits;
+	store->used_keys |= UINT64_C(1) << key % 64;
 	return 0;
 }
 
@@ -231,15 +236,22 @@ is_in_range(int64_t ns)
 	return ns >= -TIMELINE_MAX_NS && ns <= TIMELINE_MAX_NS;
 }
 
+static bool
+may_need_record(const struct timeline_builder *builder, const struct timeline_draft *draft)
+{
+	return builder->store->words.count > builder->record + 1 || draft->has_thread_clock ||
+	       draft->has_thread_length || builder->has_thread_length || builder->keeps_all;
+}
+
 /* Gives the record's index, unless the event needs none. */
-static int
+static NOINLINE int
 close_record(struct timeline_builder *builder, const struct timeline_draft *draft, uint32_t *out)
 {
 	struct timeline_store *store = builder->store;
-	size_t n_words = store->words.count - builder->record - 1;
+	size_t n_args = (store->words.count - builder->record - 1) / ARG_WORDS;
 	int64_t length_ns =
 		builder->has_thread_length ? builder->thread_length_ns : draft->thread_length_ns;
-	uint32_t head = (uint32_t)n_words << RECORD_FLAG_BITS, *at;
+	uint32_t head = (uint32_t)n_args << RECORD_FLAG_BITS, *at;
 
 	if (draft->has_thread_clock && is_in_range(draft->thread_clock_ns))
 		head |= RECORD_HAS_CLOCK;
@@ -252,7 +264,7 @@ close_record(struct timeline_builder *builder, const struct timeline_draft *draf
 	if (!head && (!builder->keeps_all || draft->type == DRAFT_COUNTER))
 		return 0;
 	*out = (uint32_t)builder->record;
-	if (n_words > UINT32_MAX >> RECORD_FLAG_BITS ||
+	if (n_args > UINT32_MAX >> RECORD_FLAG_BITS ||
 	    ARRAY_RESERVE(&store->words, store->words.count + 5) < 0)
 		return -ENOMEM;
 	store->words.items[builder->record] = head;
@@ -287,6 +299,7 @@ timeline_builder_add(struct timeline_builder *builder, const struct timeline_dra
 	struct timeline_event event = { .ts_ns = draft->ts_ns,
 					.track = draft->track,
 					.label = draft->label };
+	uint32_t record = 0;
 
 	if (UNLIKELY(!is_in_range(draft->ts_ns) ||
 		     (draft->type == DRAFT_SPAN &&
@@ -316,8 +329,9 @@ timeline_builder_add(struct timeline_builder *builder, const struct timeline_dra
 		discard_details(builder);
 		break;
 	}
-	if (close_record(builder, draft, &event.details) < 0)
+	if (may_need_record(builder, draft) && close_record(builder, draft, &record) < 0)
 		return -ENOMEM;
+	event.details = record;
 	return ARRAY_APPEND(&builder->timeline->events, event);
 }
 
@@ -335,26 +349,27 @@ pair_edges(struct timeline_builder *builder)
 	ARRAY_FOR_EACH (top, &builder->stacks)
 		*top = NO_EVENT;
 	for (size_t i = 0; i < count; i++) {
-		struct timeline_event event = events[i], *begin;
+		const struct timeline_event *event = &events[i];
+		struct timeline_event *begin;
 		int64_t *top;
 
-		if (event.kind != TIMELINE_OPEN_SPAN) {
-			events[n_kept++] = event;
+		if (event->kind != TIMELINE_OPEN_SPAN) {
+			events[n_kept++] = *event;
 			continue;
 		}
-		top = &builder->stacks.items[event.duration_ns];
-		if (!event.scratch) {
-			event.duration_ns = *top;
-			*top = (int64_t)n_kept;
-			events[n_kept++] = event;
+		top = &builder->stacks.items[event->duration_ns];
+		if (!event->scratch) {
+			events[n_kept] = *event;
+			events[n_kept].duration_ns = *top;
+			*top = (int64_t)n_kept++;
 		} else if (*top == NO_EVENT) {
 			n_lone_ends++;
 		} else {
 			begin = &events[*top];
 			*top = begin->duration_ns;
 			begin->kind = TIMELINE_SPAN;
-			begin->duration_ns = event.ts_ns - begin->ts_ns;
-			begin->scratch = event.details;
+			begin->duration_ns = event->ts_ns - begin->ts_ns;
+			begin->scratch = event->details;
 		}
 	}
 	ARRAY_FOR_EACH (top, &builder->stacks)

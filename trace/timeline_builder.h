@@ -31,6 +31,10 @@ struct timeline *timeline_builder_peek(struct timeline_builder *builder);
 int timeline_builder_text(struct timeline_builder *builder, const char *text, size_t length,
 			  uint32_t *out);
 
+/* The number of a text that was given before, or UINT32_MAX. */
+uint32_t timeline_builder_find_text(const struct timeline_builder *builder, const char *text,
+				    size_t length);
+
 /* A text by its number, which lasts as long as the timeline. */
 const char *timeline_builder_text_at(const struct timeline_builder *builder, uint32_t number);
 
@@ -66,10 +70,11 @@ enum timeline_draft_type {
 
 struct timeline_draft {
 	enum timeline_draft_type type;
-	uint32_t track, label; /* an end's label is ignored */
+	uint32_t track;
 	/* Begins and ends: 0 pairs them by track. Other groups are numbered from 1, without gaps.
 	 */
 	uint32_t group;
+	uint32_t label; /* ignored for an end */
 	int64_t ts_ns;
 	union {
 		int64_t duration_ns; /* spans; not negative */

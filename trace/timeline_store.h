@@ -3,8 +3,8 @@
  * timeline's memory. An event's `details`, and for a pair's end its `scratch`, is the index of a
  * record in `words`, or 0 for none. A record is
  *
- *	a head: the number of words of args, above the RECORD_ flags
- *	the args: each a word with the key above the STORED_ type, then one or two of value
+ *	a head: the number of args, above the RECORD_ flags
+ *	the args: each a word with the key above the STORED_ type, then one with the value
  *	two words with the thread's CPU clock and one with the thread, if RECORD_HAS_CLOCK
  *	two words with the span's thread time, if RECORD_HAS_LENGTH
  */
@@ -15,6 +15,7 @@
 #include "trace/text_table.h"
 #include "trace/timeline_builder.h"
 
+#define ARG_WORDS 2
 #define STORE_MAX_WORDS (UINT32_C(1) << 30) /* what `scratch` can index */
 
 enum {
@@ -24,7 +25,7 @@ enum {
 	RECORD_FLAG_BITS = 3,
 };
 
-/* The type of an arg is a trace_arg_type, with this if its value needs two words. */
+/* The type of an arg is a trace_arg_type, with this if its value is an index into `wide_values`. */
 enum {
 	STORED_WIDE = 8,
 	STORED_TYPE_BITS = 4,
@@ -38,9 +39,11 @@ struct stored_flow {
 
 struct timeline_store {
 	ARRAY_OF(uint32_t) words;
+	ARRAY_OF(uint64_t) wide_values;
 	ARRAY_OF(struct stored_flow) flows; /* by record */
 	struct text_table texts;
 	struct text_table keys; /* a key is its number here, plus one */
+	uint64_t used_keys;     /* a bit for each key that an event has, modulo 64 */
 };
 
 static inline uint64_t
