@@ -119,7 +119,8 @@ def test_a_cut_gzip_gives_what_it_holds():
     packed = gzip.compress(json.dumps([event("i", pick.random()) for _ in range(9000)]).encode())
     for length in [len(packed) - 1, len(packed) - 8, *pick.sample(range(200, len(packed)), 4)]:
         timeline = read(packed[:length], "any")
-        assert len(timeline.events) == zlib.decompressobj(31).decompress(packed[:length]).count(b"}")
+        held = zlib.decompressobj(31).decompress(packed[:length])
+        assert len(timeline.events) == held.count(b"}")
         assert timeline.notes[0] == "the gzip data is cut short; all that it holds was read"
 
 

@@ -51,8 +51,8 @@ run_worker(void *unused)
 static void
 draw_frame(struct judder_surface *surface, bool has_spans, bool is_late)
 {
-	uint64_t begin_ns = monotonic_ns(), shown_ns = begin_ns + REFRESH_NS, submit_ns;
-	uint64_t frame = judder_frame_begin(surface, is_late ? begin_ns : shown_ns);
+	uint64_t target_ns = is_late ? monotonic_ns() - REFRESH_NS : monotonic_ns() + REFRESH_NS;
+	uint64_t frame = judder_frame_begin(surface, target_ns), submit_ns;
 
 	if (has_spans)
 		draw_layers();
@@ -60,8 +60,8 @@ draw_frame(struct judder_surface *surface, bool has_spans, bool is_late)
 	submit_ns = monotonic_ns();
 	judder_frame_gpu(surface, frame, "graphics", "shadows", submit_ns, submit_ns + 100);
 	judder_frame_gpu(surface, frame, "graphics", "scene", submit_ns + 100, submit_ns + 300);
-	judder_frame_latched(surface, frame, shown_ns - REFRESH_NS / 4);
-	judder_frame_presented(surface, frame, shown_ns, REFRESH_NS, 0);
+	judder_frame_latched(surface, frame, submit_ns + 400);
+	judder_frame_presented(surface, frame, submit_ns + 1000, REFRESH_NS, 0);
 }
 
 int
