@@ -13,9 +13,6 @@
 #include "trace/json_clocks.h"
 #include "trace/json_flows.h"
 
-/* Linux's tids stay below 2^22. */
-#define FIRST_LANE_TID 1000000000
-
 /* Of ends that wait for their begins; in all, and on one lane. */
 #define MAX_EARLY_SIZE ((size_t)16 << 20)
 #define MAX_EARLY_ON_LANE 1024
@@ -153,8 +150,9 @@ writer_track(struct trace_sink *sink, const struct trace_track *model)
 	if (track->kind == TRACE_TRACK_COUNTER)
 		return set_up_counter(writer, track, model);
 	/* What happens on a process's own track is written as on a lane. */
-	track->place.tid =
-		track->kind == TRACE_TRACK_THREAD ? model->tid : FIRST_LANE_TID + writer->n_lanes++;
+	track->place.tid = track->kind == TRACE_TRACK_THREAD
+				   ? model->tid
+				   : JSON_FIRST_LANE_TID + writer->n_lanes++;
 	return write_name(writer, track, model);
 }
 
