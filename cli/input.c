@@ -95,6 +95,11 @@ input_failed(struct input *input, int error)
 	else if (error == -ELOOP && input->format == INPUT_PERFETTO)
 		log_error("%s has a compressed packet within another, which the format forbids",
 			  input->name);
+	else if (error == -EMSGSIZE && input->format == INPUT_PERFETTO)
+		log_error(
+			"%s repeats long names until they come to over %d times its size, which is "
+			"the limit",
+			input->name, PERFETTO_MAX_REPETITION);
 	else if (error == -ELOOP)
 		log_error("%s is JSON nested over %d levels deep, which is the limit", input->name,
 			  JSON_READER_MAX_DEPTH);

@@ -287,6 +287,7 @@ packet_read(struct reader *reader, const uint8_t *data, size_t size)
 	if (packet.is_remote)
 		return reader_skip(reader, SKIP_OTHER_PACKET);
 	reader->text_used = 0;
+	reader->repetition_left += (int64_t)size * PERFETTO_MAX_REPETITION;
 	r = reader_make_room(reader, &reader->text, size);
 	if (r == 0 && UNLIKELY(!sequence || sequence->entry.id != packet.sequence_id))
 		r = sequence_get(reader, packet.sequence_id, &sequence);
@@ -354,6 +355,7 @@ perfetto_read(struct trace_input input, struct trace_sink *sink, struct trace_no
 	if (!reader)
 		return -ENOMEM;
 	reader->sink = sink;
+	reader->repetition_left = (int64_t)PERFETTO_FREE_REPETITION_MIB << 20;
 	reader->blank_draft = (struct draft){ .reader = reader,
 					      .event = { .category = "", .name = "" },
 					      .extra_tracks = reader->extra_tracks,

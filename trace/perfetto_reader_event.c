@@ -310,6 +310,8 @@ event_read(struct reader *reader, struct sequence *sequence, const uint64_t *ts_
 		if (r < 0)
 			return r;
 	}
+	if (UNLIKELY(reader->repetition_left < 0))
+		return -EMSGSIZE;
 	if (reader->broken)
 		return 0;
 	if (draft.n_extra_values > 0)

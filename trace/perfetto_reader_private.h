@@ -135,6 +135,7 @@ struct recent_string {
 	const struct sequence *sequence;
 	uint64_t generation, id;
 	const char *text;
+	size_t length;
 };
 
 struct reader {
@@ -157,6 +158,7 @@ struct reader {
 	size_t held_size;
 	struct sequence *last_sequence;
 	uint64_t n_generations;
+	int64_t repetition_left; /* bytes */
 	struct recent_string recent_strings[N_STRING_TABLES][N_RECENT];
 	struct track *recent_tracks[N_RECENT];
 
@@ -227,10 +229,11 @@ sequence_string(struct reader *reader, struct sequence *sequence, enum string_ta
 {
 	const struct recent_string *recent = &reader->recent_strings[table][id % N_RECENT];
 
-	if (LIKELY(recent->id == id && recent->sequence == sequence &&
-		   recent->generation == sequence->generation))
-		return recent->text;
-	return sequence_find_string(reader, sequence, table, id);
+	if (UNLIKELY(recent->id != id || recent->sequence != sequence ||
+		     recent->generation != sequence->generation))
+		return sequence_find_string(reader, sequence, table, id);
+	reader->repetition_left -= (int64_t)recent->length;
+	return recent->text;
 }
 
 /* perfetto_reader_clock.c */

@@ -5,6 +5,7 @@
 
 struct string {
 	struct id_entry entry;
+	size_t length;
 	char text[];
 };
 
@@ -99,6 +100,7 @@ read_string(struct reader *reader, struct sequence *sequence, enum string_table 
 	if (r < 0)
 		return r;
 	memcpy(((struct string *)string)->text, text, size);
+	((struct string *)string)->length = size - 1;
 	sequence->interned_size += reader->memory_used - used_before;
 	return 0;
 }
@@ -135,7 +137,9 @@ sequence_find_string(struct reader *reader, struct sequence *sequence, enum stri
 
 	if (LIKELY(string)) {
 		reader->recent_strings[table][id % N_RECENT] =
-			(struct recent_string){ sequence, sequence->generation, id, string->text };
+			(struct recent_string){ sequence, sequence->generation, id, string->text,
+						string->length };
+		reader->repetition_left -= (int64_t)string->length;
 		return string->text;
 	}
 	/* Dropping a begin instead would give its end to the wrong span. */

@@ -11,7 +11,7 @@ import zlib
 
 import pytest
 
-from harness import cli
+from harness import cli, packets
 from harness.programs import TIMEOUT, wait_until
 from harness.timelines import DUMP, Timeline, event, read
 from harness.trace_script import Script
@@ -166,6 +166,13 @@ def test_a_string_has_a_limit(sandbox):
             n_written += process.stdin.write(b"x" * MIB)
     assert n_written > 255 * MIB
     assert b"over 256 MiB in one string, which is the limit" in cli.finish(process, 1)
+
+
+def test_repeating_a_long_name_has_a_limit(sandbox):
+    head = packets.packet(packets.CLEARED, packets.names("x" * MIB))
+    use = packets.event(1, packets.INSTANT, (10, 1))
+    assert len(read(head + use).pick("name")[0]) == MIB
+    assert refusal(sandbox, head + use * 100_000).startswith("repeats long names until")
 
 
 def test_a_recording_is_read_as_it_comes(sandbox):
