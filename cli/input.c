@@ -265,10 +265,8 @@ read_perfetto(struct input *input, const char *const *arg_names, struct timeline
 	struct trace_sink *sink;
 	int r = timeline_builder_new(arg_names, input->notes, &builder);
 
-	if (r == 0)
-		r = timeline_sink_new(builder, &sink);
-	if (r < 0)
-		return r;
+	if (r < 0 || timeline_sink_new(builder, &sink) < 0)
+		return -ENOMEM;
 	r = perfetto_read(input_stream(input), sink, input->notes);
 	sink->free(sink);
 	return r < 0 ? r : timeline_builder_finish(builder, out);

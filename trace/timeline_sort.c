@@ -61,8 +61,7 @@ merge(struct timeline_event *start, struct timeline_event *right, const struct t
 	return 0;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the count's logarithm */
-static int
+static int /* NOLINTNEXTLINE(misc-no-recursion): as deep as the count's logarithm */
 sort(struct timeline_event *events, size_t count, struct spare *spare)
 {
 	size_t half = count / 2;
