@@ -34,7 +34,7 @@ analysis_option_apply(struct report_options *options, int option, const char *va
 	else if (option == OPTION_SPANS)
 		options->lists_spans = true;
 	if (options->from_ns >= options->to_ns)
-		usage_error("--to must be later than --from, and than 0");
+		usage_error("--to must be later than %s", options->from_ns ? "--from" : "0");
 }
 
 static int
@@ -58,15 +58,16 @@ analyse_log(struct input *input, const struct report_options *options, struct re
 	struct frame_log_problem problem;
 	int r = frame_log_read(input_stream(input), report_notes(report), &log, &problem);
 
-	if (r == 0)
+	if (r == 0) {
 		frame_log_measure(log, options, report);
-	else if (problem.kind == FRAME_LOG_NOT_A_LOG)
-		input_refuse(input, problem.text);
-	else if (problem.kind == FRAME_LOG_BAD_LINE)
-		log_error("%s, %s", input_name(input), problem.text);
-	else
-		input_failed(input, r);
-	return r;
+		return 0;
+	}
+	if (problem.kind == FRAME_LOG_NOT_A_LOG)
+		return input_refuse(input, problem.text);
+	if (problem.kind != FRAME_LOG_BAD_LINE)
+		return input_failed(input, r);
+	log_error("%s, %s", input_name(input), problem.text);
+	return -EILSEQ;
 }
 
 static int

@@ -24,7 +24,8 @@
 /* Takes one of the options above. A bad value is a usage error. */
 void analysis_option_apply(struct report_options *options, int option, const char *value);
 
-/* Reads a trace, a log or a saved report; "-" is standard input. Logs its errors. */
+/* Reads a trace, a log or a saved report; "-" is standard input. Logs its errors, of which only
+ * -EBADMSG means that it is none of these. */
 int analyse_file(const char *path, const struct report_options *options, struct report **out);
 
 /* The same in two steps. The caller frees both results, the input first, even on failure. */

@@ -129,11 +129,12 @@ print_ruling(const struct ruling *ruling, FILE *out)
 		return;
 	}
 	change = show_change(row, ruling->rule.is_percent);
-	fprintf(out, "%s -> %s%s%s, %s (%s to %s)\n", show_value(row, row->change.old_value).text,
+	fprintf(out, "%s -> %s%s%s, %s (%s to %s)%s\n", show_value(row, row->change.old_value).text,
 		show_value(row, row->change.new_value).text,
 		row_unit(row) == METRIC_COUNT ? "" : " ",
 		row_unit(row) == METRIC_COUNT ? "" : metric_unit_name(row_unit(row)),
-		change.value.text, change.low.text, change.high.text);
+		change.value.text, change.low.text, change.high.text,
+		ruling->evidence == EVIDENCE_THROUGHOUT ? ", and so throughout the runs" : "");
 }
 
 static void

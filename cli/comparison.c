@@ -77,7 +77,7 @@ mark_of(const struct row *row)
 	int sign = row->change.difference.value > 0 ? 1 : -1;
 	int worse_sign = runs_worse_sign(row->metric, row->statistic);
 
-	if (change_exceeds_percent(&row->change, sign, MATTERS_PERCENT) != EVIDENCE_PAST)
+	if (change_exceeds_percent(&row->change, sign, MATTERS_PERCENT) < EVIDENCE_PAST)
 		return MARK_NONE;
 	if (worse_sign == 0)
 		return MARK_CHANGED;
@@ -141,6 +141,7 @@ apply_rule(struct comparison *comparison, struct ruling *ruling)
 		[EVIDENCE_WITHIN] = VERDICT_PASS,
 		[EVIDENCE_WEAK] = VERDICT_UNSURE,
 		[EVIDENCE_PAST] = VERDICT_FAIL,
+		[EVIDENCE_THROUGHOUT] = VERDICT_FAIL,
 	};
 	const struct change *change = &ruling->row.change;
 	const struct runs_metric *before, *after;
@@ -159,9 +160,9 @@ apply_rule(struct comparison *comparison, struct ruling *ruling)
 	    warn_if_partial(comparison, &comparison->before, before) < 0 ||
 	    warn_if_partial(comparison, &comparison->after, after) < 0)
 		return -ENOMEM;
-	ruling->verdict =
-		verdicts[rule->is_percent ? change_exceeds_percent(change, rule->sign, rule->size)
-					  : change_exceeds(change, rule->sign, rule->size)];
+	ruling->evidence = rule->is_percent ? change_exceeds_percent(change, rule->sign, rule->size)
+					    : change_exceeds(change, rule->sign, rule->size);
+	ruling->verdict = verdicts[ruling->evidence];
 	return 0;
 }
 

@@ -12,7 +12,7 @@ enum verdict {
 	VERDICT_FAIL,
 };
 
-#define UNSURE_ADVICE "The evidence is too weak to fail on: give more runs, or longer ones"
+#define UNSURE_ADVICE "The evidence is too weak to fail on: give three or more runs a side"
 
 enum mark {
 	MARK_NONE,
@@ -31,6 +31,7 @@ struct row {
 struct ruling {
 	struct rule rule;
 	enum verdict verdict;
+	enum evidence evidence;
 	struct row row;        /* unless it is missing */
 	const char *absent_in; /* if it is: "OLD", "NEW" or "both" */
 };

@@ -7,6 +7,13 @@
 /* Sums in another order, or times from another origin, differ by this share without any change. */
 #define ROUNDING 1e-9
 
+/* With this many runs their own scatter is trusted. It leaves out what is the same in each. */
+#define ENOUGH_RUNS 3
+/* A slow start and one hiccup, in a run with enough values for its parts to be their own. */
+#define PARTS_EXCUSED 2
+/* The others must be this near the measured change. A busy machine slows a run less evenly. */
+#define PART_TOLERANCE 0.3
+
 struct side {
 	double n_runs, mean;
 	double variance;     /* between runs */
@@ -30,14 +37,15 @@ summarise(struct run_estimates estimates)
 	return side;
 }
 
-/* A few runs can agree by luck, so they never count for more than their frames allow. */
+/* One or two runs can agree by luck, so they never count for more than their frames allow. */
 static void
 widen(struct side *side, double t)
 {
 	double margin = t * sqrt(side->variance / side->n_runs);
+	bool is_few = side->n_runs < ENOUGH_RUNS;
 
-	side->below = isfinite(side->below) ? MAX(margin, side->below) : margin;
-	side->above = isfinite(side->above) ? MAX(margin, side->above) : margin;
+	side->below = is_few && isfinite(side->below) ? MAX(margin, side->below) : margin;
+	side->above = is_few && isfinite(side->above) ? MAX(margin, side->above) : margin;
 }
 
 /* Welch's degrees of freedom. A side with one run is taken to vary as the other does. */
@@ -84,12 +92,34 @@ in_percent(const struct side *before, const struct side *after, const struct est
 	return percent;
 }
 
+static struct envelope
+envelope_of(struct run_estimates estimates)
+{
+	struct envelope envelope = { 0 };
+
+	for (size_t run = 0; estimates.profiles && run < estimates.count; run++) {
+		const struct profile *profile = &estimates.profiles[run];
+
+		envelope.n_values =
+			run ? MIN(envelope.n_values, profile->n_values) : profile->n_values;
+		for (size_t i = 0; i < PROFILE_PARTS; i++) {
+			envelope.low[i] =
+				run ? MIN(envelope.low[i], profile->parts[i]) : profile->parts[i];
+			envelope.high[i] =
+				run ? MAX(envelope.high[i], profile->parts[i]) : profile->parts[i];
+		}
+	}
+	return envelope;
+}
+
 struct change
 change_between(struct run_estimates old_runs, struct run_estimates new_runs)
 {
 	struct side before = summarise(old_runs), after = summarise(new_runs);
 	struct change change = { before.mean, after.mean,
-				 .is_replicated = old_runs.count + new_runs.count > 2 };
+				 .is_replicated = old_runs.count + new_runs.count > 2,
+				 .old_parts = envelope_of(old_runs),
+				 .new_parts = envelope_of(new_runs) };
 	double difference = after.mean - before.mean;
 
 	if (change.is_replicated)
@@ -102,23 +132,47 @@ change_between(struct run_estimates old_runs, struct run_estimates new_runs)
 	return change;
 }
 
-static enum evidence
-weigh(const struct change *change, const struct estimate *estimate, int sign, double size,
-      double rounding)
+/* Whether nearly every part changes by about `measured`, and by over `size`, between any two runs.
+ */
+static bool
+lasts_throughout(const struct change *change, int sign, double size, double measured,
+		 bool is_percent)
 {
+	const struct envelope *before = &change->old_parts, *after = &change->new_parts;
+	size_t n_values = MIN(before->n_values, after->n_values), n_alike = 0;
+
+	for (size_t i = 0; n_values > 0 && i < PROFILE_PARTS; i++) {
+		double old_value = sign > 0 ? before->high[i] : before->low[i];
+		double new_value = sign > 0 ? after->low[i] : after->high[i];
+		double part =
+			sign * (new_value - old_value) * (is_percent ? 100 / fabs(old_value) : 1);
+
+		n_alike += part > size && fabs(part - measured) <= PART_TOLERANCE * measured;
+	}
+	return n_alike >= PROFILE_PARTS - (n_values >= PROFILE_PARTS ? PARTS_EXCUSED : 0);
+}
+
+static enum evidence
+weigh(const struct change *change, int sign, double size, bool is_percent)
+{
+	const struct estimate *estimate = is_percent ? &change->percent : &change->difference;
+	double rounding = ROUNDING * (is_percent ? 100 : fabs(change->old_value));
 	double least = sign > 0 ? estimate->low : -estimate->high;
 
 	if (sign * estimate->value <= size + rounding)
 		return EVIDENCE_WITHIN;
 	/* One run a side cannot show how runs vary, so the threshold has to allow for that. */
-	return least > (change->is_replicated ? 0 : size) + rounding ? EVIDENCE_PAST
-								     : EVIDENCE_WEAK;
+	if (least > (change->is_replicated ? 0 : size) + rounding)
+		return EVIDENCE_PAST;
+	return lasts_throughout(change, sign, size + rounding, sign * estimate->value, is_percent)
+		       ? EVIDENCE_THROUGHOUT
+		       : EVIDENCE_WEAK;
 }
 
 enum evidence
 change_exceeds(const struct change *change, int sign, double size)
 {
-	return weigh(change, &change->difference, sign, size, ROUNDING * fabs(change->old_value));
+	return weigh(change, sign, size, false);
 }
 
 enum evidence
@@ -126,5 +180,5 @@ change_exceeds_percent(const struct change *change, int sign, double percent)
 {
 	if (change->old_value == 0)
 		return change_exceeds(change, sign, 0);
-	return weigh(change, &change->percent, sign, percent, 100 * ROUNDING);
+	return weigh(change, sign, percent, true);
 }

@@ -98,18 +98,28 @@ bunching_of_total(const struct run *run, const char *name, double count)
 
 /* A rate is as uncertain, in proportion, as the frame time behind it. */
 static struct estimate
-estimate_rate(const struct series *times, const char *name, double rate)
+estimate_rate(const struct series *times, const char *name, double rate, struct profile *profile)
 {
+	size_t one_in = is_named(name, "fps_low_1")     ? 100
+			: is_named(name, "fps_low_0_1") ? 1000
+							: 0;
 	struct estimate time;
 
 	if (times->count == 0)
 		return estimate_without_interval(rate);
-	if (is_named(name, "fps_low_1"))
-		time = estimate_quantile(times, pacing_low_index(times->count, 100));
-	else if (is_named(name, "fps_low_0_1"))
-		time = estimate_quantile(times, pacing_low_index(times->count, 1000));
-	else
+	if (one_in) {
+		time = estimate_quantile(times, pacing_low_index(times->count, one_in));
+		*profile = profile_of_quantile(times, pacing_low_index(times->count, one_in));
+	} else {
 		time = estimate_mean(times);
+		*profile = profile_of_mean(times);
+	}
+	for (size_t i = 0; i < PROFILE_PARTS; i++) {
+		if (profile->parts[i] > 0)
+			profile->parts[i] = rate * (time.value / profile->parts[i]);
+		else
+			profile->n_values = 0;
+	}
 	if (time.value <= 0 || !isfinite(time.high))
 		return estimate_without_interval(rate);
 	return (struct estimate){ rate, rate * (time.value / time.high),
@@ -124,7 +134,8 @@ estimate_total(const struct run *run, const struct metric *metric)
 	struct estimate *estimate = &out.statistics[STATISTIC_AVG];
 
 	if (metric->unit == METRIC_FPS || counts_drawn_frames(metric->name)) {
-		*estimate = estimate_rate(&run->frame_times, metric->name, value);
+		*estimate = estimate_rate(&run->frame_times, metric->name, value,
+					  &out.profiles[STATISTIC_AVG]);
 	} else {
 		*estimate = estimate_count(value, bunching_of_total(run, metric->name, value));
 		out.n_frames = run->n_frames;
@@ -133,7 +144,7 @@ estimate_total(const struct run *run, const struct metric *metric)
 }
 
 static struct estimate
-estimate_statistic(const struct series *series, enum statistic statistic)
+estimate_statistic(const struct series *series, enum statistic statistic, struct profile *profiles)
 {
 	static const unsigned percents[N_STATISTICS] = {
 		[STATISTIC_MEDIAN] = 50,
@@ -141,15 +152,19 @@ estimate_statistic(const struct series *series, enum statistic statistic)
 		[STATISTIC_P99] = 99,
 		[STATISTIC_MAX] = 100,
 	};
-	uint64_t index = (uint64_t)series->count * percents[statistic] / 100;
+	size_t index =
+		(size_t)MIN((uint64_t)series->count * percents[statistic] / 100, series->count - 1);
 
-	if (statistic == STATISTIC_AVG)
+	if (statistic == STATISTIC_AVG) {
+		profiles[statistic] = profile_of_mean(series);
 		return estimate_mean(series);
+	}
 	if (statistic == STATISTIC_STDDEV)
 		return estimate_stddev(series);
 	if (statistic == STATISTIC_COUNT)
 		return estimate_count((double)series->count, 1);
-	return estimate_quantile(series, (size_t)MIN(index, series->count - 1));
+	profiles[statistic] = profile_of_quantile(series, index);
+	return estimate_quantile(series, index);
 }
 
 static bool
@@ -233,7 +248,8 @@ runs_add(struct runs *runs, const struct report *report)
 			estimates = estimate_total(&run, metric);
 		for (enum statistic i = 0; !is_total(metric) && i < N_STATISTICS; i++)
 			if (runs->wanted & 1U << i)
-				estimates.statistics[i] = estimate_statistic(&series, i);
+				estimates.statistics[i] =
+					estimate_statistic(&series, i, estimates.profiles);
 		r = keep(runs, metric, &estimates);
 	}
 	return r;
@@ -254,7 +270,7 @@ runs_deinit(struct runs *runs)
 
 static struct run_estimates
 gather(const struct runs_metric *metric, enum statistic statistic, double n_frames,
-       struct estimate *out, bool *is_scaled)
+       struct estimate *out, struct profile *profiles, bool *is_scaled)
 {
 	for (size_t i = 0; i < metric->runs.count; i++) {
 		const struct run_metric *run = &metric->runs.items[i];
@@ -263,9 +279,11 @@ gather(const struct runs_metric *metric, enum statistic statistic, double n_fram
 
 		out[i] = (struct estimate){ scale * estimate->value, scale * estimate->low,
 					    scale * estimate->high };
+		if (statistic < ARRAY_SIZE(run->profiles))
+			profiles[i] = run->profiles[statistic];
 		*is_scaled |= fabs(scale - 1) > SAME_LENGTH;
 	}
-	return (struct run_estimates){ out, metric->runs.count };
+	return (struct run_estimates){ out, metric->runs.count, profiles };
 }
 
 int
@@ -274,15 +292,17 @@ runs_compare(const struct runs_metric *before, const struct runs_metric *after,
 {
 	size_t n_before = before->runs.count;
 	autofree struct estimate *all = calloc(n_before + after->runs.count, sizeof(*all));
+	autofree struct profile *profiles = calloc(n_before + after->runs.count, sizeof(*profiles));
 	double n_frames = 0;
 
-	if (!all)
+	if (!all || !profiles)
 		return -ENOMEM;
 	ARRAY_FOR_EACH (run, &before->runs)
 		n_frames += run->n_frames;
 	n_frames /= (double)n_before;
-	*out = change_between(gather(before, statistic, n_frames, all, is_scaled),
-			      gather(after, statistic, n_frames, all + n_before, is_scaled));
+	*out = change_between(
+		gather(before, statistic, n_frames, all, profiles, is_scaled),
+		gather(after, statistic, n_frames, all + n_before, profiles + n_before, is_scaled));
 	return 0;
 }
 

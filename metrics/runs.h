@@ -19,6 +19,7 @@ enum statistic {
 /* A top-level metric in one run. */
 struct run_metric {
 	struct estimate statistics[N_STATISTICS];
+	struct profile profiles[STATISTIC_STDDEV]; /* the others have none */
 	double n_frames; /* for a count that grows with the run's length, that length; or else 0 */
 };
 

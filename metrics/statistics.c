@@ -61,23 +61,32 @@ percentile_index(size_t count, unsigned percent)
 	return (size_t)((unsigned long long)count * percent / 100);
 }
 
+double
+mean_of(const double *values, size_t count)
+{
+	double sum = 0;
+
+	/* From the first value, so that equal values have exactly it as their mean. */
+	for (size_t i = 0; i < count; i++)
+		sum += values[i] - values[0];
+	return values[0] + sum / (double)count;
+}
+
 int
 statistics_of(const double *values, size_t count, struct statistics *out)
 {
 	autofree double *copy = reallocarray(NULL, count, sizeof(*copy));
 	size_t p50 = percentile_index(count, 50), p95 = percentile_index(count, 95);
-	double sum = 0, squares = 0;
+	double squares = 0;
 
 	if (!copy)
 		return -ENOMEM;
 	*out = (struct statistics){ .count = count, .min = values[0], .max = values[0] };
 	for (size_t i = 0; i < count; i++) {
-		/* From the first value, so that equal values have exactly it as their mean. */
-		sum += values[i] - values[0];
 		out->min = MIN(out->min, values[i]);
 		out->max = MAX(out->max, values[i]);
 	}
-	out->avg = values[0] + sum / (double)count;
+	out->avg = mean_of(values, count);
 	for (size_t i = 0; i < count; i++)
 		squares += (values[i] - out->avg) * (values[i] - out->avg);
 	out->stddev = sqrt(squares / (double)count);

@@ -9,6 +9,8 @@ struct statistics {
 	double median, p95, p99; /* pQ is element floor(count * Q / 100) of the sorted values */
 };
 
+double mean_of(const double *values, size_t count);
+
 /* Of at least one value, in linear time. 0 or -ENOMEM. */
 int statistics_of(const double *values, size_t count, struct statistics *out);
 

@@ -45,17 +45,6 @@ student_t(double degrees)
 }
 
 static double
-mean_of(const double *values, size_t count)
-{
-	double sum = 0;
-
-	/* As statistics_of() does, so that both give the same. */
-	for (size_t i = 0; i < count; i++)
-		sum += values[i] - values[0];
-	return values[0] + sum / (double)count;
-}
-
-static double
 covariance(const double *values, size_t count, size_t lag)
 {
 	double mean = mean_of(values, count), sum = 0;
@@ -137,6 +126,15 @@ estimate_without_interval(double value)
 	return (struct estimate){ value, -INFINITY, INFINITY };
 }
 
+static bool
+are_all_positive(const struct series *series)
+{
+	for (size_t i = 0; i < series->count; i++)
+		if (series->values[i] <= 0)
+			return false;
+	return true;
+}
+
 struct estimate
 estimate_mean(const struct series *series)
 {
@@ -145,6 +143,10 @@ estimate_mean(const struct series *series)
 	if (series->count < MIN_VALUES_FOR_INTERVAL)
 		return estimate_without_interval(mean);
 	margin = mean_margin(series->values, series->count);
+	/* Lengths vary by factors, and a rate from a length of 0 would have no limit. */
+	if (are_all_positive(series))
+		return (struct estimate){ mean, mean * exp(-margin / mean),
+					  mean * exp(margin / mean) };
 	return (struct estimate){ mean, mean - margin, mean + margin };
 }
 

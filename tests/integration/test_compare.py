@@ -116,8 +116,44 @@ def test_stutter_throughout_fails_but_one_burst_is_unsure(sandbox):
     result = compare(sandbox, old, log(sandbox, "new.csv", spread), P99, status=1)
     assert verdicts(result) == ["fail"]
     text = run(sandbox, old, log(sandbox, "new.csv", burst), P99).stdout
-    assert text.startswith("UNSURE") and "give more runs, or longer ones" in text
-    assert "give more runs" in run(sandbox, old, "new.csv", P99, options=["--json"]).stderr
+    assert text.startswith("UNSURE") and "give three or more runs a side" in text
+    assert "more runs" in run(sandbox, old, "new.csv", P99, options=["--json"]).stderr
+
+
+@pytest.mark.parametrize("shape", ["slow start", "scenes"])
+def test_an_even_slowdown_fails_whatever_shape_the_runs_share(sandbox, shape):
+    def times(seed, scale):
+        plain = frame_times(seed, 300, scale)
+        if shape == "scenes":
+            return [t * (1 + i // 75) for i, t in enumerate(plain)]
+        return [100, *plain[1:]]
+
+    rule = {"slow start": P99, "scenes": "fps<-5%"}[shape]
+    old, same = log(sandbox, "old", times(1, 1)), log(sandbox, "same", times(2, 1))
+    assert "throughout" in run(sandbox, old, log(sandbox, "new", times(3, 1.6)), rule,
+                               status=1).stdout
+    assert compare(sandbox, old, same, rule)["verdict"] == "pass"
+
+
+def test_an_app_that_nearly_hangs_fails(sandbox):
+    old, new = log(sandbox, "old", frame_times(1)), log(sandbox, "new", frame_times(2, 7, 100))
+    assert verdicts(compare(sandbox, old, new, P99, "fps<-5%", status=1)) == ["fail"] * 2
+
+
+def test_one_slow_stretch_fails_if_three_runs_have_it(sandbox):
+    for seed in range(3):
+        log(sandbox, f"old/{seed}", frame_times(seed, 600))
+        log(sandbox, f"new/{seed}", frame_times(seed + 3, 300) + frame_times(seed + 6, 300, 3))
+    one, = compare(sandbox, "old/0", "new/0", "fps<-5%")["rules"]
+    assert one["verdict"] == "unsure" and one["high_percent"] < 50
+    assert verdicts(compare(sandbox, "old", "new", "fps<-5%", P99, status=1)) == ["fail"] * 2
+
+
+def test_a_damaged_run_in_a_folder_is_an_error(sandbox):
+    log(sandbox, "runs/1", [10] * 20)
+    write(sandbox, "runs/2", 'fps,frametime\n40,25\n40,2"5\n40,25\n')
+    result = run(sandbox, "runs/1", "runs", status=1)
+    assert "runs/2, line 3" in result.stderr and result.stdout == ""
 
 
 def test_constant_values_and_a_threshold_that_is_just_met(sandbox):

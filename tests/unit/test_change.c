@@ -63,6 +63,11 @@ struct rates {
 	double found, loose_found, strict_found;
 };
 
+struct simulated {
+	struct estimate runs[MAX_RUNS];
+	struct profile profiles[MAX_RUNS];
+};
+
 static unsigned short seed[3];
 static double values[MAX_FRAMES], scratch[MAX_FRAMES];
 
@@ -116,15 +121,20 @@ simulate_run(const struct model *model, double slowdown)
 
 static void
 simulate_side(const struct model *model, size_t n_runs, double slowdown,
-	      struct estimate out[][MAX_RUNS])
+	      struct simulated out[N_STATISTICS])
 {
 	const struct series series = { values, model->frames, scratch };
 
 	for (size_t run = 0; run < n_runs; run++) {
 		simulate_run(model, slowdown);
-		out[MEAN][run] = estimate_mean(&series);
-		out[MEDIAN][run] = estimate_quantile(&series, series.count / 2);
-		out[P99][run] = estimate_quantile(&series, series.count * 99 / 100);
+		out[MEAN].runs[run] = estimate_mean(&series);
+		out[MEAN].profiles[run] = profile_of_mean(&series);
+		for (int i = MEDIAN; i <= P99; i++) {
+			size_t index = series.count * (i == P99 ? 99 : 50) / 100;
+
+			out[i].runs[run] = estimate_quantile(&series, index);
+			out[i].profiles[run] = profile_of_quantile(&series, index);
+		}
 	}
 }
 
@@ -134,7 +144,7 @@ tally(const struct change *change, bool is_count, double *verdicts, double *loos
 	const struct estimate *estimate = is_count ? &change->difference : &change->percent;
 	double size = is_count ? THRESHOLD_COUNT : THRESHOLD_PERCENT;
 
-	*verdicts += (is_count ? change_exceeds : change_exceeds_percent)(change, 1, size) ==
+	*verdicts += (is_count ? change_exceeds : change_exceeds_percent)(change, 1, size) >=
 		     EVIDENCE_PAST;
 	*loose += estimate->value > size && estimate->low > 0;
 	*strict += estimate->low > size;
@@ -169,16 +179,18 @@ measure(const struct model *model, int trials, struct rates rates[N_STATISTICS])
 
 	reseed();
 	for (int trial = 0; trial < trials; trial++) {
-		struct estimate before[N_STATISTICS][MAX_RUNS], same[N_STATISTICS][MAX_RUNS];
-		struct estimate worse[N_STATISTICS][MAX_RUNS];
+		struct simulated before[N_STATISTICS], same[N_STATISTICS], worse[N_STATISTICS];
 
 		simulate_side(model, model->old_runs, 1, before);
 		simulate_side(model, model->new_runs, 1, same);
 		simulate_side(model, model->new_runs, 1 + REGRESSION, worse);
 		for (int i = 0; i < N_STATISTICS; i++) {
-			struct run_estimates old_runs = { before[i], model->old_runs };
-			struct run_estimates same_runs = { same[i], model->new_runs };
-			struct run_estimates worse_runs = { worse[i], model->new_runs };
+			struct run_estimates old_runs = { before[i].runs, model->old_runs,
+							  before[i].profiles };
+			struct run_estimates same_runs = { same[i].runs, model->new_runs,
+							   same[i].profiles };
+			struct run_estimates worse_runs = { worse[i].runs, model->new_runs,
+							    worse[i].profiles };
 			struct change change = change_between(old_runs, same_runs);
 
 			tally_same(&sums[i], &change, false);
@@ -214,7 +226,8 @@ measure_drops(double expected, double burst_length, int trials)
 	for (int trial = 0; trial < trials; trial++) {
 		struct estimate before = simulate_drops(expected, burst_length);
 		struct estimate after = simulate_drops(expected, burst_length);
-		struct run_estimates old_runs = { &before, 1 }, new_runs = { &after, 1 };
+		struct run_estimates old_runs = { &before, 1, NULL },
+				     new_runs = { &after, 1, NULL };
 		struct change change = change_between(old_runs, new_runs);
 
 		tally_same(&sums, &change, true);
@@ -340,8 +353,8 @@ test_intervals_hold_the_true_values(void **state)
 		estimates[3] = estimate_quantile(&series, 1980);
 		simulate_run(&model, 1.25);
 		slower = estimate_mean(&series);
-		estimates[4] = change_between((struct run_estimates){ estimates, 1 },
-					      (struct run_estimates){ &slower, 1 })
+		estimates[4] = change_between((struct run_estimates){ estimates, 1, NULL },
+					      (struct run_estimates){ &slower, 1, NULL })
 				       .percent;
 		for (size_t i = 0; i < ARRAY_SIZE(truths); i++)
 			covered[i] += holds(estimates[i], truths[i]);
@@ -374,10 +387,10 @@ test_runs_without_intervals_get_welchs(void **state)
 	const struct estimate after[] = { estimate_without_interval(14),
 					  estimate_without_interval(15),
 					  estimate_without_interval(16) };
-	struct change three = change_between((struct run_estimates){ before, 3 },
-					     (struct run_estimates){ after, 3 });
-	struct change one = change_between((struct run_estimates){ before, 1 },
-					   (struct run_estimates){ after, 1 });
+	struct change three = change_between((struct run_estimates){ before, 3, NULL },
+					     (struct run_estimates){ after, 3, NULL });
+	struct change one = change_between((struct run_estimates){ before, 1, NULL },
+					   (struct run_estimates){ after, 1, NULL });
 
 	assert_float_equal(three.difference.low, 5 - 2.776 * sqrt(2.0 / 3), 0.001);
 	assert_float_equal(three.difference.high, 5 + 2.776 * sqrt(2.0 / 3), 0.001);
