@@ -132,10 +132,10 @@ check_is_trace(const struct json_reader *reader, const struct stream *stream,
 			      "JSON that is broken at byte %" PRIu64 " (%s), before any event",
 			      stream->offset, stream->complaint);
 	if (reader->is_object && reader->first_key[0])
-		return refuse(
-			refusal,
-			"a JSON object with no \"traceEvents\" array (its first key is \"%s\")",
-			reader->first_key);
+		return refuse(refusal,
+			      "a JSON object with no \"traceEvents\" array (its first key is "
+			      "\"%s\"), nor a saved report, which starts with \"metrics\"",
+			      reader->first_key);
 	if (reader->is_object)
 		return refuse(refusal, "a JSON object with no \"traceEvents\" array");
 	if (!reader->has_event_list)

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "base/frame_events.h"
@@ -99,6 +100,56 @@ find_stranded_spans(struct merge *merge)
 	}
 }
 
+typedef ARRAY_OF(uint32_t) track_list;
+
+/* `latest` has each track's last sample, as its index plus one. */
+static int
+add_gaps(struct merge *merge, track_list *sampled, size_t *latest, int64_t at_ns)
+{
+	while (sampled->count > 0) {
+		uint32_t track = sampled->items[--sampled->count];
+		struct merge_item gap = merge->items.items[latest[track] - 1];
+
+		latest[track] = 0;
+		gap.ts_ns = gap.end_ns = at_ns;
+		gap.is_added_gap = true;
+		if (isfinite(merge_event(merge, gap.begin)->value) &&
+		    ARRAY_APPEND(&merge->items, gap) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* No level is known over a time that none of the sources covers. */
+static int
+end_levels_at_holes(struct merge *merge)
+{
+	autofree size_t *latest = calloc(merge->tracks.count + 1, sizeof(*latest));
+	size_t count = merge->items.count;
+	track_list sampled = { 0 };
+	int64_t covered_ns = INT64_MIN;
+	int r = latest ? 0 : -ENOMEM;
+
+	for (size_t i = 0; r == 0 && i < count; i++) {
+		struct merge_item item = merge->items.items[i];
+		const struct merge_source *source = &merge->sources.items[item.begin.source];
+
+		if (item.ts_ns > covered_ns + 1)
+			r = add_gaps(merge, &sampled, latest, covered_ns + 1);
+		covered_ns = MAX(covered_ns, source->timeline->end_ns + source->shift_ns);
+		if (r < 0 || item.is_dropped ||
+		    merge_event(merge, item.begin)->kind != TIMELINE_COUNTER)
+			continue;
+		if (!latest[item.track])
+			r = ARRAY_APPEND(&sampled, item.track);
+		latest[item.track] = i + 1;
+	}
+	free(sampled.items);
+	if (merge->items.count > count)
+		ARRAY_SORT(&merge->items, by_time);
+	return r;
+}
+
 int
 merge_run(struct merge *merge)
 {
@@ -116,9 +167,10 @@ merge_run(struct merge *merge)
 		return r;
 	ARRAY_SORT(&merge->items, by_time);
 	r = merge_drop_duplicates(merge);
-	if (r == 0)
-		find_stranded_spans(merge);
-	return r;
+	if (r < 0)
+		return r;
+	find_stranded_spans(merge);
+	return end_levels_at_holes(merge);
 }
 
 void

@@ -41,6 +41,7 @@ struct merge_item {
 	uint32_t track;
 	bool is_stranded; /* an open span that a later source of its track knows nothing of */
 	bool is_dropped;
+	bool is_added_gap; /* it ends the counter's value that `begin` gave */
 };
 
 /* Start from zero, and append the sources. It owns their timelines. */

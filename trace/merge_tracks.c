@@ -134,6 +134,9 @@ key_of(const struct joining *joining, const struct trace_track *model, const str
 	return id_mix_text(key, model->name);
 }
 
+/* Keeps the work linear for a process that execs itself without end. */
+#define MAX_HOLDERS_TRIED 1024
+
 /* Of the holders of a pid that have one name, the closest in time. */
 static uint32_t
 find_process(const struct joining *joining, const struct chain *chain, const struct life *life)
@@ -141,7 +144,8 @@ find_process(const struct joining *joining, const struct chain *chain, const str
 	int64_t least_ns = INT64_MAX;
 	uint32_t best = NONE;
 
-	for (uint32_t at = chain->cursor; at != NONE; at = joining->identities.items[at].next) {
+	for (uint32_t at = chain->cursor, n_tried = 0; at != NONE && n_tried++ < MAX_HOLDERS_TRIED;
+	     at = joining->identities.items[at].next) {
 		const struct identity *other = &joining->identities.items[at];
 		int64_t ns = MAX(life->first_ns, other->life.first_ns) -
 			     MIN(life->last_ns, other->life.last_ns);

@@ -117,7 +117,7 @@ send_start(struct replay *replay, const struct merge_item *item, uint64_t track_
 		return -ENOMEM;
 	if (own->kind == TIMELINE_COUNTER) {
 		event.type = TRACE_COUNTER;
-		event.is_gap = !isfinite(own->value);
+		event.is_gap = item->is_added_gap || !isfinite(own->value);
 		event.value = event.is_gap ? 0 : own->value;
 	} else if (own->kind == TIMELINE_INSTANT) {
 		event.type = TRACE_INSTANT;
