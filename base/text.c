@@ -81,6 +81,14 @@ text_make_utf8(char *text, size_t length)
 	}
 }
 
+/* U+202A to U+202E and U+2066 to U+2069, which reorder the rest of a line. */
+static bool
+is_bidi_control(const unsigned char *text)
+{
+	return text[0] == 0xe2 && ((text[1] == 0x80 && text[2] >= 0xaa && text[2] <= 0xae) ||
+				   (text[1] == 0x81 && text[2] >= 0xa6 && text[2] <= 0xa9));
+}
+
 void
 text_make_printable(char *text)
 {
@@ -90,6 +98,8 @@ text_make_printable(char *text)
 			*at = '?';
 		else if (at[0] == 0xc2 && at[1] < 0xa0) /* the C1 controls */
 			at[0] = at[1] = '?';
+		else if (is_bidi_control(at))
+			at[0] = at[1] = at[2] = '?';
 	}
 }
 

@@ -60,6 +60,9 @@ format_of_path(const char *path)
 		    strcasecmp(path + strlen(path) - length, formats[format].suffix) == 0)
 			return format;
 	}
+	if (strcasecmp(strrchr(path, '.') ?: "", ".html") == 0)
+		usage_error("there is no HTML form of a report: give --format text, json, csv or "
+			    "fuchsiaperf");
 	return FORMAT_TEXT;
 }
 
@@ -87,6 +90,9 @@ parse_arguments(int argc, char **argv)
 	}
 	arguments.format = format ? format_named(format) : format_of_path(arguments.output_path);
 	arguments.input_path = options_operand(argc, argv, "FILE");
+	if (optind < argc && arguments.options.continuous)
+		usage_error("unexpected argument '%s'; a list is given as --continuous=LIST",
+			    argv[optind]);
 	options_end(argc, argv);
 	return arguments;
 }

@@ -81,7 +81,7 @@ static char *
 text_cell(const char *name)
 {
 	autofree char *text = strdup(name);
-	char *cell = malloc(2 * strlen(name) + sizeof("\"'\"")), *at = cell;
+	char *cell = malloc(3 * strlen(name) + sizeof("\"'\"")), *at = cell;
 	bool is_quoted = strpbrk(name, "\",;");
 
 	if (!text || !cell) {
@@ -91,9 +91,11 @@ text_cell(const char *name)
 	text_make_printable(text);
 	if (is_quoted)
 		*at++ = '"';
-	if (strspn(text + strspn(text, " "), "=+-@") > 0)
-		*at++ = '\'';
 	for (const char *from = text; *from; from++) {
+		/* A spreadsheet that splits at semicolons starts a cell there, quotes or not. */
+		if ((from == text || from[-1] == ';') &&
+		    strspn(from + strspn(from, " \""), "=+-@") > 0)
+			*at++ = '\'';
 		if (*from == '"')
 			*at++ = '"';
 		*at++ = *from;

@@ -68,6 +68,7 @@ static int
 print_metrics(const struct report *report, const struct metric_set *set, const char *title,
 	      FILE *out)
 {
+	const struct metric *frame_time = metric_find(set, "frame_time");
 	size_t n_series = 0, n_totals = 0;
 
 	METRICS_FOR_EACH (metric, set) {
@@ -78,7 +79,9 @@ print_metrics(const struct report *report, const struct metric_set *set, const c
 		if (n_series++ == 0)
 			fprintf(out, "\n%s, in ms\n %8s %8s %8s %8s %8s %8s\n", title, "count",
 				"min", "median", "mean", "p99", "max");
-		if (n_series <= ROWS_SHOWN && print_series(metric, out) < 0)
+		if (n_series == 1 && frame_time && print_series(frame_time, out) < 0)
+			return -ENOMEM;
+		if (n_series <= ROWS_SHOWN && metric != frame_time && print_series(metric, out) < 0)
 			return -ENOMEM;
 	}
 	print_left_out(n_series, ROWS_SHOWN, out);

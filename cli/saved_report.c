@@ -120,7 +120,13 @@ saved_report_read(struct input *input, const struct report_options *options, str
 		warn_if(options->surface, "--surface", input);
 		report->has_chosen = true;
 	} else if (options->surface) {
+		size_t n_surfaces = report->surfaces.count;
+
 		keep_only_surface(report, options->surface);
+		if (report->surfaces.count < n_surfaces && report->spans.count > 0)
+			log_warning("the spans of %s, a saved report, stay those of every process; "
+				    "give --surface when saving it",
+				    input_name(input));
 	}
 	r = link_missed_frames(report, &owners);
 	return r < 0 ? input_failed(input, r) : 0;

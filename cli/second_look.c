@@ -69,6 +69,6 @@ second_look_print(const struct second_look *look)
 	}
 	if (analyse_file(path_of(fileno(look->trace)).text, &options, &report) < 0)
 		log_info("the trace is whole, but could not be measured here");
-	else if (report->surfaces.count > 0)
-		verdict_print(report, stderr);
+	else if (report->surfaces.count > 0 && verdict_print(report, stderr) < 0)
+		log_info("the trace is whole, but memory is too short for its verdict");
 }

@@ -30,7 +30,7 @@ decimals_for(double value)
 {
 	double size = fabs(value);
 
-	return size >= 100 || size == 0 ? 0 : size >= 10 ? 1 : size >= 1 ? 2 : 3;
+	return size >= 99.95 || size == 0 ? 0 : size >= 9.995 ? 1 : size >= 0.9995 ? 2 : 3;
 }
 
 static double
@@ -138,10 +138,13 @@ print_surface(const struct surface_report *surface, FILE *out)
 {
 	fprintf(out, "%s (pid %" PRId32 "): ", shown_name(surface->name).text, surface->pid);
 	print_misses(&surface->set, out);
+	if (surface->unfinished_ns > 0)
+		fprintf(out, "  Its last frame never finished: it began %s before the end.\n",
+			format_duration((uint64_t)surface->unfinished_ns).text);
 	if (print_pacing(&surface->set, out) < 0)
 		return -ENOMEM;
 	print_idle(&surface->set, out);
-	if (surface->timing == TIMING_SUBMIT)
+	if (surface->timing == TIMING_SUBMIT && total(&surface->set, "frames_drawn") > 0)
 		fputs("  These are estimates from submit times: nothing says when frames reached "
 		      "the "
 		      "screen.\n",
@@ -160,8 +163,12 @@ print_long_frames(const struct metric *frame_time, FILE *out)
 		return -ENOMEM;
 	ARRAY_FOR_EACH (ms, &frame_time->values)
 		n_long += *ms > 1.5 * times.median;
-	fprintf(out, "%zu of %zu frame time%s over 1.5 times the median", n_long, times.count,
-		text_plural(times.count));
+	if (n_long == 0)
+		fprintf(out, "%zu frame%s, none slow", times.count, text_plural(times.count));
+	else
+		fprintf(out, "%zu of %zu frames slow", n_long, times.count);
+	fprintf(out, " (over %.*f ms, 1.5 times the median)", decimals_for(1.5 * times.median),
+		1.5 * times.median);
 	return 0;
 }
 
@@ -169,19 +176,19 @@ static int
 print_foreign(const struct report *report, FILE *out)
 {
 	static const char *const totals[][2] = { { "scenic_total_frames_delayed",
-						   "refreshes late" },
+						   "missed refreshes" },
 						 { "scenic_total_frames_dropped", "dropped" } };
 	const struct metric_set *set = &report->set;
 	const struct metric *frame_time = metric_find(set, "frame_time");
 
 	fprintf(out, "%s: ", shown_name(report->source ?: "Report").text);
 	if (!frame_time)
-		fputs("no frame rate, for lack of two marked frames", out);
+		fputs("too few frames for a frame rate", out);
 	else if (print_long_frames(frame_time, out) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
 		if (total(set, totals[i][0]) > 0)
-			fprintf(out, "; %" PRIu64 " %s", total(set, totals[i][0]), totals[i][1]);
+			fprintf(out, "; %s: %" PRIu64, totals[i][1], total(set, totals[i][0]));
 	fputc('\n', out);
 	return print_pacing(set, out);
 }
@@ -194,7 +201,10 @@ verdict_print(const struct report *report, FILE *out)
 	if (count == 0 && (report->source || metric_find(&report->set, "frame_time")))
 		return print_foreign(report, out);
 	if (count == 0)
-		fputs("No frames were found.\n", out);
+		fputs(report->duration_ns > 0 ? "No frames were found.\n"
+					      : "No frames were found: the input, or the part "
+						"asked for, is empty.\n",
+		      out);
 	for (size_t i = 0; i < count; i++) {
 		const struct surface_report *surface = &report->surfaces.items[i];
 

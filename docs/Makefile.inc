@@ -1,5 +1,18 @@
 man_sources = docs/judder.1.scd docs/judder.conf.5.scd docs/judderd.8.scd
-EXTRA_DIST += $(man_sources) $(wildcard $(srcdir)/docs/*.md)
+EXTRA_DIST += $(man_sources)
+dist_doc_DATA = \
+	docs/architecture.md \
+	docs/compare.md \
+	docs/converting.md \
+	docs/gl.md \
+	docs/inputs.md \
+	docs/instrumenting.md \
+	docs/metrics.md \
+	docs/other-traces.md \
+	docs/performance.md \
+	docs/report-formats.md \
+	docs/sources.md \
+	docs/trace-format.md
 
 if WITH_MAN
 nodist_man_MANS = $(man_sources:.scd=)

@@ -136,8 +136,8 @@ change the exit status; *compare* is for that.
 
 In the text, each bar of the sparkline is the longest frame of its stretch. The
 lowest bar is the median or less, and the highest is the longest frame, or twice
-the median if that is more. The metrics are defined in _docs/metrics.md_ and
-_docs/other-traces.md_ of judder's source.
+the median if that is more. The metrics are defined in _metrics.md_ and
+_other-traces.md_.
 
 ## compare
 
@@ -169,7 +169,7 @@ or more. What a folder holds besides runs is skipped, with a warning.
 	Write the result here. It cannot be one of the runs.
 
 The report options apply to every run. A saved report takes only *--surface*,
-and is otherwise used as it was saved. _docs/compare.md_ of judder's source has
+and is otherwise used as it was saved. _compare.md_ has
 the method, its error rates and the fields of the JSON.
 
 ## convert
@@ -335,4 +335,5 @@ judder report stutter.pftrace
 
 # SEE ALSO
 
-*judderd*(8), *judder.conf*(5)
+*judderd*(8), *judder.conf*(5), and the _.md_ pages that are installed in
+_share/doc/judder_

@@ -3,6 +3,7 @@ libmetrics_la_SOURCES = \
 	metrics/change.c metrics/change.h \
 	metrics/chromium.c \
 	metrics/counters.c metrics/counters.h \
+	metrics/empty_vsyncs.c metrics/empty_vsyncs.h \
 	metrics/foreign.c metrics/foreign.h \
 	metrics/foreign_private.h \
 	metrics/frame.c metrics/frame.h \
@@ -15,6 +16,7 @@ libmetrics_la_SOURCES = \
 	metrics/measure.c metrics/measure.h \
 	metrics/metric.c metrics/metric.h \
 	metrics/pacing.c metrics/pacing.h \
+	metrics/profile.c metrics/profile.h \
 	metrics/recent.c metrics/recent.h \
 	metrics/render_threads.c metrics/render_threads.h \
 	metrics/report.c metrics/report.h \

@@ -24,6 +24,7 @@ struct frame {
 	int64_t begin_ns, target_ns, submit_ns, swap_end_ns;
 	int64_t latched_ns, presented_ns, dropped_ns;
 	int64_t refresh_ns; /* 0 if unknown */
+	uint32_t output;    /* a number that the owner chose; 0 if none was named */
 	int64_t cpu_time_ns, gpu_start_ns, gpu_time_ns;
 	ARRAY_OF(struct frame_pass) passes;
 	bool is_cancelled, has_variable_refresh;
@@ -31,6 +32,7 @@ struct frame {
 	/* What came between the frame before it and its begin. */
 	bool follows_loss;
 	int64_t rest_ns;
+	int64_t n_cancelled; /* frames */
 
 	/* The verdict. */
 	enum frame_timing timing;

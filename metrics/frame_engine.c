@@ -177,6 +177,7 @@ apply(struct frame_engine *engine, struct slot *slot, const struct frame_fact *f
 	case FACT_BEGIN:
 		keep_earlier(&frame->begin_ns, fact->at_ns);
 		frame->target_ns = MAX(frame->target_ns, fact->target_ns);
+		frame->output = MAX(frame->output, fact->name);
 		break;
 	case FACT_SUBMIT:
 		if (keep_earlier(&frame->submit_ns, fact->at_ns))

@@ -37,7 +37,7 @@ struct frame_fact {
 		int64_t end_ns;     /* a GPU interval's */
 		int64_t refresh_ns; /* of a presented frame; 0 if unknown */
 	};
-	uint32_t name; /* a GPU interval's or CPU pass's */
+	uint32_t name; /* a GPU interval's or CPU pass's, or a begin's output */
 	bool has_variable_refresh;
 };
 
@@ -46,11 +46,12 @@ struct frame_owner {
 	/* Each frame that was submitted or has a fate, with ticks rising. Valid during the call. */
 	void (*take)(struct frame_owner *owner, const struct frame *frame);
 	bool (*was_suspended)(struct frame_owner *owner, int64_t from_ns, int64_t to_ns);
-	/* The period of the surface's output, or 0. */
-	int64_t (*refresh_at)(struct frame_owner *owner, int64_t at_ns);
+	/* The output's period, or 0. */
+	int64_t (*refresh_at)(struct frame_owner *owner, uint32_t output, int64_t at_ns);
 
-	bool is_continuous;   /* it never rests */
-	bool has_lost_events; /* so a frame with no fate may well have been shown */
+	bool is_continuous;      /* it never rests */
+	bool has_lost_events;    /* so a frame with no fate may well have been shown */
+	bool has_ignored_events; /* the same, for having come too late */
 	/* The engine sets this at the first presented frame; who knows sooner may. */
 	bool is_presented;
 };

@@ -63,7 +63,7 @@ static void
 look_up_refresh(struct frame_judge *judge, struct frame *frame, int64_t at_ns)
 {
 	if (frame->refresh_ns == 0)
-		frame->refresh_ns = judge->owner->refresh_at(judge->owner, at_ns);
+		frame->refresh_ns = judge->owner->refresh_at(judge->owner, frame->output, at_ns);
 }
 
 static bool
@@ -74,6 +74,23 @@ holds_rest(const struct frame_judge *judge, const struct frame *frame)
 	return !judge->owner->is_continuous &&
 	       (rest_ns > ALWAYS_REST_NS ||
 		(is_known(frame->cadence_ns) && 2 * rest_ns > 3 * MIN(frame->cadence_ns, rest_ns)));
+}
+
+static bool
+is_late_interval(const struct frame *frame, int64_t beyond_cadence_ns)
+{
+	return beyond_cadence_ns >= (fixed_or_assumed_refresh(frame) + 1) / 2;
+}
+
+/* Whether a gap is long only because the app chose not to draw some frames. */
+static bool
+is_skipped_on_purpose(const struct frame_judge *judge, const struct frame *frame, int64_t gap_ns)
+{
+	int64_t extra_ns = ns_between(frame->cadence_ns, gap_ns), skipped_ns;
+
+	return is_late_interval(frame, extra_ns) &&
+	       (__builtin_mul_overflow(judge->n_cancelled_in_gap, frame->cadence_ns, &skipped_ns) ||
+		!is_late_interval(frame, extra_ns - skipped_ns));
 }
 
 static void
@@ -89,6 +106,7 @@ measure_gap(struct frame_judge *judge, struct frame *frame)
 		judge->counts.lost_gaps++;
 	} else if (is_known(gap_ns)) {
 		bool is_idle = holds_rest(judge, frame) ||
+			       is_skipped_on_purpose(judge, frame, gap_ns) ||
 			       judge->owner->was_suspended(judge->owner, judge->last_tick_ns,
 							   frame->tick_ns);
 
@@ -96,7 +114,7 @@ measure_gap(struct frame_judge *judge, struct frame *frame)
 		recent_add(&judge->gaps, gap_ns);
 	}
 	judge->last_tick_ns = frame->tick_ns;
-	judge->longest_rest_ns = 0;
+	judge->longest_rest_ns = judge->n_cancelled_in_gap = 0;
 	judge->is_gap_lost = false;
 }
 
@@ -113,7 +131,7 @@ lateness(const struct frame *frame)
 		return by_ns > TARGET_MARGIN_NS ? by_ns : UNKNOWN_NS;
 	}
 	by_ns = ns_between(frame->cadence_ns, frame->frame_time_ns);
-	return by_ns >= (fixed_or_assumed_refresh(frame) + 1) / 2 ? by_ns : UNKNOWN_NS;
+	return is_late_interval(frame, by_ns) ? by_ns : UNKNOWN_NS;
 }
 
 static void
@@ -153,6 +171,8 @@ is_within(int64_t from_ns, int64_t to_ns, int64_t limit_ns)
 static bool
 gave_way(struct frame_judge *judge, const struct frame *frame)
 {
+	const struct frame_owner *owner = judge->owner;
+	bool is_dropped = is_known(frame->dropped_ns);
 	struct frame *shown;
 	int64_t refresh_ns;
 
@@ -162,23 +182,22 @@ gave_way(struct frame_judge *judge, const struct frame *frame)
 	shown = next_drawn(judge);
 	if (is_known(frame->presented_ns))
 		return shown && shown->presented_ns == frame->presented_ns;
-	if (shown) {
-		shown->cadence_ns = frame->cadence_ns;
+	if (!is_dropped && (owner->has_lost_events || owner->has_ignored_events))
+		return false;
+	if (shown)
 		look_up_refresh(judge, shown, shown->presented_ns);
-		refresh_ns = fixed_or_assumed_refresh(shown);
-		/* No refresh went by unused, or none since its submit. */
-		if (is_within(judge->last_tick_ns, shown->presented_ns,
-			      refresh_ns + refresh_ns / 2) ||
-		    is_within(frame->submit_ns, shown->presented_ns, refresh_ns))
-			return true;
-	} else {
-		refresh_ns = fixed_or_assumed_refresh(frame);
-	}
-	/* The display stood still or the trace ends, but the next frame was aimed at that refresh
-	 * too. */
-	return is_known(frame->dropped_ns) &&
-	       is_within(frame->submit_ns, queued(judge, judge->first + 1)->submit_ns,
-			 refresh_ns / 2);
+	refresh_ns = is_known(frame->cadence_ns) ? frame->cadence_ns : SHORTEST_ASSUMED_REFRESH_NS;
+	if (shown && shown->refresh_ns)
+		refresh_ns = shown->refresh_ns;
+	/* No refresh went by unused, or none since its submit. */
+	if (shown &&
+	    (is_within(judge->last_tick_ns, shown->presented_ns, refresh_ns + refresh_ns / 2) ||
+	     is_within(frame->submit_ns, shown->presented_ns, refresh_ns)))
+		return true;
+	/* The display stood still or the trace ends, but the next frame aimed at that refresh too.
+	 */
+	return is_dropped && is_within(frame->submit_ns, queued(judge, judge->first + 1)->submit_ns,
+				       refresh_ns / 2);
 }
 
 /* Gaps between submits say nothing about gaps on the screen. */
@@ -195,6 +214,7 @@ static void
 prepare(struct frame_judge *judge, struct frame *frame)
 {
 	int64_t since_ns = is_known(frame->begin_ns) ? frame->begin_ns : judge->last_tick_ns;
+	int64_t until_ns = in_progress_until(frame);
 
 	frame->timing = judge->timing;
 	frame->tick_ns = tick_of(judge, frame);
@@ -202,9 +222,14 @@ prepare(struct frame_judge *judge, struct frame *frame)
 	frame->cadence_ns = recent_median(&judge->gaps);
 	frame->usual_cpu_time_ns = recent_median(&judge->cpu_times);
 	frame->usual_gpu_time_ns = recent_median(&judge->gpu_times);
+	if (is_known(frame->gpu_start_ns))
+		until_ns = MAX(until_ns, frame->gpu_start_ns + frame->gpu_time_ns);
 	frame->spans_suspend =
-		is_known(since_ns) &&
-		judge->owner->was_suspended(judge->owner, since_ns, in_progress_until(frame));
+		is_known(since_ns) && judge->owner->was_suspended(judge->owner, since_ns, until_ns);
+	if (frame->spans_suspend) {
+		frame->gpu_time_ns = UNKNOWN_NS;
+		frame->passes.count = 0;
+	}
 }
 
 static void
@@ -217,9 +242,11 @@ judge_first(struct frame_judge *judge)
 	prepare(judge, frame);
 	judge->longest_rest_ns = MAX(judge->longest_rest_ns, frame->rest_ns);
 	judge->is_gap_lost |= frame->follows_loss;
+	judge->n_cancelled_in_gap += frame->n_cancelled;
 
 	if (gave_way(judge, frame)) {
 		frame->outcome = FRAME_SUPERSEDED;
+		frame->dropped_ns = MAX(frame->dropped_ns, frame->presented_ns);
 		frame->tick_ns = frame->presented_ns = UNKNOWN_NS;
 	} else if (is_known(frame->tick_ns)) {
 		judge_drawn(judge, frame);
@@ -261,7 +288,8 @@ move_newest_by_tick(struct frame_judge *judge)
 		*overtaken = *queued(judge, place - 1);
 		frame.rest_ns = MAX(frame.rest_ns, overtaken->rest_ns);
 		frame.follows_loss |= overtaken->follows_loss;
-		overtaken->rest_ns = 0;
+		frame.n_cancelled += overtaken->n_cancelled;
+		overtaken->rest_ns = overtaken->n_cancelled = 0;
 		overtaken->follows_loss = false;
 	}
 	*queued(judge, wanted) = frame;
@@ -279,7 +307,9 @@ enqueue(struct frame_judge *judge, const struct frame *complete)
 	*frame = *complete;
 	frame->follows_loss = judge->has_loss;
 	frame->rest_ns = MAX(ns_between(judge->busy_until_ns, frame->begin_ns), 0);
+	frame->n_cancelled = judge->n_cancelled;
 	judge->has_loss = false;
+	judge->n_cancelled = 0;
 	judge->busy_until_ns = MAX(judge->busy_until_ns, in_progress_until(frame));
 	move_newest_by_tick(judge);
 }
@@ -300,6 +330,7 @@ frame_judge_add(struct frame_judge *judge, const struct frame *frame)
 		enqueue(judge, frame);
 		return;
 	}
+	judge->n_cancelled += frame->is_cancelled;
 	judge->has_loss |= !frame->is_cancelled && judge->owner->has_lost_events;
 	free(frame->passes.items);
 }

@@ -12,7 +12,8 @@ struct frame_judge {
 	bool has_begun;
 	uint64_t last_number;
 	int64_t busy_until_ns;
-	bool has_loss; /* since the last frame in the queue */
+	bool has_loss;       /* since the last frame in the queue */
+	int64_t n_cancelled; /* likewise */
 
 	/* Frames wait here, by tick where they have one, until enough of their successors are
 	 * known. */
@@ -23,7 +24,7 @@ struct frame_judge {
 	/* About the frames that have been judged. */
 	enum frame_timing timing;
 	int64_t last_tick_ns;
-	int64_t longest_rest_ns; /* since that tick */
+	int64_t longest_rest_ns, n_cancelled_in_gap; /* since that tick */
 	bool is_gap_lost;
 	struct recent gaps, cpu_times, gpu_times;
 };

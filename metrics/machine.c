@@ -23,14 +23,14 @@ refreshes_between(const struct vsync *earlier, const struct vsync *later)
 static int
 add_vsync(struct machine *machine, const char *name, struct vsync vsync)
 {
-	struct display_output *output = (struct display_output *)machine_output(machine, name);
+	uint32_t number = machine_output_number(machine, name);
+	struct display_output *output;
 
-	if (!output && machine->n_outputs == MACHINE_MAX_OUTPUTS)
+	if (number > MACHINE_MAX_OUTPUTS)
 		return 0;
-	if (!output) {
-		output = &machine->outputs[machine->n_outputs++];
-		output->name = name;
-	}
+	output = &machine->outputs[number - 1];
+	output->name = name;
+	machine->n_outputs = MAX(machine->n_outputs, number);
 	if (output->vsyncs.count > 0) {
 		const struct vsync *last = &output->vsyncs.items[output->vsyncs.count - 1];
 
@@ -135,15 +135,24 @@ machine_slept_ns(const struct machine *machine, int64_t from_ns, int64_t to_ns)
 	return MAX(slept_before(machine, to_ns) - slept_before(machine, from_ns), 0);
 }
 
-const struct display_output *
-machine_output(const struct machine *machine, const char *name)
+uint32_t
+machine_output_number(const struct machine *machine, const char *name)
 {
+	uint32_t index = 0;
+
 	if (!name)
+		return 0;
+	while (index < machine->n_outputs && strcmp(machine->outputs[index].name, name) != 0)
+		index++;
+	return index + 1;
+}
+
+const struct display_output *
+machine_output(const struct machine *machine, uint32_t number)
+{
+	if (number == 0)
 		return machine->n_outputs == 1 ? &machine->outputs[0] : NULL;
-	for (size_t i = 0; i < machine->n_outputs; i++)
-		if (strcmp(machine->outputs[i].name, name) == 0)
-			return &machine->outputs[i];
-	return NULL;
+	return number <= machine->n_outputs ? &machine->outputs[number - 1] : NULL;
 }
 
 static size_t

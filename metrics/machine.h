@@ -39,8 +39,11 @@ void machine_deinit(struct machine *machine);
 /* How long it was suspended between two times. */
 int64_t machine_slept_ns(const struct machine *machine, int64_t from_ns, int64_t to_ns);
 
-/* The output of that name or, with NULL, the only one. NULL if there is no such. */
-const struct display_output *machine_output(const struct machine *machine, const char *name);
+/* A number for an output's name, or 0 for NULL. */
+uint32_t machine_output_number(const struct machine *machine, const char *name);
+
+/* For 0 it is the only output. NULL if the trace has no vsyncs of it. */
+const struct display_output *machine_output(const struct machine *machine, uint32_t number);
 
 /* 0 if unknown. */
 int64_t output_refresh_at(const struct display_output *output, int64_t at_ns);

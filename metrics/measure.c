@@ -44,6 +44,10 @@ measure_timeline(const struct timeline *timeline, const struct report_options *o
 	if (surfaces_measure(&trace, &machine, options, report, is_chosen) < 0)
 		return -ENOMEM;
 	has_chosen_surface = report->has_chosen;
+	if (report->surfaces.count > 0 && metric_find(&report->set, "frame_time"))
+		report_note(report,
+			    "the top-level frame times and rates are the first surface's, not %s's",
+			    report->source);
 	if (report->surfaces.count > 0)
 		report->source = "judder";
 	if (!has_chosen_surface)
@@ -53,7 +57,8 @@ measure_timeline(const struct timeline *timeline, const struct report_options *o
 	report->has_surfaces |=
 		machine.is_snapshot || (!timeline->header.is_from_json && !report->source);
 	if ((report->has_surfaces || options->lists_spans) &&
-	    spans_measure(&trace, options, has_chosen_surface ? is_chosen : NULL, report) < 0)
+	    spans_measure(&trace, &machine, options, has_chosen_surface ? is_chosen : NULL,
+			  report) < 0)
 		return -ENOMEM;
 	if (counters_measure(timeline, &machine, options, report) < 0)
 		return -ENOMEM;

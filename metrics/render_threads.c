@@ -2,6 +2,8 @@
 
 /* Spans and frames are timed by different clocks, which agree to this. */
 #define CLOCK_ERROR_NS 2000
+/* A swap that starts later than this after a submit is some other frame's. */
+#define LATEST_SWAP_NS 100000000
 /* How many frames in progress may share each span, on average. It keeps the work linear. */
 #define MAX_SHARERS 64
 
@@ -147,7 +149,7 @@ starts_before(const struct timeline_event *span, int64_t submit_ns)
 
 int
 render_threads_feed(struct render_threads *threads, const struct timeline_event *event, int64_t tid,
-		    uint64_t frame, struct frame_engine *engine)
+		    uint64_t frame, int64_t next_begin_ns, struct frame_engine *engine)
 {
 	const struct timeline *timeline = threads->trace->timeline;
 	const struct timeline_event *events = timeline->events.items, *span = NULL;
@@ -172,6 +174,7 @@ render_threads_feed(struct render_threads *threads, const struct timeline_event 
 	}
 	thread->cursor = at;
 	if (at < thread->spans.count && role_of(threads->trace, span) == ROLE_SWAP &&
+	    span->ts_ns < MIN(next_begin_ns, submit_ns + LATEST_SWAP_NS) &&
 	    frame_engine_add(engine,
 			     &(struct frame_fact){ .type = FACT_SWAP_END,
 						   .frame = frame,

@@ -24,4 +24,5 @@ void render_threads_deinit(struct render_threads *threads);
 
 /* Gives the engine the CPU passes and the swap of a frame, whose span is `event`. */
 int render_threads_feed(struct render_threads *threads, const struct timeline_event *event,
-			int64_t tid, uint64_t frame, struct frame_engine *engine);
+			int64_t tid, uint64_t frame, int64_t next_begin_ns,
+			struct frame_engine *engine);

@@ -24,6 +24,7 @@ struct surface_report {
 	char *name;
 	int32_t pid;
 	enum frame_timing timing;
+	int64_t unfinished_ns; /* how long its last frame has been open, if that is long; else 0 */
 	struct metric_set set;
 };
 

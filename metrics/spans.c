@@ -24,6 +24,7 @@ typedef ARRAY_OF(struct open_node) node_stack;
 
 struct tree {
 	const struct labelled *trace;
+	const struct machine *machine;
 	struct report *report;
 	struct node root;
 	struct id_entry *nodes;
@@ -70,7 +71,7 @@ child_named(struct tree *tree, struct node *parent, uint32_t name)
 }
 
 static int
-add_to_tree(struct tree *tree, const struct timeline_event *span, uint32_t name)
+add_to_tree(struct tree *tree, const struct timeline_event *span, uint32_t name, int64_t awake_ns)
 {
 	node_stack *stack = &tree->stacks[span->track];
 	int64_t end_ns = span->ts_ns + span->duration_ns;
@@ -88,9 +89,9 @@ add_to_tree(struct tree *tree, const struct timeline_event *span, uint32_t name)
 	if (!node)
 		return -ENOMEM;
 	node->count++;
-	node->total_ns += (double)span->duration_ns;
-	node->max_ns = MAX(node->max_ns, span->duration_ns);
-	parent->children_ns += (double)span->duration_ns;
+	node->total_ns += (double)awake_ns;
+	node->max_ns = MAX(node->max_ns, awake_ns);
+	parent->children_ns += (double)awake_ns;
 	return nests ? ARRAY_APPEND(stack, (struct open_node){ node, end_ns }) : 0;
 }
 
@@ -99,12 +100,16 @@ add_span(struct tree *tree, const struct timeline_event *span)
 {
 	struct metric_set *set = &tree->report->set;
 	uint32_t name = name_of(tree->trace, span);
+	int64_t awake_ns = span->duration_ns;
 
+	if (tree->machine->suspends.count > 0)
+		awake_ns -= machine_slept_ns(tree->machine, span->ts_ns,
+					     span->ts_ns + span->duration_ns);
 	if (UNLIKELY(!tree->metrics[name]))
 		tree->metrics[name] =
 			metric_get_prefixed(set, "span/", name_text(tree->trace, name));
-	metric_append(set, tree->metrics[name], ns_to_ms(span->duration_ns));
-	return add_to_tree(tree, span, name);
+	metric_append(set, tree->metrics[name], ns_to_ms(awake_ns));
+	return add_to_tree(tree, span, name, awake_ns);
 }
 
 static int
@@ -145,11 +150,12 @@ list_children(struct tree *tree, struct node *parent, unsigned depth)
 /* NOLINTEND(misc-no-recursion) */
 
 int
-spans_measure(const struct labelled *trace, const struct report_options *options,
-	      const bool *is_chosen, struct report *report)
+spans_measure(const struct labelled *trace, const struct machine *machine,
+	      const struct report_options *options, const bool *is_chosen, struct report *report)
 {
 	const struct timeline *timeline = trace->timeline;
-	CLEANUP(tree_deinit) struct tree tree = { .trace = trace, .report = report };
+	CLEANUP(tree_deinit)
+	struct tree tree = { .trace = trace, .machine = machine, .report = report };
 	uint32_t cut_key = timeline_key(timeline, ARG_CUT);
 	uint64_t n_cut = 0;
 

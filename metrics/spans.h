@@ -1,6 +1,6 @@
 #pragma once
 
-#include "metrics/labels.h"
+#include "metrics/machine.h"
 #include "metrics/report.h"
 
 /* Deeper spans have their metric, but no place in the tree. */
@@ -10,5 +10,6 @@
  * Adds a `span/NAME` metric for each name, and the tree. `is_chosen` says which processes count, by
  * the index of their tracks; with NULL, all do.
  */
-int spans_measure(const struct labelled *trace, const struct report_options *options,
-		  const bool *is_chosen, struct report *report);
+int spans_measure(const struct labelled *trace, const struct machine *machine,
+		  const struct report_options *options, const bool *is_chosen,
+		  struct report *report);

@@ -10,7 +10,7 @@ is_about_frame(enum role role, const struct timeline_event *event)
 }
 
 static struct indexed_surface *
-find_surface(struct surface_index *index, const struct surface_key *key, int32_t pid)
+find_surface(struct surface_index *index, const struct surface_key *key, int32_t pid, int64_t ts_ns)
 {
 	struct indexed_surface *surface = index->last;
 
@@ -24,6 +24,7 @@ find_surface(struct surface_index *index, const struct surface_key *key, int32_t
 		return NULL;
 	memcpy(&surface->key, key, sizeof(*key));
 	surface->pid = pid;
+	surface->first_ns = surface->last_submit_ns = ts_ns;
 	HASH_ADD(hh, index->surfaces, key, sizeof(*key), surface);
 	if (surface->hh.tbl)
 		return index->last = surface;
@@ -38,9 +39,7 @@ note_frame(struct surface_index *index, struct indexed_surface *surface,
 	const struct timeline *timeline = index->trace->timeline;
 	int64_t tid;
 
-	if (index->keys.output)
-		surface->output =
-			timeline_string_arg(timeline, event, index->keys.output) ?: surface->output;
+	surface->last_submit_ns = MAX(surface->last_submit_ns, event->ts_ns + event->duration_ns);
 	surface->open_frame = event->kind == TIMELINE_OPEN_SPAN ? event : NULL;
 	if (!timeline_int_arg(timeline, event, index->keys.tid, &tid))
 		return 0;
@@ -65,15 +64,18 @@ add_event(struct surface_index *index, const struct timeline_event *event, enum 
 		index->n_without_args++;
 		return 0;
 	}
+	surface = find_surface(index, &key, track->model.pid, event->ts_ns);
+	if (!surface)
+		return -ENOMEM;
 	if (has_flag(timeline, event, index->keys.too_late)) {
 		index->n_too_late++;
+		surface->has_ignored_events = true;
 		/* For a frame it is the submit that was late, and the begin stands. */
 		if (role != ROLE_FRAME)
 			return 0;
 	}
-	surface = find_surface(index, &key, track->model.pid);
 	entry.frame = (uint64_t)number;
-	if (!surface || ARRAY_APPEND(&surface->events, entry) < 0)
+	if (ARRAY_APPEND(&surface->events, entry) < 0)
 		return -ENOMEM;
 	surface->newest = MAX(surface->newest, entry.frame);
 	surface->needs_sorting |= surface->newest - entry.frame >= FRAME_WINDOW;
@@ -81,13 +83,51 @@ add_event(struct surface_index *index, const struct timeline_event *event, enum 
 	return role == ROLE_FRAME ? note_frame(index, surface, event) : 0;
 }
 
+struct namesake {
+	struct id_entry entry;
+	struct indexed_surface *latest;
+};
+
+static bool
+replaces(const struct indexed_surface *later, const struct indexed_surface *earlier)
+{
+	return later->key.name == earlier->key.name && later->key.process == earlier->key.process &&
+	       later->is_presented == earlier->is_presented &&
+	       later->first_ns >= earlier->last_submit_ns;
+}
+
+static int
+link_successors(struct surface_index *index)
+{
+	struct id_entry *namesakes = NULL;
+	struct indexed_surface *surface;
+
+	for (surface = index->surfaces; surface; surface = surface->hh.next) {
+		uint64_t id = id_mix(surface->key.process, (uintptr_t)surface->key.name);
+		struct namesake *found =
+			id_map_find(namesakes, id) ?: id_map_add(&namesakes, id, sizeof(*found));
+
+		if (!found)
+			break;
+		if (found->latest && replaces(surface, found->latest)) {
+			found->latest->successor = surface;
+			surface->is_successor = true;
+		}
+		found->latest = surface;
+	}
+	id_map_clear(&namesakes, NULL);
+	return surface ? -ENOMEM : 0;
+}
+
 int
-surface_index_init(struct surface_index *index, const struct labelled *trace)
+surface_index_init(struct surface_index *index, const struct labelled *trace,
+		   const struct machine *machine)
 {
 	const struct timeline *timeline = trace->timeline;
 	int r = render_threads_init(&index->threads, trace);
 
 	index->trace = trace;
+	index->machine = machine;
 	index->keys.surface = timeline_key(timeline, "surface");
 	index->keys.surface_id = timeline_key(timeline, "surface_id");
 	index->keys.frame = timeline_key(timeline, "frame");
@@ -109,6 +149,8 @@ surface_index_init(struct surface_index *index, const struct labelled *trace)
 		if (is_about_frame(role, event))
 			r = add_event(index, event, role);
 	}
+	if (r == 0)
+		r = link_successors(index);
 	return r < 0 ? r : render_threads_index(&index->threads);
 }
 
@@ -126,16 +168,36 @@ surface_index_deinit(struct surface_index *index)
 	render_threads_deinit(&index->threads);
 }
 
+static int64_t
+next_begin(const struct surface_index *index, const struct indexed_surface *surface,
+	   const struct frame_event *entry)
+{
+	while (++entry < surface->events.items + surface->events.count) {
+		const struct timeline_event *event =
+			&index->trace->timeline->events.items[entry->index];
+
+		if (role_of(index->trace, event) == ROLE_FRAME)
+			return event->ts_ns;
+	}
+	return INT64_MAX;
+}
+
 static int
-feed_frame(struct surface_index *index, const struct timeline_event *event, uint64_t frame,
-	   struct frame_engine *engine)
+feed_frame(struct surface_index *index, const struct indexed_surface *surface,
+	   const struct frame_event *entry, struct frame_engine *engine)
 {
 	const struct timeline *timeline = index->trace->timeline;
-	struct frame_fact fact = { .type = FACT_BEGIN, .frame = frame, .at_ns = event->ts_ns };
+	const struct timeline_event *event = &timeline->events.items[entry->index];
+	struct frame_fact fact = { .type = FACT_BEGIN,
+				   .frame = entry->frame,
+				   .at_ns = event->ts_ns };
 	int64_t tid;
 	int r;
 
 	fact.target_ns = amount_arg(timeline, event, index->keys.target, UNKNOWN_NS);
+	if (index->keys.output)
+		fact.name = machine_output_number(
+			index->machine, timeline_string_arg(timeline, event, index->keys.output));
 	r = frame_engine_add(engine, &fact);
 	if (r < 0 || event->kind == TIMELINE_OPEN_SPAN ||
 	    has_flag(timeline, event, index->keys.cut) ||
@@ -148,12 +210,13 @@ feed_frame(struct surface_index *index, const struct timeline_event *event, uint
 	if (r < 0 || fact.type == FACT_CANCEL ||
 	    !timeline_int_arg(timeline, event, index->keys.tid, &tid))
 		return r;
-	return render_threads_feed(&index->threads, event, tid, frame, engine);
+	return render_threads_feed(&index->threads, event, tid, entry->frame,
+				   next_begin(index, surface, entry), engine);
 }
 
 static int
-feed_event(struct surface_index *index, const struct frame_event *entry,
-	   struct frame_engine *engine)
+feed_event(struct surface_index *index, const struct indexed_surface *surface,
+	   const struct frame_event *entry, struct frame_engine *engine)
 {
 	const struct timeline *timeline = index->trace->timeline;
 	const struct timeline_event *event = &timeline->events.items[entry->index];
@@ -161,7 +224,7 @@ feed_event(struct surface_index *index, const struct frame_event *entry,
 
 	switch (role_of(index->trace, event)) {
 	case ROLE_FRAME:
-		return feed_frame(index, event, entry->frame, engine);
+		return feed_frame(index, surface, entry, engine);
 	case ROLE_LATCHED:
 		fact.type = FACT_LATCHED;
 		break;
@@ -199,7 +262,7 @@ surface_index_feed(struct surface_index *index, struct indexed_surface *surface,
 	if (surface->needs_sorting)
 		ARRAY_SORT(&surface->events, by_frame);
 	ARRAY_FOR_EACH (entry, &surface->events)
-		if (feed_event(index, entry, engine) < 0)
+		if (feed_event(index, surface, entry, engine) < 0)
 			return -ENOMEM;
 	return frame_engine_finish(engine);
 }

@@ -2,7 +2,12 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "metrics/pacing.h"
+
+/* From a frame's begin. */
+#define IMPOSSIBLY_EARLY_NS (10 * (int64_t)NS_PER_S)
+#define IMPOSSIBLY_LATE_NS (3600 * (int64_t)NS_PER_S)
 
 static struct surface_metrics *
 metrics_of(struct frame_owner *owner)
@@ -23,9 +28,9 @@ was_suspended(struct frame_owner *owner, int64_t from_ns, int64_t to_ns)
 }
 
 static int64_t
-refresh_at(struct frame_owner *owner, int64_t at_ns)
+refresh_at(struct frame_owner *owner, uint32_t number, int64_t at_ns)
 {
-	const struct display_output *output = metrics_of(owner)->output;
+	const struct display_output *output = machine_output(metrics_of(owner)->machine, number);
 
 	return output ? output_refresh_at(output, at_ns) : 0;
 }
@@ -104,17 +109,30 @@ add_missed(struct surface_metrics *metrics, const struct frame *frame, int64_t t
 }
 
 static void
-add_tick(struct surface_metrics *metrics, const struct frame *frame)
+add_busy_tick(struct surface_metrics *metrics, int64_t frame_time_ns)
 {
-	size_t n_busy = metrics->busy_ticks.count;
-	int r = ARRAY_APPEND(&metrics->ticks, frame->tick_ns);
+	int64_t last_ns = metrics->busy_ticks.items[metrics->busy_ticks.count - 1];
 
-	if (r == 0 && is_known(frame->frame_time_ns)) {
-		int64_t busy_ns = metrics->busy_ticks.items[n_busy - 1] + frame->frame_time_ns;
+	metrics->report->is_incomplete |=
+		ARRAY_APPEND(&metrics->busy_ticks, MIN(last_ns + frame_time_ns, TIMELINE_MAX_NS)) <
+		0;
+}
 
-		r = ARRAY_APPEND(&metrics->busy_ticks, busy_ns);
+/* As when an app gives microseconds, or the wall clock's time. */
+static bool
+has_impossible_time(const struct frame *frame)
+{
+	const int64_t times_ns[] = { frame->presented_ns, frame->latched_ns, frame->gpu_start_ns,
+				     frame->target_ns };
+
+	for (size_t i = 0; i < ARRAY_SIZE(times_ns); i++) {
+		int64_t after_ns = ns_between(frame->begin_ns, times_ns[i]);
+
+		if (is_known(after_ns) &&
+		    (after_ns < -IMPOSSIBLY_EARLY_NS || after_ns > IMPOSSIBLY_LATE_NS))
+			return !frame->spans_suspend;
 	}
-	metrics->report->is_incomplete |= r < 0;
+	return false;
 }
 
 /* The first of these that is known. */
@@ -130,10 +148,11 @@ take_frame(struct frame_owner *owner, const struct frame *frame)
 	struct surface_metrics *metrics = metrics_of(owner);
 	int64_t start_ns = first_known(frame->begin_ns, frame->tick_ns, frame->dropped_ns, 0);
 	int64_t end_ns = first_known(frame->tick_ns, frame->submit_ns, frame->dropped_ns, start_ns);
+	bool is_covered = report_covers(metrics->report, metrics->options, end_ns);
 	uint32_t row;
 
-	if (metrics->report->is_incomplete ||
-	    !report_covers(metrics->report, metrics->options, end_ns))
+	empty_vsyncs_add(&metrics->empty_vsyncs, metrics->machine, frame, is_covered);
+	if (metrics->report->is_incomplete || !is_covered)
 		return;
 	row = metric_set_add_frame(set_of(metrics),
 				   (struct frame_row){ frame->number, start_ns, frame->outcome });
@@ -141,11 +160,11 @@ take_frame(struct frame_owner *owner, const struct frame *frame)
 	ARRAY_FOR_EACH (pass, &frame->passes)
 		metric_append_to_frame(set_of(metrics), pass_metric(metrics, pass), row,
 				       ns_to_ms(pass->time_ns));
-	metrics->first_begin_ns = MIN(metrics->first_begin_ns, start_ns);
+	metrics->n_impossible += has_impossible_time(frame);
 	metrics->outcomes[frame->outcome]++;
 	metrics->missed_refreshes += frame->missed_refreshes;
-	if (is_known(frame->tick_ns))
-		add_tick(metrics, frame);
+	if (is_known(frame->frame_time_ns))
+		add_busy_tick(metrics, frame->frame_time_ns);
 	if (frame->outcome == FRAME_DELAYED || frame->outcome == FRAME_DROPPED)
 		add_missed(metrics, frame, start_ns);
 }
@@ -156,64 +175,46 @@ surface_metrics_init(struct surface_metrics *metrics)
 	metrics->owner.take = take_frame;
 	metrics->owner.was_suspended = was_suspended;
 	metrics->owner.refresh_at = refresh_at;
-	metrics->first_begin_ns = INT64_MAX;
 	metrics->report->is_incomplete |= ARRAY_APPEND(&metrics->busy_ticks, 0) < 0;
 }
 
 void
 surface_metrics_deinit(struct surface_metrics *metrics)
 {
-	free(metrics->ticks.items);
 	free(metrics->busy_ticks.items);
 }
 
-/* A presented time is near its vsync, on either side; a submit waits for the next. */
-static int64_t
-vsync_slack(const struct surface_metrics *metrics, int64_t tick_ns)
-{
-	return metrics->owner.is_presented ? output_refresh_at(metrics->output, tick_ns) / 2 : 0;
-}
-
+/* The limit is for all surfaces together, or a small file could ask for any amount of memory. */
 static void
-add_empty_vsyncs(struct surface_metrics *metrics)
+add_rate_per_second(struct surface_metrics *metrics, int64_t *windows_left)
 {
-	const struct display_output *output = metrics->output;
-	int64_t last_ns = metrics->ticks.items[metrics->ticks.count - 1];
-	int64_t first = output_refreshes_before(output, metrics->first_begin_ns + 1);
-	int64_t end = output_refreshes_before(output, last_ns + vsync_slack(metrics, last_ns) + 1);
-	int64_t next_unused = first, n_used = 0;
+	int64_t n_windows =
+		metrics->busy_ticks.items[metrics->busy_ticks.count - 1] / (int64_t)NS_PER_S;
 
-	if (first >= end)
-		return;
-	ARRAY_FOR_EACH (tick_ns, &metrics->ticks) {
-		int64_t shown =
-			output_refreshes_before(output, *tick_ns - vsync_slack(metrics, *tick_ns));
-
-		if (shown >= next_unused && shown < end) {
-			next_unused = shown + 1;
-			n_used++;
-		}
-	}
-	metric_add(set_of(metrics), "empty_vsyncs", METRIC_COUNT, (double)(end - first - n_used));
+	if (n_windows <= *windows_left &&
+	    pacing_add_rate_per_second(set_of(metrics), metrics->busy_ticks.items,
+				       metrics->busy_ticks.count))
+		*windows_left -= n_windows;
+	else
+		metrics->lacks_rate_per_second = true;
 }
 
 void
-surface_metrics_finish(struct surface_metrics *metrics)
+surface_metrics_finish(struct surface_metrics *metrics, int64_t *windows_left)
 {
 	struct metric_set *set = set_of(metrics);
 	const uint64_t *outcomes = metrics->outcomes;
 
-	if (set->frames.count == 0)
+	if (set->frames.count == 0 || metrics->report->is_incomplete)
 		return;
 	pacing_add_rates(set);
-	if (!pacing_add_rate_per_second(set, metrics->busy_ticks.items, metrics->busy_ticks.count))
-		report_note(metrics->report, "fps_per_second is left out beyond %d seconds",
-			    FPS_MAX_WINDOWS);
-	metric_add(set, "frames_drawn", METRIC_COUNT, (double)metrics->ticks.count);
+	add_rate_per_second(metrics, windows_left);
+	metric_add(set, "frames_drawn", METRIC_COUNT,
+		   (double)(outcomes[FRAME_DRAWN] + outcomes[FRAME_DELAYED]));
 	metric_add(set, "frames_dropped", METRIC_COUNT, (double)outcomes[FRAME_DROPPED]);
 	metric_add(set, "frames_superseded", METRIC_COUNT, (double)outcomes[FRAME_SUPERSEDED]);
 	metric_add(set, "frames_delayed", METRIC_COUNT, (double)outcomes[FRAME_DELAYED]);
 	metric_add(set, "missed_refreshes", METRIC_COUNT, (double)metrics->missed_refreshes);
-	if (metrics->output && metrics->ticks.count > 0)
-		add_empty_vsyncs(metrics);
+	if (metrics->empty_vsyncs.is_known)
+		metric_add(set, "empty_vsyncs", METRIC_COUNT, (double)metrics->empty_vsyncs.count);
 }

@@ -1,8 +1,8 @@
 /* Takes one surface's frames from the engine, and makes its part of a report. */
 #pragma once
 
+#include "metrics/empty_vsyncs.h"
 #include "metrics/frame_engine.h"
-#include "metrics/machine.h"
 #include "metrics/report.h"
 
 /* Where a pass's metric is kept while a surface has it, by name and then by `is_gpu`. */
@@ -17,15 +17,16 @@ struct surface_metrics {
 	/* The caller sets these. */
 	const struct labelled *trace;
 	const struct machine *machine;
-	const struct display_output *output; /* or NULL */
 	const struct report_options *options;
 	struct report *report;
 	uint32_t surface;          /* its index in the report, which already has it */
 	struct pass_cache *passes; /* zeroed at first, and shared by all surfaces */
 
 	struct metric *plain[16];
-	ARRAY_OF(int64_t) ticks, busy_ticks; /* the second with the idle gaps taken out */
-	int64_t first_begin_ns;
+	ARRAY_OF(int64_t) busy_ticks; /* on a clock that stops while it is idle */
+	struct empty_vsyncs empty_vsyncs;
+	uint64_t n_impossible; /* frames with a time that cannot be on the right clock */
+	bool lacks_rate_per_second;
 	uint64_t outcomes[FRAME_SUPERSEDED + 1], missed_refreshes;
 };
 
@@ -33,5 +34,5 @@ struct surface_metrics {
 void surface_metrics_init(struct surface_metrics *metrics);
 void surface_metrics_deinit(struct surface_metrics *metrics);
 
-/* Adds the rates and totals, once the engine has finished. */
-void surface_metrics_finish(struct surface_metrics *metrics);
+/* Adds the rates and totals, once the engine has finished. `fps_per_second` uses up windows. */
+void surface_metrics_finish(struct surface_metrics *metrics, int64_t *windows_left);

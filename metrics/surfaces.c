@@ -12,6 +12,7 @@
 /* Any app that draws has a frame open when its recording ends. One this old is worth a word. */
 #define STUCK_NS (250 * (int64_t)NS_PER_MS)
 #define MAX_STUCK_NOTES 8
+#define MAX_WINDOWS_IN_ALL 1000000
 
 struct measuring {
 	const struct machine *machine;
@@ -20,7 +21,9 @@ struct measuring {
 	struct surface_index index;
 	struct pass_cache *passes;
 	struct frame_engine_counts counts;
-	uint64_t n_without_fate, n_stuck;
+	uint64_t n_without_fate, n_stuck, n_impossible, n_without_rate;
+	int64_t windows_left; /* of fps_per_second */
+	bool has_continuous;
 };
 
 static void
@@ -45,19 +48,17 @@ is_listed(const char *list, const char *name)
 	return false;
 }
 
-static void
-note_if_stuck(struct measuring *measuring, const struct indexed_surface *surface)
+static int64_t
+stuck_for(const struct measuring *measuring, const struct indexed_surface *surface)
 {
 	const struct timeline *timeline = measuring->index.trace->timeline;
 	int64_t since_ns = surface->open_frame ? surface->open_frame->ts_ns : timeline->end_ns;
 	int64_t open_ns = timeline->end_ns - since_ns -
 			  machine_slept_ns(measuring->machine, since_ns, timeline->end_ns);
 
-	if (open_ns > STUCK_NS && measuring->n_stuck++ < MAX_STUCK_NOTES)
-		report_note(measuring->report,
-			    "the last frame of %s began %s before the trace's end and was not "
-			    "submitted, as when an app is killed, waits or hangs",
-			    surface->key.name, format_duration((uint64_t)open_ns).text);
+	return open_ns > STUCK_NS && report_covers(measuring->report, measuring->options, since_ns)
+		       ? open_ns
+		       : 0;
 }
 
 static void
@@ -68,6 +69,19 @@ add_counts(struct measuring *measuring, const struct frame_engine_counts *counts
 	measuring->counts.backward_ticks += counts->backward_ticks;
 }
 
+static int
+run_engine(struct measuring *measuring, struct indexed_surface *surface, struct frame_owner *owner)
+{
+	CLEANUP(frame_engine_freep) struct frame_engine *engine = frame_engine_new(owner);
+
+	owner->has_ignored_events = surface->has_ignored_events;
+	if (!engine || surface_index_feed(&measuring->index, surface, engine) < 0)
+		return -ENOMEM;
+	add_counts(measuring, frame_engine_counts(engine));
+	return 0;
+}
+
+/* With its successors. */
 static int
 measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 {
@@ -83,16 +97,15 @@ measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 					      machine->has_lost_events[surface->key.process] },
 		.trace = measuring->index.trace,
 		.machine = machine,
-		.output = machine_output(machine, surface->output),
 		.options = measuring->options,
 		.report = report,
 		.surface = (uint32_t)report->surfaces.count,
 		.passes = measuring->passes,
 	};
-	CLEANUP(frame_engine_freep) struct frame_engine *engine = frame_engine_new(&metrics.owner);
 	autofree char *name = strdup(surface->key.name);
+	int64_t stuck_ns = 0;
 
-	if (!engine || !name || ARRAY_RESERVE(&report->surfaces, report->surfaces.count + 1) < 0)
+	if (!name || ARRAY_RESERVE(&report->surfaces, report->surfaces.count + 1) < 0)
 		return -ENOMEM;
 	report->surfaces.items[report->surfaces.count++] = (struct surface_report){
 		.name = STEAL(name),
@@ -100,12 +113,22 @@ measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 		.timing = surface->is_presented ? TIMING_PRESENTED : TIMING_SUBMIT,
 	};
 	surface_metrics_init(&metrics);
-	if (surface_index_feed(&measuring->index, surface, engine) < 0)
-		return -ENOMEM;
-	surface_metrics_finish(&metrics);
-	add_counts(measuring, frame_engine_counts(engine));
+	for (struct indexed_surface *part = surface; part; part = part->successor) {
+		if (run_engine(measuring, part, &metrics.owner) < 0)
+			return -ENOMEM;
+		stuck_ns = stuck_for(measuring, part);
+	}
+	surface_metrics_finish(&metrics, &measuring->windows_left);
 	measuring->n_without_fate += metrics.outcomes[FRAME_UNKNOWN];
-	note_if_stuck(measuring, surface);
+	measuring->n_impossible += metrics.n_impossible;
+	measuring->n_without_rate += metrics.lacks_rate_per_second;
+	measuring->has_continuous |= is_listed(measuring->options->continuous, surface->key.name);
+	report->surfaces.items[metrics.surface].unfinished_ns = stuck_ns;
+	if (stuck_ns > 0 && measuring->n_stuck++ < MAX_STUCK_NOTES)
+		report_note(report,
+			    "the last frame of %s began %s before the trace's end and was not "
+			    "submitted, as when an app is killed, waits or hangs",
+			    surface->key.name, format_duration((uint64_t)stuck_ns).text);
 	return 0;
 }
 
@@ -178,6 +201,16 @@ add_notes(const struct measuring *measuring)
 			  "surfaces whose frame times are estimates, taken at submit because no "
 			  "time on screen was reported",
 			  n_estimates);
+	if (measuring->options->continuous && report->surfaces.count > 0 &&
+	    !measuring->has_continuous)
+		report_note(report, "--continuous=%s names none of the surfaces",
+			    measuring->options->continuous);
+	report_note_count(report,
+			  "frames with a time far from their begin, which suggests that the app "
+			  "gave no CLOCK_MONOTONIC nanoseconds",
+			  measuring->n_impossible);
+	report_note_count(report, "surfaces that lasted too long for fps_per_second",
+			  measuring->n_without_rate);
 	report_note_count(report, "presented times that the app marked as estimated",
 			  index->n_estimated);
 	report_note_count(report, "frames that were submitted, but neither presented nor dropped",
@@ -196,7 +229,7 @@ add_notes(const struct measuring *measuring)
 			  measuring->counts.too_many);
 	report_note_count(report, "frames with no cpu/ times, as too many overlap on one thread",
 			  index->threads.n_crowded_frames);
-	if (index->threads.has_used_lengths)
+	if (index->threads.has_used_lengths && report->surfaces.count > 0)
 		report_note(report, "a cpu/ time is the span's length where it has no thread time; "
 				    "JUDDER_SCOPE_CPU records that");
 }
@@ -206,8 +239,11 @@ surfaces_measure(const struct labelled *trace, const struct machine *machine,
 		 const struct report_options *options, struct report *report, bool *is_chosen)
 {
 	CLEANUP(measuring_deinit)
-	struct measuring measuring = { .machine = machine, .options = options, .report = report };
-	int r = surface_index_init(&measuring.index, trace);
+	struct measuring measuring = { .machine = machine,
+				       .options = options,
+				       .report = report,
+				       .windows_left = MAX_WINDOWS_IN_ALL };
+	int r = surface_index_init(&measuring.index, trace, machine);
 
 	measuring.passes = calloc(trace->timeline->labels.count + 1, sizeof(*measuring.passes));
 	if (r < 0 || !measuring.passes)
@@ -215,6 +251,8 @@ surfaces_measure(const struct labelled *trace, const struct machine *machine,
 	for (struct indexed_surface *surface = measuring.index.surfaces; surface;
 	     surface = surface->hh.next) {
 		report->has_surfaces = true;
+		if (surface->is_successor)
+			continue;
 		if (options->surface) {
 			if (!report_choose_surface(report, options->surface, surface->pid,
 						   surface->key.name))

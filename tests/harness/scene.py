@@ -31,12 +31,10 @@ def totals(holder):
 
 
 class Scene(Script):
-    """Starts at 0 ms."""
-
-    def __init__(self):
+    def __init__(self, start=0):
         super().__init__()
         self.notes = self.lane("judder")
-        self.instant(self.notes, ns(0), "start", "test")
+        self.instant(self.notes, ns(start), "start", "test")
 
     def app(self, pid=100, name="app"):
         return App(self, pid, name)
@@ -83,7 +81,7 @@ class App:
 class Surface:
     def __init__(self, app, number, name, refresh=10, variable=False, output=None):
         self.app, self.scene, self.name, self.frames = app, app.scene, name, 0
-        self._id, self._refresh, self._variable, self._output = number, refresh, variable, output
+        self._id, self._refresh, self._variable, self.output = number, refresh, variable, output
         self._display = self.scene.lane(f"{name} display", app.process)
         self._lanes = []
 
@@ -102,7 +100,7 @@ class Surface:
         if begin is not None:
             lane = self._lane(begin, submit)
             self.scene.begin(lane, ns(begin), "frame", "frame", args={
-                **which, "tid": self.app.pid, **({"output": self._output} if self._output else {}),
+                **which, "tid": self.app.pid, **({"output": self.output} if self.output else {}),
                 **({} if target is None else {"target_at_ns": ns(target)})})
         if begin is not None and submit is not None:
             self.scene.end(lane, ns(submit), args={

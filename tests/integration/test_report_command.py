@@ -78,6 +78,18 @@ def test_a_counter_has_no_weight_during_suspend(sandbox):
     assert counters_of(sandbox, [(0, 10), (90, 30)], suspend=(5, 85)) == (10, 20, 30)
 
 
+def test_a_level_does_not_hold_between_merged_snapshots(sandbox):
+    for name, samples, end in [("a", [(0, 10), (9, 100)], 10), ("b", [(1000, 10)], 1010)]:
+        scene = Scene(start=samples[0][0])
+        counter = scene.counter("busy")
+        for at, value in samples:
+            scene.sample(counter, ns(at), value)
+        scene.finish(end)
+        scene.write(sandbox.directory / name)
+    sandbox.judder("convert", "a", "b", "-o", "ab.pftrace")
+    assert report_of(sandbox, "ab.pftrace")["counters"]["busy"]["avg"] == pytest.approx(14.5)
+
+
 def test_counters_of_one_name_are_told_apart(sandbox):
     scene = Scene()
     one, other = scene.app(1, "map"), scene.app(2, "video")
@@ -184,7 +196,7 @@ def test_a_snapshot_that_is_cut_short_gives_what_it_holds(sandbox, stutter):
 
 
 def test_names_are_text_on_a_terminal(sandbox):
-    scene, name = Scene(), "\x1b]0;x\x07\x9b2J\n" + "é" * 200
+    scene, name = Scene(), "\x1b]0;x\x07\x9b2J\u202e\n" + "é" * 200
     surface = scene.app(name=name).surface(name)
     surface.frame(0, 10, 20, target=1, gpu=[(name, 1, 2)])
     surface.frame(20, None)
@@ -194,6 +206,13 @@ def test_names_are_text_on_a_terminal(sandbox):
     text = sandbox.judder("report", scene.write(sandbox.directory / "a.pftrace")).stdout
     assert text.count("]0;x") >= 8 and text.replace("\n", "").isprintable()
     assert "\né" not in text
+
+
+def test_no_part_of_a_name_is_a_formula(sandbox):
+    scene = Scene()
+    scene.surface('x;=1+1; "@A1').frame(0, 1)
+    text = sandbox.judder("report", scene.write(sandbox.directory / "a"), "--format", "csv").stdout
+    assert '''"x;'=1+1;' ""@A1",''' in text
 
 
 @pytest.mark.parametrize("name, start", [
@@ -206,6 +225,7 @@ def test_the_output_s_name_picks_the_format(sandbox, stutter, name, start):
 @pytest.mark.parametrize("args, message", [
     ([], "FILE is missing"), (["a", "b"], "unexpected argument 'b'"),
     (["a", "--format", "xml"], "give text, json, csv or fuchsiaperf"),
+    (["a", "-o", "a.html"], "no HTML form"), (["a", "--continuous", "map"], "--continuous=LIST"),
     (["a", "--from", "soon"], "--from 'soon'"),
     (["a", "--to", "1s", "--from", "2s"], "--to must be later")])
 def test_bad_usage(sandbox, args, message):

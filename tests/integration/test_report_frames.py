@@ -152,6 +152,27 @@ def test_time_inside_a_swap_is_never_idle(sandbox, scene, category):
     assert values(report, "cpu/eglSwapBuffers") is None
 
 
+@pytest.mark.parametrize("next_frame", ["own", "other"])
+def test_the_swap_of_a_later_frame_ends_no_rest(sandbox, scene, next_frame):
+    surface = scene.surface()
+    last = surface.steady(20, 20, period=20, presented=False)
+    rest = {"own": 50, "other": 500}[next_frame]
+    surface.app.span("eglSwapBuffers", last + rest + 1, last + rest + 19, category="frame.swap")
+    surface.frame(last + rest + (20 if next_frame == "other" else 0), last + rest + 20)
+    assert values(scene.report(sandbox), "idle_time") == [rest + 20]
+
+
+@pytest.mark.parametrize("gap, is_idle, missed", [(10, False, []), (20, True, []),
+                                                  (40, False, [(22, 3)])])
+def test_a_cancelled_frame_excuses_one_refresh(sandbox, scene, gap, is_idle, missed):
+    surface = scene.surface()
+    last = surface.steady(10, 20)
+    surface.frame(last, last + 1, cancelled=True)
+    surface.frame(last + 2, last + 9, last + gap)
+    report = scene.report(sandbox)
+    assert (values(report, "idle_time"), misses(report)) == ([gap] if is_idle else None, missed)
+
+
 def test_cancelled_frames_are_a_rest_and_no_miss(sandbox, scene):
     surface = scene.surface()
     last = surface.steady(10, 20)
@@ -168,17 +189,39 @@ def test_cancelled_frames_are_a_rest_and_no_miss(sandbox, scene):
 def test_a_continuous_surface_never_rests(sandbox, scene, option, declared, is_idle):
     pause(scene, 100)
     scene.finish(1000, continuous=declared)
-    assert misses(scene.report(sandbox, option)) == ([] if is_idle else [(21, 10)])
+    report = scene.report(sandbox, option)
+    assert misses(report) == ([] if is_idle else [(21, 10)])
+    assert has_note(report, "names none of the surfaces") == (option == "--continuous=video")
 
 
 def test_a_suspend_is_idle_even_inside_a_frame(sandbox, scene):
     surface = scene.surface()
     last = surface.steady(10, 20)
-    surface.frame(last, last + 9002, last + 9010, target=last + 10, latched=last + 9005)
+    surface.frame(last, last + 9002, last + 9010, target=last + 10, latched=last + 9005,
+                  gpu=[("light", last, last + 9003)], cpu=2)
+    surface.app.span("draw", last + 0.5, last + 9002)
     scene.suspend(last + 1, last + 9001)
     report = scene.report(sandbox, "--continuous")
     assert (values(report, "idle_time"), report["missed"]) == ([9010], [])
     assert values(report, "display_latency") == [10] * 20
+    assert [values(report, name) for name in ["cpu_time", "span/draw", "cpu/draw", "gpu_time"]] == [
+        [2], [1.5], None, None]
+
+
+@pytest.mark.parametrize("options", [{"variable": True}, {"refresh": 0}])
+def test_a_dropped_frame_with_no_fixed_refresh(sandbox, scene, options):
+    surface = scene.surface(**{"refresh": 7, **options})
+    last = surface.steady(7, 20, period=7)
+    surface.frame(last, last + 6, dropped=last + 7)
+    surface.steady(last + 14, 5, period=7)
+    assert totals(scene.report(sandbox)) == (25, 1, 0, 0)
+
+
+def test_a_superseded_frame_whose_begin_is_not_in_the_trace(sandbox, scene):
+    surface = scene.surface()
+    surface.frame(None, None, 10)
+    surface.steady(10, 3)
+    assert totals(scene.report(sandbox)) == (3, 0, 1, 0)
 
 
 def test_a_dropped_frame(sandbox, scene):
@@ -248,6 +291,28 @@ def test_unrecorded_refreshes_count_if_the_time_agrees(sandbox, scene, sequences
     for begin, shown in [(5, 10), (10, 20), (20, 40), (40, 70), (70, 80)]:
         surface.frame(begin, begin + 2, shown)
     assert values(scene.report(sandbox), "empty_vsyncs") == [empty]
+
+
+def test_empty_vsyncs_leave_out_lost_frames_and_add_up(sandbox, scene):
+    surface = scene.surface()
+    scene.vsyncs(range(0, 2000, 10))
+    for shown in [*range(30, 500, 10), *range(1500, 2000, 10)]:
+        surface.frames += 100 * (shown == 1500)
+        surface.frame(shown - 25, shown - 20, shown)
+    assert [values(scene.report(sandbox, *options), "empty_vsyncs")
+            for options in [[], ["--to", "255ms"], ["--from", "255ms"]]] == [[2], [2], [0]]
+
+
+def test_each_frame_is_judged_on_its_own_output(sandbox, scene):
+    surface = scene.surface(output="slow")
+    scene.vsyncs(range(0, 900, 20), refresh=20, output="slow")
+    scene.vsyncs(range(0, 900, 4), refresh=4, output="fast")
+    last = surface.steady(19, 20, period=20, presented=False)
+    surface.frame(last, last + 25)
+    surface.output = "fast"
+    surface.frame(last + 25, last + 50)
+    report = scene.report(sandbox)
+    assert (misses(report), values(report, "empty_vsyncs")) == ([(22, 1)], [2])
 
 
 def test_empty_vsyncs_between_submits(sandbox, scene):
@@ -320,6 +385,30 @@ def test_a_trace_that_starts_and_ends_inside_frames(sandbox, scene):
     assert values(report, "gpu_time") is None and not has_note(report, "last frame")
     scene.finish(last + 3000)
     assert has_note(scene.report(sandbox), "the last frame of map began 3 s before")
+    assert "never finished" in sandbox.judder("report", "scene.pftrace").stdout.splitlines()[1]
+
+
+@pytest.mark.parametrize("shown", [-900_000, 10**12])
+def test_a_time_on_another_clock_gets_a_note(sandbox, scene, shown):
+    scene.surface().frame(1, 2, shown)
+    assert has_note(scene.report(sandbox), "CLOCK_MONOTONIC nanoseconds: 1")
+
+
+def test_a_surface_that_is_made_again_goes_on(sandbox, scene):
+    app = scene.app()
+    for start in (10, 100, 200):
+        app.surface("map").steady(start, 5)
+    (surface,) = scene.report(sandbox)["surfaces"]
+    assert (totals(surface), values(surface, "frame_time")) == ((15, 0, 0, 0), [10] * 12)
+
+
+def test_the_rates_per_second_of_all_surfaces_are_limited(sandbox, scene):
+    app = scene.app()
+    for number in range(12):
+        app.surface(f"s{number}").steady(9e7, 2, period=9e7)
+    report = scene.report(sandbox)
+    assert sum("fps_per_second" in surface["metrics"] for surface in report["surfaces"]) == 11
+    assert has_note(report, "too long for fps_per_second: 1")
 
 
 def test_surfaces_are_kept_apart(sandbox, scene):

@@ -1,11 +1,14 @@
 """Reports of real programs, through the library and the daemon."""
 
+import signal
+
 import pytest
 
 from harness import cli
-from harness.programs import BUILD
+from harness.programs import BUILD, wait_until
 from harness.scene import report_of, totals, values
 from harness.tracer import PROGRAMS
+from harness.traces import Trace
 
 # Times pass through the daemon's estimate of how BOOTTIME and MONOTONIC differ.
 CLOCK_ERROR_MS = 0.01
@@ -40,7 +43,7 @@ def test_frames_with_known_times(sandbox, lag):
 
 def test_what_comes_256_frames_late_is_ignored_and_counted(sandbox):
     report = record(sandbox, PROGRAMS / "timed_frames", 276, 256)
-    assert len(values(report, "gpu_time")) == 256
+    assert (len(values(report, "gpu_time")), totals(report)[2]) == (256, 0)
     assert any(note.endswith("256 later frames had begun: 80") for note in report["notes"])
 
 
@@ -61,11 +64,15 @@ def test_the_config_declares_a_surface_continuous(sandbox):
 
 
 @cli.needs_shim
-def test_an_unmodified_app(sandbox, display):
-    cli.run(sandbox, "record", "-o", "a.pftrace", "--duration", "1s", "--categories", "gfx",
-            "glxgears", env={**display, **cli.environment(sandbox)})
+def test_an_unmodified_app(sandbox, daemon, display):
+    judder = cli.spawn(sandbox, "record", "-o", "a.pftrace", "--categories", "gfx", "glxgears",
+                       env={**display, **cli.environment(sandbox)})
+    wait_until(lambda: sum(p["frames"] for p in sandbox.session()["producers"]) > 100, "frames")
+    judder.terminate()
+    cli.finish(judder, 128 + signal.SIGTERM)
     report = report_of(sandbox, "a.pftrace")
     (surface,) = report["surfaces"]
     assert (surface["name"], surface["timing"]) == ("glxgears", "submit")
-    assert totals(report)[0] == cli.frames_in(sandbox.directory / "a.pftrace")
+    frames = Trace(sandbox.directory / "a.pftrace").slices.where(name="frame")
+    assert totals(report)[0] == sum(frame.dur is not None for frame in frames)
     assert values(report, "idle_time") is None

@@ -53,7 +53,7 @@ never_suspended(struct frame_owner *owner, int64_t from_ns, int64_t to_ns)
 }
 
 static int64_t
-no_refresh(struct frame_owner *owner, int64_t at_ns)
+no_refresh(struct frame_owner *owner, uint32_t output, int64_t at_ns)
 {
 	return 0;
 }
