@@ -1,19 +1,23 @@
 #include "base/decimal.h"
 
+#include <endian.h>
 #include <float.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "base/macros.h"
 
 /* Times are nearly all whole nanoseconds, in milliseconds. */
 #define QUICK_SCALE 1000000
 /* Below it the scaled value has at most DBL_DIG digits, so no shorter text can read back. */
 #define QUICK_LIMIT 1e9
 
-static size_t
-put_sign_and_digits(char *text, int64_t value, uint64_t divisor)
+static ALWAYS_INLINE size_t
+put_sign_and_digits(char *text, bool is_negative, uint64_t whole)
 {
-	uint64_t whole = (value < 0 ? 0 - (uint64_t)value : (uint64_t)value) / divisor;
-	size_t length = value < 0 ? 2 : 1;
+	size_t length = 1 + is_negative;
 
 	for (uint64_t rest = whole; rest >= 10; rest /= 10)
 		length++;
@@ -26,22 +30,32 @@ put_sign_and_digits(char *text, int64_t value, uint64_t divisor)
 size_t
 decimal_from_integer(char text[DECIMAL_SIZE], int64_t value)
 {
-	return put_sign_and_digits(text, value, 1);
+	return put_sign_and_digits(text, value < 0,
+				   value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+/* The six digits of a number below a million, a byte each, with the first in the lowest. */
+static uint64_t
+spread_digits(uint32_t value)
+{
+	uint64_t pairs = value / 10000 | value / 100 % 100 << 16 | (uint64_t)(value % 100) << 32;
+	uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f; /* 103 / 1024 divides by 10 up to 99 */
+
+	return tens | (pairs - 10 * tens) << 8;
 }
 
 static size_t
 from_millionths(char *text, int64_t millionths)
 {
-	size_t length = put_sign_and_digits(text, millionths, QUICK_SCALE);
-	uint64_t fraction = (uint64_t)llabs(millionths) % QUICK_SCALE;
+	uint64_t size = (uint64_t)llabs(millionths), digits = spread_digits(size % QUICK_SCALE);
+	size_t length = put_sign_and_digits(text, millionths < 0, size / QUICK_SCALE);
+	uint64_t characters = htole64(digits | 0x303030303030);
 
-	if (fraction == 0)
+	if (digits == 0)
 		return length;
-	text[length] = '.';
-	length += sizeof(".000000") - 1;
-	decimal_digits(text + length, fraction, 6);
-	while (text[length - 1] == '0')
-		length--;
+	text[length++] = '.';
+	memcpy(text + length, &characters, sizeof(characters));
+	length += sizeof(digits) - (size_t)__builtin_clzll(digits) / 8;
 	text[length] = '\0';
 	return length;
 }
