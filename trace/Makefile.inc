@@ -38,6 +38,7 @@ libtrace_la_SOURCES = \
 	trace/perfetto_reader_gpu.c \
 	trace/perfetto_reader_held.c \
 	trace/perfetto_reader_legacy.c \
+	trace/perfetto_reader_plain.c \
 	trace/perfetto_reader_private.h \
 	trace/perfetto_reader_sequence.c \
 	trace/perfetto_reader_stream.c \
@@ -51,6 +52,7 @@ libtrace_la_SOURCES = \
 	trace/timeline_builder.c trace/timeline_builder.h \
 	trace/timeline_details.h \
 	trace/timeline_flows.c \
+	trace/timeline_pairing.c trace/timeline_pairing.h \
 	trace/timeline_sink.c \
 	trace/timeline_sort.c \
 	trace/timeline_store.h

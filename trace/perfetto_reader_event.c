@@ -258,26 +258,9 @@ event_deliver(struct draft *draft, struct track *track)
 			     : deliver_without_track(draft);
 }
 
-static struct track *
-find_track(struct reader *reader, uint64_t uuid)
-{
-	struct track **recent = &reader->recent_tracks[uuid % N_RECENT];
-
-	if (UNLIKELY(!*recent || (*recent)->entry.id != uuid))
-		*recent = id_map_find(reader->tracks, uuid);
-	return *recent;
-}
-
 static int
 deliver(struct draft *draft)
 {
-	static const enum trace_event_type types[] = {
-		[EVENT_TYPE_BEGIN] = TRACE_BEGIN,
-		[EVENT_TYPE_END] = TRACE_END,
-		[EVENT_TYPE_INSTANT] = TRACE_INSTANT,
-		[EVENT_TYPE_COUNTER] = TRACE_COUNTER,
-	};
-
 	if (!draft->has_time)
 		return reader_skip(draft->reader, SKIP_NO_TIME);
 	/* An event that names no track is on its writer's thread, as a legacy one is. */
@@ -286,8 +269,8 @@ deliver(struct draft *draft)
 		return legacy_deliver(draft);
 	if (draft->type < EVENT_TYPE_BEGIN || draft->type > EVENT_TYPE_COUNTER)
 		return reader_skip(draft->reader, SKIP_OTHER_EVENT);
-	draft->event.type = types[draft->type];
-	return event_deliver(draft, find_track(draft->reader, draft->track_uuid));
+	draft->event.type = event_type_of(draft->type);
+	return event_deliver(draft, reader_find_track(draft->reader, draft->track_uuid));
 }
 
 FLATTEN int

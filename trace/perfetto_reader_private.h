@@ -144,6 +144,7 @@ struct reader {
 	size_t memory_used;
 	bool broken; /* the packet at hand is malformed */
 	bool is_recognised;
+	struct trace_event plain_event; /* kept, since clearing one for each packet is slow */
 
 	bool has_started; /* the sink has the header */
 	bool has_sent_clocks, has_unsent_clocks;
@@ -274,6 +275,29 @@ int track_set_name(struct reader *reader, struct track *track, const char *name)
 
 /* perfetto_reader_event.c */
 
+static inline struct track *
+reader_find_track(struct reader *reader, uint64_t uuid)
+{
+	struct track **recent = &reader->recent_tracks[uuid % N_RECENT];
+
+	if (UNLIKELY(!*recent || (*recent)->entry.id != uuid))
+		*recent = id_map_find(reader->tracks, uuid);
+	return *recent;
+}
+
+static inline enum trace_event_type
+event_type_of(uint64_t type)
+{
+	static const enum trace_event_type types[] = {
+		[EVENT_TYPE_BEGIN] = TRACE_BEGIN,
+		[EVENT_TYPE_END] = TRACE_END,
+		[EVENT_TYPE_INSTANT] = TRACE_INSTANT,
+		[EVENT_TYPE_COUNTER] = TRACE_COUNTER,
+	};
+
+	return types[type];
+}
+
 /* `ts_ns` is the packet's, or NULL. */
 int event_read(struct reader *reader, struct sequence *sequence, const uint64_t *ts_ns,
 	       const uint8_t *data, size_t size);
@@ -309,3 +333,8 @@ int gpu_read_interned(struct reader *reader, struct sequence *sequence,
 int gpu_read_event(struct reader *reader, struct sequence *sequence, const uint64_t *ts_ns,
 		   struct wire_message message);
 int gpu_finish(struct reader *reader);
+
+/* perfetto_reader_plain.c */
+
+/* Does what packet_read() does, and the usual packets more quickly. */
+int plain_packet_read(struct reader *reader, const uint8_t *data, size_t size);

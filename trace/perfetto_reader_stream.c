@@ -25,7 +25,7 @@ read_packets(struct reader *reader, struct window *window)
 			break;
 		start = rest.at + size;
 		reader->broken = false;
-		r = packet_read(reader, rest.at, (size_t)size);
+		r = plain_packet_read(reader, rest.at, (size_t)size);
 		if (r < 0)
 			return r;
 		reader->skipped[SKIP_MALFORMED] += reader->broken;

@@ -1,15 +1,11 @@
-/*
- * Until they are paired, begins and ends are both events of the kind TIMELINE_OPEN_SPAN. An end has
- * `scratch` set, and `duration_ns` holds the index of the stack that pairs them.
- */
 #include "trace/timeline_builder.h"
 
 #include <inttypes.h>
 
 #include "trace/timeline_details.h"
+#include "trace/timeline_pairing.h"
 #include "trace/timeline_store.h"
 
-#define NO_EVENT (-1)
 #define MAX_KEYS (UINT32_MAX >> STORED_TYPE_BITS)
 #define THREAD_TIME_KEY 1 /* of TIMELINE_THREAD_TIME_ARG */
 
@@ -25,9 +21,7 @@ struct timeline_builder {
 	bool has_thread_length;
 	int64_t thread_length_ns;
 
-	/* Tracks have the even stacks, and groups the odd ones. This is each one's latest time. */
-	ARRAY_OF(int64_t) stacks;
-	bool has_unordered_stack;
+	struct pairing pairing;
 	ARRAY_OF(struct placed_point) points;
 	uint64_t n_out_of_range;
 };
@@ -39,7 +33,7 @@ timeline_builder_free(struct timeline_builder *builder)
 		return;
 	timeline_free(builder->timeline);
 	text_table_deinit(&builder->labels);
-	free(builder->stacks.items);
+	free(builder->pairing.stacks.items);
 	free(builder->points.items);
 	free(builder);
 }
@@ -279,26 +273,16 @@ close_record(struct timeline_builder *builder, const struct timeline_draft *draf
 	return open_record(builder);
 }
 
-static int
-choose_stack(struct timeline_builder *builder, const struct timeline_draft *draft, int64_t *out)
-{
-	size_t stack = draft->group ? 2 * (size_t)draft->group - 1 : 2 * (size_t)draft->track;
-
-	while (UNLIKELY(stack >= builder->stacks.count))
-		if (ARRAY_APPEND(&builder->stacks, INT64_MIN) < 0)
-			return -ENOMEM;
-	builder->has_unordered_stack |= draft->ts_ns < builder->stacks.items[stack];
-	builder->stacks.items[stack] = draft->ts_ns;
-	*out = (int64_t)stack;
-	return 0;
-}
-
 int
 timeline_builder_add(struct timeline_builder *builder, const struct timeline_draft *draft)
 {
-	struct timeline_event event = { .ts_ns = draft->ts_ns,
-					.track = draft->track,
-					.label = draft->label };
+	static const enum timeline_kind kinds[] = {
+		[DRAFT_BEGIN] = TIMELINE_OPEN_SPAN, [DRAFT_END] = TIMELINE_OPEN_SPAN,
+		[DRAFT_SPAN] = TIMELINE_SPAN,       [DRAFT_INSTANT] = TIMELINE_INSTANT,
+		[DRAFT_COUNTER] = TIMELINE_COUNTER,
+	};
+	struct timeline *timeline = builder->timeline;
+	struct timeline_event *event;
 	uint32_t record = 0;
 
 	if (UNLIKELY(!is_in_range(draft->ts_ns) ||
@@ -308,97 +292,28 @@ timeline_builder_add(struct timeline_builder *builder, const struct timeline_dra
 		discard_details(builder);
 		return 0;
 	}
-	switch (draft->type) {
-	case DRAFT_BEGIN:
-	case DRAFT_END:
-		event.kind = TIMELINE_OPEN_SPAN;
-		event.scratch = draft->type == DRAFT_END;
-		if (choose_stack(builder, draft, &event.duration_ns) < 0)
-			return -ENOMEM;
-		break;
-	case DRAFT_SPAN:
-		event.kind = TIMELINE_SPAN;
-		event.duration_ns = draft->duration_ns;
-		break;
-	case DRAFT_INSTANT:
-		event.kind = TIMELINE_INSTANT;
-		break;
-	case DRAFT_COUNTER:
-		event.kind = TIMELINE_COUNTER;
-		event.value = draft->value;
+	if (draft->type == DRAFT_COUNTER)
 		discard_details(builder);
-		break;
-	}
-	if (may_need_record(builder, draft) && close_record(builder, draft, &record) < 0)
+	if ((may_need_record(builder, draft) && close_record(builder, draft, &record) < 0) ||
+	    ARRAY_RESERVE(&timeline->events, timeline->events.count + 1) < 0)
 		return -ENOMEM;
-	event.details = record;
-	return ARRAY_APPEND(&builder->timeline->events, event);
-}
-
-/*
- * Drops the ends, having given each to its begin. From here on a stack is the index of its top
- * event, whose `duration_ns` is that of the one below.
- */
-static void
-pair_edges(struct timeline_builder *builder)
-{
-	struct timeline_event *events = builder->timeline->events.items;
-	size_t count = builder->timeline->events.count, n_kept = 0;
-	uint64_t n_lone_ends = 0, n_open = 0;
-
-	ARRAY_FOR_EACH (top, &builder->stacks)
-		*top = NO_EVENT;
-	for (size_t i = 0; i < count; i++) {
-		const struct timeline_event *event = &events[i];
-		struct timeline_event *begin;
-		int64_t *top;
-
-		if (event->kind != TIMELINE_OPEN_SPAN) {
-			events[n_kept++] = *event;
-			continue;
-		}
-		top = &builder->stacks.items[event->duration_ns];
-		if (!event->scratch) {
-			events[n_kept] = *event;
-			events[n_kept].duration_ns = *top;
-			*top = (int64_t)n_kept++;
-		} else if (*top == NO_EVENT) {
-			n_lone_ends++;
-		} else {
-			begin = &events[*top];
-			*top = begin->duration_ns;
-			begin->kind = TIMELINE_SPAN;
-			begin->duration_ns = event->ts_ns - begin->ts_ns;
-			begin->scratch = event->details;
-		}
-	}
-	ARRAY_FOR_EACH (top, &builder->stacks)
-		for (int64_t at = *top, below; at != NO_EVENT; at = below, n_open++) {
-			below = events[at].duration_ns;
-			events[at].duration_ns = 0;
-		}
-	builder->timeline->events.count = n_kept;
-	if (n_lone_ends)
-		trace_note(builder->notes, "ends of spans skipped for having no begin: %" PRIu64,
-			   n_lone_ends);
-	if (n_open)
-		trace_note(builder->notes,
-			   "spans still open when the trace ends, which have no length: %" PRIu64,
-			   n_open);
-}
-
-/* Returns the memory that the ends took. */
-static void
-shrink_events(struct timeline *timeline)
-{
-	size_t capacity = timeline->events.count + 1;
-	struct timeline_event *events =
-		reallocarray(timeline->events.items, capacity, sizeof(*events));
-
-	if (events) {
-		timeline->events.items = events;
-		timeline->events.capacity = capacity;
-	}
+	/* In place: a copy of what was just written in pieces stalls the CPU. */
+	event = &timeline->events.items[timeline->events.count++];
+	*event =
+		(struct timeline_event){ .ts_ns = draft->ts_ns,
+					 .duration_ns =
+						 draft->type == DRAFT_SPAN ? draft->duration_ns : 0,
+					 .track = draft->track,
+					 .label = draft->label,
+					 .details = record,
+					 .kind = kinds[draft->type],
+					 .scratch = draft->type == DRAFT_END };
+	if (draft->type == DRAFT_COUNTER)
+		event->value = draft->value;
+	builder->pairing.has_whole_span |= draft->type == DRAFT_SPAN;
+	if (draft->type != DRAFT_BEGIN && draft->type != DRAFT_END)
+		return 0;
+	return pairing_take_edge(&builder->pairing, timeline, draft->group);
 }
 
 /* Also drops the pairs that are too long, which only those that start before 0 can be. */
@@ -444,16 +359,8 @@ bind_flows(struct timeline_builder *builder)
 int
 timeline_builder_finish(struct timeline_builder *builder, struct timeline **out)
 {
-	struct timeline *timeline = builder->timeline;
-	/* Pairing needs only each stack's edges in order, and leaves half as much to sort. */
-	bool sorts_first = builder->has_unordered_stack;
-
 	discard_details(builder);
-	if (sorts_first && timeline_sort(timeline->events.items, timeline->events.count) < 0)
-		return -ENOMEM;
-	pair_edges(builder);
-	shrink_events(timeline);
-	if (!sorts_first && timeline_sort(timeline->events.items, timeline->events.count) < 0)
+	if (pairing_finish(&builder->pairing, builder->timeline, builder->notes) < 0)
 		return -ENOMEM;
 	find_extent(builder);
 	if (bind_flows(builder) < 0)

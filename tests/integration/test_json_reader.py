@@ -84,6 +84,15 @@ def test_an_end_closes_the_newest_begin_of_its_thread():
     assert (timeline.header["start"], timeline.header["end"]) == (1000, 9000)
 
 
+def test_a_late_edge_parts_spans_that_looked_whole():
+    timeline = read([event("B", 1, "a"), event("E", 4, args={"n": 1}), event("i", 2, "mark"),
+                     event("B", 6, "b"), event("E", 7), event("X", 8, "whole", dur=5),
+                     event("B", 2, "late"), event("E", 5)])
+    assert timeline.pick("name", "dur") == [
+        ("a", 4000), ("mark", 0), ("late", 2000), ("b", 1000), ("whole", 5000)]
+    assert timeline.events[2]["end_args"] == {"n": 1}
+
+
 def test_ties_pair_in_file_order():
     timeline = read([event("B", 5, "empty"), event("E", 5), event("E", 5), event("B", 5, "next"),
                      event("E", 6), event("B", 1, "first")])
