@@ -44,14 +44,14 @@ measure_timeline(const struct timeline *timeline, const struct report_options *o
 	if (surfaces_measure(&trace, &machine, options, report, is_chosen) < 0)
 		return -ENOMEM;
 	has_chosen_surface = report->has_chosen;
+	if (!has_chosen_surface)
+		foreign_measure(timeline, options, report);
 	if (report->surfaces.count > 0 && metric_find(&report->set, "frame_time"))
 		report_note(report,
 			    "the top-level frame times and rates are the first surface's, not %s's",
 			    report->source);
 	if (report->surfaces.count > 0)
 		report->source = "judder";
-	if (!has_chosen_surface)
-		foreign_measure(timeline, options, report);
 
 	/* A snapshot that was cut short lacks its mark, and looks like another writer's. */
 	report->has_surfaces |=

@@ -189,6 +189,18 @@ def test_frames_come_through_conversion_unchanged(sandbox, seed):
     assert report_of(sandbox, "a.json") == report == report_of(sandbox, "b.pftrace")
 
 
+def test_own_frames_come_before_another_programs(sandbox):
+    scene = Scene()
+    scene.surface().steady(10, 3)
+    compositor = scene.app(200)
+    for at in (0, 20, 40):
+        compositor.span("FramePresented", at, at + 1)
+    report = scene.report(sandbox)
+    assert (report["source"], values(report, "frame_time")) == ("judder", [10, 10])
+    assert values(report, "scenic_total_frames_drawn") == [3]
+    assert any("the first surface's, not Scenic's" in note for note in report["notes"])
+
+
 def test_a_snapshot_that_is_cut_short_gives_what_it_holds(sandbox, stutter):
     stutter.write_bytes(stutter.read_bytes()[:-9000] + b"\x0a\x40")
     report = report_of(sandbox, stutter)
