@@ -155,11 +155,11 @@ def test_the_report_counts_the_refreshes_without_a_frame(scenario, sandbox):
                                             args=lambda args: "cancelled" not in args,
                                             end=lambda end: end < last.ts)
     start = report_of(sandbox, seen.trace)["start"]
-    report = report_of(sandbox, seen.trace, "--from", f"{frames[0].end - start}ns",
+    report = report_of(sandbox, seen.trace, "--from", f"{frames[1].end - start}ns",
                        "--to", f"{frames[-1].end + 1 - start}ns")
-    # kmscube waits for each flip, so every frame but the last has one of these to itself.
-    refreshes = (frames[-1].end - frames[0].ts) / PERIOD_640X480
-    assert values(report, "frames_drawn") == [len(frames)]
+    # kmscube waits for each flip, so every frame after the first has one of these to itself.
+    refreshes = (frames[-1].end - frames[0].end) / PERIOD_640X480
+    assert values(report, "frames_drawn") == [len(frames) - 1]
     assert values(report, "empty_vsyncs") == [pytest.approx(refreshes - len(frames) + 1, abs=2)]
 
 
