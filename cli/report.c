@@ -81,7 +81,7 @@ parse_arguments(int argc, char **argv)
 	int option;
 
 	while ((option = options_next(argc, argv, "o:", options, help)) != -1) {
-		if (option == 'o')
+		if (option == 'o' && optarg)
 			arguments.output_path = optarg;
 		else if (option == OPTION_FORMAT || option == OPTION_JSON)
 			format = option == OPTION_JSON ? "json" : optarg;

@@ -278,7 +278,7 @@ legacy_deliver(struct draft *draft)
 	if (legacy.flow_direction)
 		r = event_add_flow(draft, legacy.bind_id,
 				   legacy.flow_direction == FLOW_DIRECTION_IN);
-	if (r == 0)
+	if (r >= 0)
 		r = find_origin(draft, &legacy, &origin);
 	return r < 0 ? r : send_by_phase(draft, &legacy, origin);
 }

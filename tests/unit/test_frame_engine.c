@@ -63,7 +63,9 @@ start(struct collector *collector)
 {
 	struct frame_engine *engine = frame_engine_new(&collector->owner);
 
-	*collector = (struct collector){ .owner = { take, never_suspended, no_refresh } };
+	*collector = (struct collector){ .owner = { .take = take,
+						    .was_suspended = never_suspended,
+						    .refresh_at = no_refresh } };
 	assert_non_null(engine);
 	return engine;
 }
