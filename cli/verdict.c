@@ -77,25 +77,18 @@ print_figure(const char *before, double value, const char *after, FILE *out)
 		fprintf(out, "%s%.*f%s", before, decimals_for(value), value, after);
 }
 
-static int
-print_pacing(const struct metric_set *set, FILE *out)
+static void
+print_pacing(const struct metric_set *set, const struct metric *frame_time,
+	     const struct statistics *times, FILE *out)
 {
-	const struct metric *frame_time = metric_find(set, "frame_time");
-	struct statistics times;
-
-	if (!frame_time)
-		return 0;
-	if (statistics_of(frame_time->values.items, frame_time->values.count, &times) < 0)
-		return -ENOMEM;
 	fputs("  ", out);
 	print_figure("", single_value(set, "fps"), " fps, ", out);
 	print_figure("1% low ", single_value(set, "fps_low_1"), "; ", out);
-	print_figure("frame time: median ", times.median, " ms", out);
-	print_figure(", p99 ", times.p99, " ms", out);
-	print_figure(", longest ", times.max, " ms", out);
+	print_figure("frame time: median ", times->median, " ms", out);
+	print_figure(", p99 ", times->p99, " ms", out);
+	print_figure(", longest ", times->max, " ms", out);
 	fputc('\n', out);
-	print_sparkline(frame_time, &times, out);
-	return 0;
+	print_sparkline(frame_time, times, out);
 }
 
 static void
@@ -136,40 +129,41 @@ print_misses(const struct metric_set *set, FILE *out)
 static int
 print_surface(const struct surface_report *surface, FILE *out)
 {
+	const struct metric *frame_time = metric_find(&surface->set, "frame_time");
+	struct statistics times;
+
+	if (frame_time &&
+	    statistics_of(frame_time->values.items, frame_time->values.count, &times) < 0)
+		return -ENOMEM;
 	fprintf(out, "%s (pid %" PRId32 "): ", shown_name(surface->name).text, surface->pid);
 	print_misses(&surface->set, out);
 	if (surface->unfinished_ns > 0)
 		fprintf(out, "  Its last frame never finished: it began %s before the end.\n",
 			format_duration((uint64_t)surface->unfinished_ns).text);
-	if (print_pacing(&surface->set, out) < 0)
-		return -ENOMEM;
+	if (frame_time)
+		print_pacing(&surface->set, frame_time, &times, out);
 	print_idle(&surface->set, out);
 	if (surface->timing == TIMING_SUBMIT && total(&surface->set, "frames_drawn") > 0)
 		fputs("  These are estimates from submit times: nothing says when frames reached "
-		      "the "
-		      "screen.\n",
+		      "the screen.\n",
 		      out);
 	return 0;
 }
 
 /* Other programs do not say when a frame was due, so long frames stand in for missed ones. */
-static int
-print_long_frames(const struct metric *frame_time, FILE *out)
+static void
+print_long_frames(const struct metric *frame_time, const struct statistics *times, FILE *out)
 {
-	struct statistics times;
 	size_t n_long = 0;
 
-	if (statistics_of(frame_time->values.items, frame_time->values.count, &times) < 0)
-		return -ENOMEM;
 	ARRAY_FOR_EACH (ms, &frame_time->values)
-		n_long += *ms > 1.5 * times.median;
+		n_long += *ms > 1.5 * times->median;
 	if (n_long == 0)
-		fprintf(out, "%zu frame%s, none slow", times.count, text_plural(times.count));
+		fprintf(out, "%zu frame%s, none slow", times->count, text_plural(times->count));
 	else
-		fprintf(out, "%zu of %zu frames slow", n_long, times.count);
-	fprintf(out, " (over %.*f ms, 1.5 times the median)", decimals_for(1.5 * times.median),
-		1.5 * times.median);
-	return 0;
+		fprintf(out, "%zu of %zu frames slow", n_long, times->count);
+	fprintf(out, " (over %.*f ms, 1.5 times the median)", decimals_for(1.5 * times->median),
+		1.5 * times->median);
 }
 
 static int
@@ -180,17 +174,23 @@ print_foreign(const struct report *report, FILE *out)
 						 { "scenic_total_frames_dropped", "dropped" } };
 	const struct metric_set *set = &report->set;
 	const struct metric *frame_time = metric_find(set, "frame_time");
+	struct statistics times;
 
+	if (frame_time &&
+	    statistics_of(frame_time->values.items, frame_time->values.count, &times) < 0)
+		return -ENOMEM;
 	fprintf(out, "%s: ", shown_name(report->source ?: "Report").text);
 	if (!frame_time)
 		fputs("too few frames for a frame rate", out);
-	else if (print_long_frames(frame_time, out) < 0)
-		return -ENOMEM;
+	else
+		print_long_frames(frame_time, &times, out);
 	for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
 		if (total(set, totals[i][0]) > 0)
 			fprintf(out, "; %s: %" PRIu64, totals[i][1], total(set, totals[i][0]));
 	fputc('\n', out);
-	return print_pacing(set, out);
+	if (frame_time)
+		print_pacing(set, frame_time, &times, out);
+	return 0;
 }
 
 int
