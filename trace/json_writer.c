@@ -31,8 +31,7 @@ struct track {
 	char *name, *unit; /* counters */
 	bool shares_name;
 
-	struct open_span *open; /* lanes; in time order */
-	size_t n_open, open_capacity;
+	ARRAY_OF(struct open_span) open; /* lanes; in time order */
 	/* Another writer's end may come first, if another thread wrote it. */
 	ARRAY_OF(struct trace_event *) early_ends;
 };
@@ -244,17 +243,7 @@ write_async(struct json_lines *lines, const struct track *lane, const struct ope
 static size_t
 count_begun(const struct track *lane, uint64_t ts_ns)
 {
-	size_t low = 0, high = lane->n_open;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (lane->open[middle].ts_ns <= ts_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return ARRAY_COUNT_BEFORE(&lane->open, span, span->ts_ns <= ts_ns);
 }
 
 static int
@@ -298,19 +287,13 @@ begin_on_lane(struct writer *writer, struct track *lane, const struct trace_even
 	size_t at = count_begun(lane, event->ts_ns);
 	struct open_span span = { .ts_ns = event->ts_ns };
 
-	if (lane->n_open == lane->open_capacity) {
-		size_t capacity = 2 * lane->open_capacity + 1;
-		struct open_span *larger = reallocarray(lane->open, capacity, sizeof(*larger));
-
-		if (!larger)
-			return -ENOMEM;
-		lane->open = larger;
-		lane->open_capacity = capacity;
-	}
+	if (ARRAY_RESERVE(&lane->open, lane->open.count + 1) < 0)
+		return -ENOMEM;
 	if (asprintf(&span.category, "%s%c%s", event->category, '\0', event->name) < 0)
 		return -ENOMEM;
-	memmove(&lane->open[at + 1], &lane->open[at], (lane->n_open++ - at) * sizeof(span));
-	lane->open[at] = span;
+	memmove(&lane->open.items[at + 1], &lane->open.items[at],
+		(lane->open.count++ - at) * sizeof(span));
+	lane->open.items[at] = span;
 	writer->n_lost_flows += event->n_flows;
 	return write_async(&writer->lines, lane, &span, event);
 }
@@ -319,11 +302,11 @@ begin_on_lane(struct writer *writer, struct track *lane, const struct trace_even
 static int
 close_span(struct writer *writer, struct track *lane, size_t count, const struct trace_event *event)
 {
-	struct open_span *span = &lane->open[count - 1];
+	struct open_span *span = &lane->open.items[count - 1];
 	int r = write_async(&writer->lines, lane, span, event);
 
 	free(span->category);
-	memmove(span, span + 1, (lane->n_open-- - count) * sizeof(*span));
+	memmove(span, span + 1, (lane->open.count-- - count) * sizeof(*span));
 	return r;
 }
 
@@ -407,9 +390,9 @@ release_track(void *entry)
 {
 	struct track *track = entry;
 
-	for (size_t i = 0; i < track->n_open; i++)
-		free(track->open[i].category);
-	free(track->open);
+	for (size_t i = 0; i < track->open.count; i++)
+		free(track->open.items[i].category);
+	free(track->open.items);
 	ARRAY_FOR_EACH (end, &track->early_ends)
 		free(*end);
 	free(track->early_ends.items);
