@@ -11,7 +11,6 @@
 
 #define CATEGORY_LIST_MAX 1023
 #define CATEGORY_TRIGGER "judder.trigger"
-#define CATEGORY_STATE "judder.state"
 
 /* NULL if the list is allowed, and otherwise the rule that it breaks. */
 const char *category_list_problem(const char *list);

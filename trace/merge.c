@@ -11,7 +11,7 @@ timeline_is_judders(const struct timeline *timeline)
 	/* A stream that was cut short lacks the marks at its end, but seldom all of these. */
 	ARRAY_FOR_EACH (label, &timeline->labels)
 		if (strcmp(label->category, CATEGORY_JUDDER) == 0 ||
-		    strcmp(label->category, "judder.state") == 0 ||
+		    strcmp(label->category, CATEGORY_STATE) == 0 ||
 		    (strcmp(label->category, CATEGORY_VBLANK) == 0 &&
 		     strcmp(label->name, "vsync") == 0) ||
 		    (strcmp(label->category, CATEGORY_FRAME) == 0 &&

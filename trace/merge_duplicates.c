@@ -123,7 +123,7 @@ by_content_and_place(const void *left, const void *right)
 static int64_t
 rate_begin(struct search *search, struct merge_ref ref)
 {
-	if (has_arg(search->merge, ref, "judder_restored"))
+	if (has_arg(search->merge, ref, ARG_RESTORED))
 		return 0;
 	if (get_begin(search, ref) < 0)
 		return -ENOMEM;

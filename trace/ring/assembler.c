@@ -43,7 +43,7 @@ show_state(struct assembler *assembler, struct assembled_producer *producer, uin
 {
 	lanes_add_instant(assembler, producer,
 			  &(struct record){ .ts_ns = ts_ns,
-					    .category = "judder.state",
+					    .category = CATEGORY_STATE,
 					    .name = producer->state,
 					    .lane = "state" });
 	producer->is_state_shown = true;

@@ -11,9 +11,6 @@
 #include "trace/ring/assembler.h"
 #include "trace/ring/chunk_reader.h"
 
-#define ARG_UNCERTAIN "judder_uncertain"
-#define ARG_RESTORED "judder_restored"
-
 struct process_track;
 
 struct assembled_producer {
