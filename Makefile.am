@@ -28,6 +28,8 @@ include trace/Makefile.inc
 include trace/ring/Makefile.inc
 include metrics/Makefile.inc
 include producers/libjudder/Makefile.inc
+include producers/capture/Makefile.inc
+include producers/display/Makefile.inc
 include producers/gl/Makefile.inc
 include producers/examples/Makefile.inc
 include daemon/sources/Makefile.inc

@@ -6,10 +6,12 @@ libbase_la_SOURCES = \
 	base/clock.h \
 	base/decimal.c base/decimal.h \
 	base/frame_events.h \
+	base/frame_sources.c base/frame_sources.h \
 	base/io.c base/io.h \
 	base/log.c base/log.h \
 	base/macros.h \
 	base/text.c base/text.h \
+	base/thread.c base/thread.h \
 	base/units.c base/units.h \
 	base/varint.h
 

@@ -2,14 +2,20 @@
 #pragma once
 
 #define CATEGORY_FRAME "frame"
+#define CATEGORY_FRAME_ACQUIRE "frame.acquire"
 #define CATEGORY_FRAME_GPU "frame.gpu"
+#define CATEGORY_FRAME_SUBMIT "frame.submit"
 #define CATEGORY_FRAME_SWAP "frame.swap"
 #define CATEGORY_VBLANK "vblank"
 #define CATEGORY_JUDDER "judder"
 #define CATEGORY_STATE "judder.state"
 
+#define ARG_API "api"
 #define ARG_CONTINUOUS "continuous"
 #define ARG_CUT "judder_cut"
+#define ARG_DISPLAY_SOURCE "display_source"
+#define ARG_GPU_SOURCE "gpu_source"
+#define ARG_LEAD "lead_ns"
 #define ARG_RESTORED "judder_restored"
 #define ARG_TOO_LATE "too_late"
 #define ARG_UNCERTAIN "judder_uncertain"

@@ -4,9 +4,10 @@ libjudder_gl_la_SOURCES = \
 	producers/gl/drawables.c producers/gl/drawables.h \
 	producers/gl/egl.c \
 	producers/gl/glx.c \
+	producers/gl/gpu_timer.c producers/gl/gpu_timer.h \
 	producers/gl/real.c producers/gl/real.h
 libjudder_gl_la_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS)
-libjudder_gl_la_LIBADD = libjudder.la
+libjudder_gl_la_LIBADD = $(capture_libs) libjudder.la
 # -Bsymbolic-functions: a wrapper's address is ours, not that of a shim preloaded before us.
 # $ORIGIN/..: libjudder is found in any prefix, wherever that has been moved.
 libjudder_gl_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-Bsymbolic-functions \

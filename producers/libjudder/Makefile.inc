@@ -6,11 +6,14 @@ libjudder_la_SOURCES = \
 	producers/libjudder/descriptors.c producers/libjudder/descriptors.h \
 	producers/libjudder/events.c producers/libjudder/events.h \
 	producers/libjudder/frames.c \
+	producers/libjudder/lead.c producers/libjudder/lead.h \
 	producers/libjudder/lifecycle.c producers/libjudder/lifecycle.h \
 	producers/libjudder/link.c producers/libjudder/link.h \
 	producers/libjudder/lock.c producers/libjudder/lock.h \
 	producers/libjudder/names.c producers/libjudder/names.h \
 	producers/libjudder/payload.h \
+	producers/libjudder/private.h \
+	producers/libjudder/run_queue.c producers/libjudder/run_queue.h \
 	producers/libjudder/watcher.c producers/libjudder/watcher.h \
 	producers/libjudder/writer.c producers/libjudder/writer.h
 libjudder_la_LIBADD = libipc.la libbase.la

@@ -38,19 +38,19 @@ sealed_memfd(const char *name, size_t size)
 	return steal_fd(&fd);
 }
 
-struct socket_identity
-socket_identity_of(int fd)
+struct fd_identity
+fd_identity_of(int fd)
 {
 	struct stat status = { 0 };
 
 	fstat(fd, &status);
-	return (struct socket_identity){ status.st_dev, status.st_ino };
+	return (struct fd_identity){ status.st_dev, status.st_ino };
 }
 
 bool
-socket_is_still_ours(int fd, struct socket_identity identity)
+fd_is_still_ours(int fd, struct fd_identity identity)
 {
-	struct socket_identity now = socket_identity_of(fd);
+	struct fd_identity now = fd_identity_of(fd);
 
 	return now.inode != 0 && now.inode == identity.inode && now.device == identity.device;
 }

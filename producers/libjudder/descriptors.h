@@ -14,13 +14,13 @@ int sealed_memfd(const char *name, size_t size);
 int fd_out_of_the_way(int fd);
 
 /*
- * An app may close descriptors that it never opened, and reuse their numbers. A socket's inode
+ * An app may close descriptors that it never opened, and reuse their numbers. The inode
  * tells whether a number is still ours.
  */
-struct socket_identity {
+struct fd_identity {
 	dev_t device;
 	ino_t inode;
 };
 
-struct socket_identity socket_identity_of(int fd);
-bool socket_is_still_ours(int fd, struct socket_identity identity);
+struct fd_identity fd_identity_of(int fd);
+bool fd_is_still_ours(int fd, struct fd_identity identity);

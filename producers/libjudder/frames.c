@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "ipc/categories.h"
 #include "producers/libjudder/events.h"
+#include "producers/libjudder/lead.h"
+#include "producers/libjudder/private.h"
 #include "producers/libjudder/writer.h"
 
 #define NAME_BYTES 128
@@ -38,6 +40,7 @@ struct judder_surface {
 	char name[NAME_BYTES];
 	char display_lane[NAME_BYTES + sizeof(" display")];
 	char output[NAME_BYTES];
+	_Atomic(const char *) api, gpu_source, display_source; /* NULL for an app's own surface */
 	struct frame_start starts[FRAMES_IN_PROGRESS];
 };
 
@@ -76,6 +79,17 @@ judder_surface_set_output(struct judder_surface *surface, const char *output)
 		text_copy(surface->output, sizeof(surface->output), judder_dynamic_name_(output));
 }
 
+EXPORT void
+judder_private_set_sources(struct judder_surface *surface, const char *api, const char *gpu,
+			   const char *display)
+{
+	if (!surface)
+		return;
+	surface->gpu_source = gpu;
+	surface->display_source = display;
+	surface->api = api;
+}
+
 static void
 start_frame_edge(struct payload *payload, const struct judder_surface *surface, uint64_t frame,
 		 uint64_t begin_ns)
@@ -87,17 +101,21 @@ start_frame_edge(struct payload *payload, const struct judder_surface *surface, 
 }
 
 static void
-write_begin(uint16_t name_id, struct judder_surface *surface, uint64_t frame, uint64_t target_ns)
+write_begin(uint16_t name_id, struct judder_surface *surface, uint64_t frame, uint64_t target_ns,
+	    bool has_lead)
 {
 	struct frame_start *start = &surface->starts[frame % FRAMES_IN_PROGRESS];
+	uint64_t now_ns = monotonic_ns();
+	struct lead lead = has_lead ? lead_take(now_ns) : (struct lead){ 0 };
 	const struct judder_arg_ args[] = {
 		FRAME_ARGS(surface, frame),
 		JUDDER_INT("tid", writer_tid()),
 		surface->output[0] ? JUDDER_STR("output", surface->output) : judder_no_arg_(),
 		judder_bits_arg_(JUDDER_KEY_("target_at_ns"), target_ns ? SHM_ARG_TIME : 0,
 				 target_ns),
+		surface->api ? JUDDER_STR(ARG_API, surface->api) : judder_no_arg_(),
+		has_lead ? JUDDER_UINT(ARG_LEAD, lead.length_ns) : judder_no_arg_(),
 	};
-	uint64_t now_ns = monotonic_ns();
 	struct payload payload;
 
 	start_frame_edge(&payload, surface, frame, now_ns);
@@ -105,19 +123,31 @@ write_begin(uint16_t name_id, struct judder_surface *surface, uint64_t frame, ui
 	writer_write(SHM_ASYNC_BEGIN, name_id, &payload);
 	start->at_ns = now_ns;
 	start->tid = writer_tid();
-	start->thread_time_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	start->thread_time_ns = has_lead ? lead.thread_time_ns : clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	start->frame = frame;
 }
 
-EXPORT uint64_t
-judder_frame_begin(struct judder_surface *surface, uint64_t target_ns)
+static uint64_t
+begin_frame(struct judder_surface *surface, uint64_t target_ns, bool has_lead)
 {
 	JUDDER_SITE_(CATEGORY_FRAME, "frame");
 	uint64_t frame = surface ? ++surface->n_frames : 0;
 
 	if (frame && JUDDER_IS_ON_())
-		write_begin(JUDDER_HERE_->name_id, surface, frame, target_ns);
+		write_begin(JUDDER_HERE_->name_id, surface, frame, target_ns, has_lead);
 	return frame;
+}
+
+EXPORT uint64_t
+judder_frame_begin(struct judder_surface *surface, uint64_t target_ns)
+{
+	return begin_frame(surface, target_ns, false);
+}
+
+EXPORT uint64_t
+judder_private_frame_begin(struct judder_surface *surface)
+{
+	return begin_frame(surface, 0, true);
 }
 
 /* The end says all that matters of its frame: a long frame's begin may have left the ring. */
@@ -134,6 +164,9 @@ write_end(uint16_t name_id, struct judder_surface *surface, uint64_t frame, bool
 			: judder_no_arg_(),
 		is_cancelled ? JUDDER_BOOL("cancelled", true) : judder_no_arg_(),
 		LATE_ARG(surface, frame),
+		surface->api ? JUDDER_STR(ARG_GPU_SOURCE, surface->gpu_source) : judder_no_arg_(),
+		surface->api ? JUDDER_STR(ARG_DISPLAY_SOURCE, surface->display_source)
+			     : judder_no_arg_(),
 	};
 	uint64_t now_ns = monotonic_ns();
 	struct payload payload;
@@ -211,29 +244,55 @@ judder_frame_dropped(struct judder_surface *surface, uint64_t frame)
 	DISPLAY_EVENT("dropped", surface, frame, 0);
 }
 
+static void
+start_gpu_event(struct payload *payload, const struct judder_surface *surface, uint64_t frame,
+		const char *queue, uint64_t at_ns, uint64_t flow)
+{
+	const struct judder_arg_ args[] = { FRAME_ARGS(surface, frame), JUDDER_STR("queue", queue),
+					    LATE_ARG(surface, frame),
+					    flow ? JUDDER_FLOW(flow) : judder_no_arg_() };
+	char lane[NAME_BYTES] = "GPU ";
+
+	text_copy(lane + strlen(lane), sizeof(lane) - strlen(lane), judder_dynamic_name_(queue));
+	payload_init(payload);
+	payload_add_text(payload, SHM_LANE, 0, lane);
+	if (at_ns)
+		payload_add_bits(payload, SHM_AT, 0, at_ns);
+	events_add_args(payload, args, ARRAY_SIZE(args));
+}
+
+EXPORT void
+judder_private_frame_gpu(struct judder_surface *surface, uint64_t frame, const char *queue,
+			 const char *name, uint64_t start_ns, uint64_t end_ns, uint64_t flow)
+{
+	JUDDER_SITE_(CATEGORY_FRAME_GPU, "gpu");
+	struct payload payload;
+
+	if (!surface || !frame || !JUDDER_IS_ON_())
+		return;
+	start_gpu_event(&payload, surface, frame, queue, start_ns, flow);
+	if (name && name[0])
+		payload_add_text(&payload, SHM_NAME, 0, name);
+	payload_add_bits(&payload, SHM_UNTIL, 0, end_ns ? end_ns : monotonic_ns());
+	writer_write(SHM_LANE_SPAN, JUDDER_HERE_->name_id, &payload);
+}
+
 EXPORT void
 judder_frame_gpu(struct judder_surface *surface, uint64_t frame, const char *queue,
 		 const char *name, uint64_t start_ns, uint64_t end_ns)
 {
-	JUDDER_SITE_(CATEGORY_FRAME_GPU, "gpu");
+	judder_private_frame_gpu(surface, frame, queue, name, start_ns, end_ns, 0);
+}
 
-	if (surface && frame && JUDDER_IS_ON_()) {
-		const struct judder_arg_ args[] = { FRAME_ARGS(surface, frame),
-						    JUDDER_STR("queue", queue),
-						    LATE_ARG(surface, frame) };
-		char lane[NAME_BYTES] = "GPU ";
-		struct payload payload;
+EXPORT void
+judder_private_frame_gpu_done(struct judder_surface *surface, uint64_t frame, const char *queue,
+			      uint64_t at_ns, uint64_t flow)
+{
+	JUDDER_SITE_(CATEGORY_FRAME_GPU, "finished");
+	struct payload payload;
 
-		text_copy(lane + strlen(lane), sizeof(lane) - strlen(lane),
-			  judder_dynamic_name_(queue));
-		payload_init(&payload);
-		payload_add_text(&payload, SHM_LANE, 0, lane);
-		if (name && name[0])
-			payload_add_text(&payload, SHM_NAME, 0, name);
-		if (start_ns)
-			payload_add_bits(&payload, SHM_AT, 0, start_ns);
-		payload_add_bits(&payload, SHM_UNTIL, 0, end_ns ? end_ns : monotonic_ns());
-		events_add_args(&payload, args, ARRAY_SIZE(args));
-		writer_write(SHM_LANE_SPAN, JUDDER_HERE_->name_id, &payload);
-	}
+	if (!surface || !frame || !JUDDER_IS_ON_())
+		return;
+	start_gpu_event(&payload, surface, frame, queue, at_ns, flow);
+	writer_write(SHM_LANE_INSTANT, JUDDER_HERE_->name_id, &payload);
 }

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "producers/libjudder/lead.h"
 #include "producers/libjudder/link.h"
 #include "producers/libjudder/lock.h"
 #include "producers/libjudder/names.h"
+#include "producers/libjudder/run_queue.h"
 #include "producers/libjudder/watcher.h"
 #include "producers/libjudder/writer.h"
 
@@ -22,6 +24,7 @@ on_thread_exit(void *unused)
 	writer_retire();
 	watcher_thread_exits();
 	library_unlock();
+	run_queue_forget();
 	writer_leave();
 }
 
@@ -58,6 +61,8 @@ after_fork_in_child(void)
 	link_forget(is_torn);
 	watcher_forget(is_torn);
 	writer_forget_all(is_torn);
+	run_queue_forget();
+	lead_forget();
 	writer_leave();
 	errno = saved_errno;
 }

@@ -41,7 +41,7 @@ static uint64_t retry_at_ns, retry_interval_ns;
 static struct {
 	uint32_t number; /* 0: not connected */
 	struct channel channel;
-	struct socket_identity identity;
+	struct fd_identity identity;
 	Producer__ToProducer *settings;
 	bool assumes_defaults;
 	bool uses_cpu_counter;
@@ -85,7 +85,7 @@ disconnect(void)
 {
 	if (!connection.number)
 		return;
-	if (!socket_is_still_ours(connection.channel.fd, connection.identity))
+	if (!fd_is_still_ours(connection.channel.fd, connection.identity))
 		connection.channel.fd = -1;
 	channel_deinit(&connection.channel);
 	if (connection.settings)
@@ -100,8 +100,7 @@ disconnect(void)
 static bool
 is_connected(void)
 {
-	if (connection.number &&
-	    !socket_is_still_ours(connection.channel.fd, connection.identity)) {
+	if (connection.number && !fd_is_still_ours(connection.channel.fd, connection.identity)) {
 		disconnect();
 		/* It is asleep on a socket that we can no longer reach. */
 		watcher_stop();
@@ -151,7 +150,7 @@ try_to_connect(void)
 	if (fd < 0)
 		return;
 	channel_init(&connection.channel, fd, MESSAGE_MAX_BYTES);
-	connection.identity = socket_identity_of(fd);
+	connection.identity = fd_identity_of(fd);
 	connection.number = ++n_connections;
 	if (say_hello() < 0) {
 		disconnect();

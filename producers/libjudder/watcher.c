@@ -2,11 +2,11 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
 #include "base/macros.h"
+#include "base/thread.h"
 #include "producers/libjudder/descriptors.h"
 #include "producers/libjudder/lifecycle.h"
 #include "producers/libjudder/link.h"
@@ -18,7 +18,7 @@ struct watcher {
 	pthread_t starter;
 	/* An unconnected socket: shutdown() wakes a poll on it, and it has an inode of its own. */
 	int stop_fd;
-	struct socket_identity stop_identity;
+	struct fd_identity stop_identity;
 };
 
 static struct watcher *current;
@@ -27,7 +27,7 @@ static bool has_waited;
 static void
 watcher_free(struct watcher *watcher)
 {
-	if (socket_is_still_ours(watcher->stop_fd, watcher->stop_identity))
+	if (fd_is_still_ours(watcher->stop_fd, watcher->stop_identity))
 		close(watcher->stop_fd);
 	free(watcher);
 }
@@ -51,7 +51,7 @@ watch(void *data)
 		library_unlock();
 		poll(fds, ARRAY_SIZE(fds), timeout_ms);
 		library_lock();
-		if (current == self && !socket_is_still_ours(self->stop_fd, self->stop_identity))
+		if (current == self && !fd_is_still_ours(self->stop_fd, self->stop_identity))
 			watcher_stop();
 	}
 	/* A new connection may have set the switches since we were stopped. */
@@ -65,18 +65,12 @@ watch(void *data)
 static int
 start_thread(struct watcher *watcher)
 {
-	sigset_t all, previous;
 	pthread_t thread;
-	int r;
+	int r = thread_start(&thread, watch, watcher);
 
-	/* The app's signals are for the app's threads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	r = pthread_create(&thread, NULL, watch, watcher);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
 	if (r == 0)
 		pthread_detach(thread);
-	return -r;
+	return r;
 }
 
 void
@@ -98,7 +92,7 @@ watcher_start(void)
 		return;
 	watcher->starter = pthread_self();
 	watcher->stop_fd = fd_out_of_the_way(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-	watcher->stop_identity = socket_identity_of(watcher->stop_fd);
+	watcher->stop_identity = fd_identity_of(watcher->stop_fd);
 	if (watcher->stop_fd < 0 || !lifecycle_watch_thread() || start_thread(watcher) < 0)
 		watcher_free(watcher);
 	else
@@ -108,7 +102,7 @@ watcher_start(void)
 void
 watcher_stop(void)
 {
-	if (current && socket_is_still_ours(current->stop_fd, current->stop_identity))
+	if (current && fd_is_still_ours(current->stop_fd, current->stop_identity))
 		shutdown(current->stop_fd, SHUT_RDWR);
 	current = NULL;
 	names_ask_again();

@@ -254,6 +254,8 @@ def test_the_library_exports_its_header_and_needs_only_libc_and_protobuf_c():
     library = BUILD / ".libs/libjudder.so"
     listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     exported = {line.split()[2] for line in listing.splitlines() if line.split()[1] != "A"}
+    exported -= {name for name in exported
+                 if name.startswith("judder_private_") and name.endswith("@@JUDDER_PRIVATE")}
     declared = subprocess.check_output(
         ["gcc", "-fsyntax-only", "-aux-info", "/dev/stdout", "-xc", BUILD / "include/judder.h"],
         text=True)

@@ -1,0 +1,41 @@
+/*
+ * Measures the GPU work of one GL context: by timer queries, or else by fences. Unless a call says
+ * otherwise, the context is current on the calling thread, is compiling no display list and is not
+ * between glBegin and glEnd. All calls keep errno, and accept NULL.
+ */
+#pragma once
+
+#include "producers/capture/capture.h"
+#include "producers/gl/real.h"
+
+struct gpu_timer;
+
+struct gpu_timer_context {
+	any_function (*get_proc_address)(const char *name); /* the real one */
+	void *egl_display;                                  /* NULL under GLX */
+};
+
+/* Makes no GL call. NULL if memory is short. */
+struct gpu_timer *gpu_timer_new(const struct gpu_timer_context *context);
+
+/*
+ * Before the context is destroyed or its display closed, from any thread; the context may be
+ * current elsewhere only if that thread makes no further call on the timer.
+ */
+void gpu_timer_free(struct gpu_timer *timer, bool is_current);
+
+/* Before every drawing call of a recorded frame. Cheap after the first. */
+void gpu_timer_draw(struct gpu_timer *timer, struct capture_frame frame);
+
+/* Before the context stops being current, or gets another draw surface. */
+void gpu_timer_leave(struct gpu_timer *timer);
+
+/*
+ * Around a swap of the context's draw surface, even if the frame is 0 for being unrecorded. The
+ * first comes before capture_frame_submit(), and gives the flow for the swap's span, or 0.
+ */
+uint64_t gpu_timer_before_swap(struct gpu_timer *timer, struct capture_frame frame);
+void gpu_timer_after_swap(struct gpu_timer *timer);
+
+/* As the process exits, from any thread: reports what it still can. */
+void gpu_timer_drain(struct gpu_timer *timer, bool is_current);

@@ -1,0 +1,71 @@
+#include "producers/libjudder/run_queue.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "producers/libjudder/descriptors.h"
+#include "producers/libjudder/lifecycle.h"
+
+static __thread struct {
+	bool has_tried, is_open;
+	int fd;
+	struct fd_identity identity;
+} statistics __attribute__((tls_model("initial-exec")));
+
+static void
+open_statistics(void)
+{
+	statistics.has_tried = true;
+	if (!lifecycle_watch_thread())
+		return;
+	statistics.fd =
+		fd_out_of_the_way(open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC));
+	statistics.is_open = statistics.fd >= 0;
+	statistics.identity = fd_identity_of(statistics.fd);
+}
+
+/* The file is "RUN_NS WAIT_NS TIMESLICES\n", and all zeroes where the kernel does not count. */
+static bool
+read_wait(uint64_t *total_ns)
+{
+	char text[80], *next = text;
+	/* If the app has reused the number, pread() takes nothing from it. */
+	ssize_t length = pread(statistics.fd, text, sizeof(text) - 1, 0);
+
+	if (length <= 0)
+		return false;
+	text[length] = '\0';
+	strtoull(next, &next, 10);
+	*total_ns = strtoull(next, &next, 10);
+	return strtoull(next, &next, 10) > 0 && strcmp(next, "\n") == 0;
+}
+
+bool
+run_queue_wait(uint64_t *total_ns)
+{
+	int saved_errno = errno;
+	bool is_known;
+
+	if (!statistics.has_tried)
+		open_statistics();
+	is_known = statistics.is_open && read_wait(total_ns);
+	if (statistics.is_open && !is_known) {
+		bool was_taken = !fd_is_still_ours(statistics.fd, statistics.identity);
+
+		run_queue_forget();
+		statistics.has_tried = !was_taken;
+	}
+	errno = saved_errno;
+	return is_known;
+}
+
+void
+run_queue_forget(void)
+{
+	if (statistics.is_open && fd_is_still_ours(statistics.fd, statistics.identity))
+		close(statistics.fd);
+	statistics.is_open = statistics.has_tried = false;
+}
