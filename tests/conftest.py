@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness.display import xvfb  # noqa: E402
+from harness.display import weston, xvfb  # noqa: E402
 from harness.programs import Sandbox  # noqa: E402
 
 # A shell's background job, or nohup, has these ignored, and our children would inherit that.
@@ -40,4 +40,11 @@ def daemon(sandbox):
 def display():
     """The environment for a GL app."""
     with xvfb() as env:
+        yield env
+
+
+@pytest.fixture(scope="session")
+def wayland():
+    """The environment for a Wayland app."""
+    with weston() as (env, _):
         yield env

@@ -1,10 +1,26 @@
-"""An X server with Mesa's software renderer, for tests that run GL apps."""
+"""An X server and a Wayland compositor, for tests that run apps on Mesa's software renderers."""
 
 import contextlib
 import os
+import pathlib
+import socket
 import subprocess
+import tempfile
 
-from harness.programs import SANITIZER_FLAGS
+from harness.programs import SANITIZER_FLAGS, wait_until
+
+SOFTWARE_MESA = {"LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "0",
+                 "MESA_SHADER_CACHE_DISABLE": "true"}
+WESTON_INI = """[core]
+idle-time=0
+[shell]
+startup-animation=none
+close-animation=none
+panel-position=none
+background-color=0xff000000
+[input-method]
+path=
+"""
 
 
 @contextlib.contextmanager
@@ -16,10 +32,37 @@ def xvfb():
         try:
             number = server.stdout.readline().strip()
             assert number, "Xvfb did not start"
-            yield {"DISPLAY": f":{number}", "LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "0",
-                   "MESA_SHADER_CACHE_DISABLE": "true"}
+            yield {"DISPLAY": f":{number}", **SOFTWARE_MESA}
         finally:
             server.terminate()
+
+
+def _is_listening(path):
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(path) == 0
+
+
+@contextlib.contextmanager
+def weston():
+    """Gives the environment for its clients, and its process. It repaints every 25 ms or so."""
+    with tempfile.TemporaryDirectory(prefix="judder-weston-") as directory:
+        env = {"XDG_RUNTIME_DIR": directory, "WAYLAND_DISPLAY": "wayland-test"}
+        pathlib.Path(directory, "weston.ini").write_text(WESTON_INI)
+        server = subprocess.Popen(
+            ["weston", "--backend=headless-backend.so", "--use-pixman", "--width=640",
+             "--height=480", "--socket=wayland-test", f"--config={directory}/weston.ini",
+             f"--log={directory}/log"], env={**os.environ, **env}, stderr=subprocess.DEVNULL)
+
+        def is_ready():
+            assert server.poll() is None, pathlib.Path(directory, "log").read_text()
+            return _is_listening(f"{directory}/wayland-test")
+
+        with server:
+            try:
+                wait_until(is_ready, "weston's socket")
+                yield {**env, **SOFTWARE_MESA}, server
+            finally:
+                server.kill()
 
 
 def preload(*libraries):
