@@ -4,7 +4,8 @@ AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir) -I$(top_builddir
 	-I$(top_builddir)/include \
 	$(PROTOBUF_C_CFLAGS) $(LIBEVENT_CFLAGS) $(INIH_CFLAGS) $(YAJL_CFLAGS) $(ZLIB_CFLAGS) \
 	$(SYSTEMD_CFLAGS) $(LIBDRM_CFLAGS) $(CMOCKA_CFLAGS) \
-	-DSYSCONFDIR='"$(sysconfdir)"' -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"'
+	-DSYSCONFDIR='"$(sysconfdir)"' -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' \
+	-DDATADIR='"$(datadir)"'
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffunction-sections -fdata-sections \
 	$(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections
@@ -17,6 +18,7 @@ lib_LTLIBRARIES =
 pkglib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 check_LTLIBRARIES =
+noinst_DATA =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = README.md bootstrap .ci/run .clang-format .clang-tidy .flake8
@@ -31,6 +33,7 @@ include producers/libjudder/Makefile.inc
 include producers/capture/Makefile.inc
 include producers/display/Makefile.inc
 include producers/gl/Makefile.inc
+include producers/vulkan/Makefile.inc
 include producers/examples/Makefile.inc
 include daemon/sources/Makefile.inc
 include daemon/Makefile.inc

@@ -45,6 +45,8 @@ JUDDER_OPTION([fdinfo], [WITH_FDINFO], [the per-client GPU usage source], [])
 JUDDER_OPTION([gl], [WITH_GL], [the GL shim],
 	[JUDDER_NEED([GL_HEADERS], [egl gl x11], [libegl-dev libgl-dev libx11-dev],
 		[, or pass --disable-gl])])
+JUDDER_OPTION([vulkan], [WITH_VULKAN], [the Vulkan layer],
+	[JUDDER_NEED([VULKAN], [vulkan >= 1.3], [libvulkan-dev], [, or pass --disable-vulkan])])
 JUDDER_OPTION([man], [WITH_MAN], [the man pages],
 	[AC_PATH_PROG([SCDOC], [scdoc])
 	AS_IF([test -z "$SCDOC"],
@@ -69,7 +71,7 @@ AS_IF([test "x$enable_sanitizers" = xyes],
 AC_SUBST([SANITIZER_FLAGS])
 
 dnl Paths and flags reach the compiler on its command line, where make does not see them change.
-options_checksum=$(echo "$prefix $bindir $libdir $sysconfdir $CFLAGS $SANITIZER_FLAGS" | cksum)
+options_checksum=$(echo "$prefix $bindir $libdir $datadir $sysconfdir $CFLAGS $SANITIZER_FLAGS" | cksum)
 AC_DEFINE_UNQUOTED([OPTIONS_CHECKSUM], ["$options_checksum"], [Makes new options rebuild everything])
 
 dnl <judder.h> gets a folder to itself, so that its neighbours cannot hide a system header.

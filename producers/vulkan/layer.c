@@ -1,0 +1,64 @@
+#include "producers/vulkan/layer.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+#include "producers/vulkan/device.h"
+#include "producers/vulkan/instance.h"
+
+#define INTERFACE_VERSION 2
+
+static PFN_vkVoidFunction
+find_hook(const struct hook *hooks, const char *name)
+{
+	for (; hooks->name; hooks++)
+		if (strcmp(hooks->name, name) == 0)
+			return hooks->function;
+	return NULL;
+}
+
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL
+get_device_proc_addr(VkDevice handle, const char *name)
+{
+	struct device *device = device_of(handle);
+	PFN_vkVoidFunction next;
+
+	if (strcmp(name, "vkGetDeviceProcAddr") == 0)
+		return (PFN_vkVoidFunction)get_device_proc_addr;
+	next = device->get_proc_addr(handle, name);
+	return next ? find_hook(device_hooks, name) ?: next : NULL;
+}
+
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL
+get_instance_proc_addr(VkInstance handle, const char *name)
+{
+	/* Layers above ask for these without an instance. */
+	static const struct hook global_hooks[] = {
+		HOOK(vkGetInstanceProcAddr, get_instance_proc_addr),
+		HOOK(vkGetDeviceProcAddr, get_device_proc_addr),
+		HOOK(vkCreateInstance, instance_create),
+		HOOK(vkCreateDevice, device_create),
+		{ 0 },
+	};
+	PFN_vkVoidFunction ours = find_hook(global_hooks, name), next;
+	struct instance *instance = !ours && handle ? instance_of(handle) : NULL;
+
+	if (!instance)
+		return ours;
+	next = instance->get_proc_addr(handle, name);
+	if (!next)
+		return NULL;
+	return find_hook(instance_hooks, name) ?: find_hook(device_hooks, name) ?: next;
+}
+
+EXPORT VKAPI_ATTR VkResult VKAPI_CALL
+vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *pVersionStruct)
+{
+	if (pVersionStruct->loaderLayerInterfaceVersion < INTERFACE_VERSION)
+		return VK_ERROR_INITIALIZATION_FAILED;
+	pVersionStruct->loaderLayerInterfaceVersion = INTERFACE_VERSION;
+	pVersionStruct->pfnGetInstanceProcAddr = get_instance_proc_addr;
+	pVersionStruct->pfnGetDeviceProcAddr = get_device_proc_addr;
+	pVersionStruct->pfnGetPhysicalDeviceProcAddr = NULL;
+	return VK_SUCCESS;
+}

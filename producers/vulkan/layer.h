@@ -1,0 +1,18 @@
+/* The layer's face to the loader: which calls it takes, and which go straight to the next layer. */
+#pragma once
+
+#include <vulkan/vk_layer.h>
+
+struct hook {
+	const char *name;
+	PFN_vkVoidFunction function;
+};
+
+/* The conditional makes the compiler check the function against the call. */
+/* clang-format off */
+#define HOOK(call, function) { #call, (PFN_vkVoidFunction)(1 ? (function) : (PFN_##call)NULL) }
+/* clang-format on */
+
+/* Each of these ends with an entry that has no name. */
+extern const struct hook instance_hooks[];
+extern const struct hook device_hooks[];
