@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -10,6 +11,8 @@
 #include "ipc/sockets.h"
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
+#define DATA_DIRS_VARIABLE "XDG_DATA_DIRS"
+#define DEFAULT_DATA_DIRS "/usr/local/share:/usr/share"
 
 /* The child may change its directory. */
 static int
@@ -23,27 +26,32 @@ set_runtime_dir(const char *directory)
 	return setenv(RUNTIME_DIR_VARIABLE, absolute ? absolute : directory, 1) < 0 ? -errno : 0;
 }
 
-#ifdef WITH_GL
 /*
- * The loader splits its list at spaces and colons and expands '$', with no way to escape them. Such
- * a directory is reached through a descriptor, which stays open for as long as this process lives.
+ * Loaders split their lists at spaces or colons and expand '$', with no way to escape them. Such a
+ * directory is reached through a descriptor, which stays open for as long as this process lives.
  */
-static int
-make_preloadable(char **path)
+static __attribute__((unused)) int
+replace_with_alias(char **path, const char *directory, const char *suffix)
 {
+	int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	char *alias;
-	int fd;
 
-	if (!strpbrk(*path, " :$"))
-		return 0;
-	fd = open(dirname(*path), O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		return -errno;
-	if (asprintf(&alias, "/proc/%d/fd/%d/" GL_SHIM_FILE, getpid(), fd) < 0)
+	if (asprintf(&alias, "/proc/%d/fd/%d%s", getpid(), fd, suffix) < 0)
 		return -ENOMEM;
 	free(*path);
 	*path = alias;
 	return 0;
+}
+
+#ifdef WITH_GL
+static int
+make_preloadable(char **path)
+{
+	if (!strpbrk(*path, " :$"))
+		return 0;
+	return replace_with_alias(path, dirname(*path), "/" GL_SHIM_FILE);
 }
 
 static int
@@ -75,6 +83,65 @@ preload_gl_shim(void)
 }
 #endif
 
+#ifdef WITH_VULKAN
+static bool
+is_listed(const char *list, const char *directory)
+{
+	autofree char *copy = strdup(list);
+	char *rest = copy;
+
+	for (const char *item; (item = strsep(&rest, ":"));) {
+		autofree char *resolved = item[0] == '/' ? realpath(item, NULL) : NULL;
+
+		if (resolved && strcmp(resolved, directory) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Vulkan's loader is told of implicit layers only this way, unless it is a recent one. */
+static int
+add_data_directory(char **directory)
+{
+	const char *others = getenv(DATA_DIRS_VARIABLE);
+	autofree char *list = NULL;
+	int r;
+
+	if (!others || !others[0])
+		others = DEFAULT_DATA_DIRS;
+	if (is_listed(others, *directory))
+		return 0;
+	r = strpbrk(*directory, ":$") ? replace_with_alias(directory, *directory, "") : 0;
+	if (r < 0)
+		return r;
+	/* Last, so that it hides none of the user's icons or settings. */
+	if (asprintf(&list, "%s:%s", others, *directory) < 0)
+		return -ENOMEM;
+	return setenv(DATA_DIRS_VARIABLE, list, 1) < 0 ? -errno : 0;
+}
+
+static int
+enable_vulkan_layer(void)
+{
+	autofree char *directory = locate_data_directory(VULKAN_MANIFEST_FILE);
+
+	if (!directory) {
+		log_warning(VULKAN_MANIFEST_FILE " is not in " DATADIR ", so Vulkan frames are not "
+						 "recorded: install judder again");
+		return 0;
+	}
+	if (setenv("JUDDER_VULKAN", "1", 1) < 0)
+		return -errno;
+	return add_data_directory(&directory);
+}
+#else
+static int
+enable_vulkan_layer(void)
+{
+	return 0;
+}
+#endif
+
 int
 child_environment_set(const char *directory)
 {
@@ -82,6 +149,8 @@ child_environment_set(const char *directory)
 
 	if (r == 0)
 		r = preload_gl_shim();
+	if (r == 0)
+		r = enable_vulkan_layer();
 	if (r < 0)
 		log_error("cannot set the command's environment: %s", strerror(-r));
 	return r;

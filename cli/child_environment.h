@@ -1,7 +1,7 @@
 #pragma once
 
 /*
- * Sets this process's environment so that its children load the GL shim and find the daemon in
- * `directory`. A missing shim is only a warning. Logs its errors.
+ * Sets this process's environment so that its children load the GL shim and the Vulkan layer, and
+ * find the daemon in `directory`. A missing shim or layer is only a warning. Logs its errors.
  */
 int child_environment_set(const char *directory);

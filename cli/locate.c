@@ -44,12 +44,12 @@ next_component(const char **path)
 	return strcspn(*path, "/");
 }
 
-/* Takes the way that leads from BINDIR to PKGLIBDIR, but from `directory`. */
+/* Takes the way that leads from BINDIR to `to`, but from `directory`. */
 static char *
-find_in_moved_libdir(const char *directory, const char *file)
+find_in_moved(const char *directory, const char *to, const char *file)
 {
 	autofree char *copy = directory ? strdup(directory) : NULL;
-	const char *from = BINDIR, *to = PKGLIBDIR;
+	const char *from = BINDIR;
 	char *common = copy;
 	size_t length;
 
@@ -81,6 +81,21 @@ locate_library(const char *file)
 	char *path = find_below(directory, LT_OBJDIR, file);
 
 	if (!path)
-		path = find_in_moved_libdir(directory, file);
+		path = find_in_moved(directory, PKGLIBDIR, file);
 	return path ? path : find_in(PKGLIBDIR, file);
+}
+
+char *
+locate_data_directory(const char *file)
+{
+	autofree char *directory = own_directory();
+	char *path = find_below(directory, "share", file);
+
+	if (!path)
+		path = find_in_moved(directory, DATADIR, file);
+	if (!path)
+		path = find_in(DATADIR, file);
+	if (path)
+		path[strlen(path) - strlen(file) - 1] = '\0';
+	return path;
 }

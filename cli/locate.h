@@ -6,7 +6,9 @@
 
 #define DAEMON_FILE "judderd"
 #define GL_SHIM_FILE "libjudder-gl.so"
+#define VULKAN_MANIFEST_FILE "vulkan/implicit_layer.d/judder.json"
 
 /* Each returns an absolute path to free, or NULL. */
 char *locate_daemon(void);
 char *locate_library(const char *file);
+char *locate_data_directory(const char *file); /* the one that holds `file` */

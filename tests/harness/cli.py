@@ -111,6 +111,8 @@ def copy_programs(directory):
     (directory / ".libs").mkdir(parents=True)
     for path in [JUDDERD, JUDDER, *BUILD.glob(".libs/libjudder*.so*")]:
         shutil.copy(path, directory / path.relative_to(BUILD))
+    if (BUILD / "share").exists():
+        shutil.copytree(BUILD / "share", directory / "share")
     return directory / "judder"
 
 
