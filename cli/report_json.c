@@ -61,6 +61,12 @@ put_surfaces(struct json_document *json, const struct report *report)
 		json_add_string(json, "name", surface->name);
 		json_add_integer(json, "pid", surface->pid);
 		json_add_string(json, "timing", report_timing_name(surface->timing));
+		if (surface->sources.api != API_UNKNOWN) {
+			json_add_string(json, "api", api_id(surface->sources.api));
+			json_add_string(json, "gpu_source", gpu_source_id(surface->sources.gpu));
+			json_add_string(json, "display_source",
+					display_source_id(surface->sources.display));
+		}
 		json_begin_object(json, "metrics");
 		METRICS_FOR_EACH (metric, &surface->set) {
 			int r = put_metric(json, metric);

@@ -176,6 +176,12 @@ take_of_surface(struct surface_report *surface, const struct json_value *value)
 	if (is_key(value, "timing") &&
 	    strcmp(value->text, report_timing_name(TIMING_PRESENTED)) == 0)
 		surface->timing = TIMING_PRESENTED;
+	if (is_key(value, "api"))
+		surface->sources.api = frame_sources_from_ids(value->text, NULL, NULL).api;
+	if (is_key(value, "gpu_source"))
+		surface->sources.gpu = frame_sources_from_ids(NULL, value->text, NULL).gpu;
+	if (is_key(value, "display_source"))
+		surface->sources.display = frame_sources_from_ids(NULL, NULL, value->text).display;
 	return take_text(value, "name", &surface->name);
 }
 

@@ -143,6 +143,8 @@ print_surface(const struct surface_report *surface, FILE *out)
 	if (frame_time)
 		print_pacing(&surface->set, frame_time, &times, out);
 	print_idle(&surface->set, out);
+	if (surface->sources.api != API_UNKNOWN)
+		fprintf(out, "  %s.\n", frame_sources_describe(surface->sources).text);
 	if (surface->timing == TIMING_SUBMIT && total(&surface->set, "frames_drawn") > 0)
 		fputs("  These are estimates from submit times: nothing says when frames reached "
 		      "the screen.\n",

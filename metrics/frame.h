@@ -26,6 +26,9 @@ struct frame {
 	int64_t refresh_ns; /* 0 if unknown */
 	uint32_t output;    /* a number that the owner chose; 0 if none was named */
 	int64_t cpu_time_ns, gpu_start_ns, gpu_time_ns;
+	int64_t gpu_end_ns; /* can be known without the other two, from a fence */
+	/* In an unmodified app: what its thread ran, or waited for a core, before the begin. */
+	int64_t lead_ns;
 	ARRAY_OF(struct frame_pass) passes;
 	bool is_cancelled, has_variable_refresh;
 
@@ -61,6 +64,7 @@ ns_between(int64_t from_ns, int64_t to_ns)
 /* The lengths that follow from a frame's times. */
 struct frame_latencies {
 	int64_t unaccounted, display_latency, target_to_display, submit_to_latch, latch_to_display;
+	int64_t submit_to_gpu_finish;
 };
 
 struct frame_latencies frame_latencies(const struct frame *frame);

@@ -139,7 +139,9 @@ open_slot(struct slot *slot, uint64_t number)
 				      .dropped_ns = UNKNOWN_NS,
 				      .cpu_time_ns = UNKNOWN_NS,
 				      .gpu_start_ns = UNKNOWN_NS,
-				      .gpu_time_ns = UNKNOWN_NS };
+				      .gpu_time_ns = UNKNOWN_NS,
+				      .gpu_end_ns = UNKNOWN_NS,
+				      .lead_ns = UNKNOWN_NS };
 }
 
 /* Of a thing reported twice, as for a surface on two outputs, the earlier counts. */
@@ -179,6 +181,9 @@ apply(struct frame_engine *engine, struct slot *slot, const struct frame_fact *f
 		frame->target_ns = MAX(frame->target_ns, fact->target_ns);
 		frame->output = MAX(frame->output, fact->name);
 		break;
+	case FACT_LEAD:
+		frame->lead_ns = MAX(frame->lead_ns, fact->lead_ns);
+		break;
 	case FACT_SUBMIT:
 		if (keep_earlier(&frame->submit_ns, fact->at_ns))
 			frame->cpu_time_ns = fact->cpu_ns;
@@ -201,7 +206,12 @@ apply(struct frame_engine *engine, struct slot *slot, const struct frame_fact *f
 	case FACT_DROPPED:
 		keep_earlier(&frame->dropped_ns, fact->at_ns);
 		break;
+	case FACT_GPU_FINISHED:
+		frame->gpu_end_ns = MAX(frame->gpu_end_ns, fact->at_ns);
+		break;
 	case FACT_GPU_INTERVAL:
+		frame->gpu_end_ns = MAX(frame->gpu_end_ns, fact->end_ns);
+		return add_work(engine, slot, fact);
 	case FACT_CPU_PASS:
 		return add_work(engine, slot, fact);
 	}

@@ -17,6 +17,7 @@
 
 enum frame_fact_type {
 	FACT_BEGIN,
+	FACT_LEAD,
 	FACT_SUBMIT,
 	FACT_CANCEL,
 	FACT_SWAP_END, /* the call that submitted it returned */
@@ -24,6 +25,7 @@ enum frame_fact_type {
 	FACT_PRESENTED,
 	FACT_DROPPED,
 	FACT_GPU_INTERVAL,
+	FACT_GPU_FINISHED,
 	FACT_CPU_PASS, /* once for each name */
 };
 
@@ -32,8 +34,9 @@ struct frame_fact {
 	uint64_t frame;
 	int64_t at_ns;
 	union {
-		int64_t target_ns;  /* a begin's; may be unknown */
-		int64_t cpu_ns;     /* a CPU pass's, or a submit's, which may be unknown */
+		int64_t target_ns; /* a begin's; may be unknown */
+		int64_t cpu_ns;    /* a CPU pass's, or a submit's, which may be unknown */
+		int64_t lead_ns;
 		int64_t end_ns;     /* a GPU interval's */
 		int64_t refresh_ns; /* of a presented frame; 0 if unknown */
 	};

@@ -46,6 +46,25 @@ in_progress_until(const struct frame *frame)
 	return is_known(fate_ns) ? fate_ns : MAX(frame->submit_ns, frame->swap_end_ns);
 }
 
+/* An unmodified app that waits for the GPU before its next frame is not resting. */
+static int64_t
+busy_until(const struct frame *frame)
+{
+	bool has_fate = is_known(frame->presented_ns) || is_known(frame->dropped_ns);
+
+	return has_fate || !is_known(frame->lead_ns)
+		       ? in_progress_until(frame)
+		       : MAX(in_progress_until(frame), frame->gpu_end_ns);
+}
+
+static int64_t
+rest_before(const struct frame_judge *judge, const struct frame *frame)
+{
+	int64_t gap_ns = ns_between(judge->busy_until_ns, frame->begin_ns);
+
+	return gap_ns > 0 ? MAX(gap_ns - MAX(frame->lead_ns, 0), 0) : 0;
+}
+
 static int64_t
 assumed_refresh(const struct frame *frame)
 {
@@ -214,7 +233,7 @@ static void
 prepare(struct frame_judge *judge, struct frame *frame)
 {
 	int64_t since_ns = is_known(frame->begin_ns) ? frame->begin_ns : judge->last_tick_ns;
-	int64_t until_ns = in_progress_until(frame);
+	int64_t until_ns = MAX(in_progress_until(frame), frame->gpu_end_ns);
 
 	frame->timing = judge->timing;
 	frame->tick_ns = tick_of(judge, frame);
@@ -222,8 +241,6 @@ prepare(struct frame_judge *judge, struct frame *frame)
 	frame->cadence_ns = recent_median(&judge->gaps);
 	frame->usual_cpu_time_ns = recent_median(&judge->cpu_times);
 	frame->usual_gpu_time_ns = recent_median(&judge->gpu_times);
-	if (is_known(frame->gpu_start_ns))
-		until_ns = MAX(until_ns, frame->gpu_start_ns + frame->gpu_time_ns);
 	frame->spans_suspend =
 		is_known(since_ns) && judge->owner->was_suspended(judge->owner, since_ns, until_ns);
 	if (frame->spans_suspend) {
@@ -306,11 +323,11 @@ enqueue(struct frame_judge *judge, const struct frame *complete)
 	frame = queued(judge, judge->end++);
 	*frame = *complete;
 	frame->follows_loss = judge->has_loss;
-	frame->rest_ns = MAX(ns_between(judge->busy_until_ns, frame->begin_ns), 0);
+	frame->rest_ns = rest_before(judge, frame);
 	frame->n_cancelled = judge->n_cancelled;
 	judge->has_loss = false;
 	judge->n_cancelled = 0;
-	judge->busy_until_ns = MAX(judge->busy_until_ns, in_progress_until(frame));
+	judge->busy_until_ns = MAX(judge->busy_until_ns, busy_until(frame));
 	move_newest_by_tick(judge);
 }
 

@@ -17,6 +17,8 @@ role_of_label(const struct timeline_label *label)
 		{ CATEGORY_FRAME, "dropped", ROLE_DROPPED },
 		{ CATEGORY_FRAME_GPU, NULL, ROLE_GPU_WORK },
 		{ CATEGORY_FRAME_SWAP, NULL, ROLE_SWAP },
+		{ CATEGORY_FRAME_ACQUIRE, NULL, ROLE_DRIVER_CALL },
+		{ CATEGORY_FRAME_SUBMIT, NULL, ROLE_DRIVER_CALL },
 		/* As the GL shim once wrote them. */
 		{ "gl", "eglSwapBuffers", ROLE_SWAP },
 		{ "gl", "glXSwapBuffers", ROLE_SWAP },

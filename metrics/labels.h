@@ -6,6 +6,7 @@
 enum role {
 	ROLE_NONE, /* an app's own event */
 	ROLE_SWAP,
+	ROLE_DRIVER_CALL, /* an acquire or a submit */
 	ROLE_LOSS,
 	/* These are on lanes. An app that uses their names on a thread does not mean them. */
 	ROLE_FRAME,

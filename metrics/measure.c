@@ -10,10 +10,26 @@ const char **
 measure_arg_names(void)
 {
 	static const char *const own[] = {
-		"cancelled",    "count",      "cpu_ns",           "estimated",    "frame",
-		"output",       "refresh_ns", "sequence",         "surface",      "surface_id",
-		"target_at_ns", "tid",        "variable_refresh", ARG_CONTINUOUS, ARG_CUT,
+		"cancelled",
+		"count",
+		"cpu_ns",
+		"estimated",
+		"frame",
+		"output",
+		"refresh_ns",
+		"sequence",
+		"surface",
+		"surface_id",
+		"target_at_ns",
+		"tid",
+		"variable_refresh",
+		ARG_CONTINUOUS,
+		ARG_CUT,
 		ARG_TOO_LATE,
+		ARG_LEAD,
+		ARG_API,
+		ARG_GPU_SOURCE,
+		ARG_DISPLAY_SOURCE,
 	};
 	size_t n_foreign = 0;
 	const char **names;

@@ -78,7 +78,9 @@ render_threads_index(struct render_threads *threads)
 		const struct timeline_event *event = &timeline->events.items[i];
 		struct thread *thread = by_track[event->track];
 
+		/* A driver call's length is mostly a wait, and no CPU time. */
 		if (thread && event->kind == TIMELINE_SPAN &&
+		    role_of(threads->trace, event) != ROLE_DRIVER_CALL &&
 		    !has_flag(timeline, event, threads->cut_key) &&
 		    ARRAY_APPEND(&thread->spans, i) < 0)
 			return -ENOMEM;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "base/frame_sources.h"
 #include "metrics/frame.h"
 #include "trace/notes.h"
 
@@ -24,6 +25,7 @@ struct surface_report {
 	char *name;
 	int32_t pid;
 	enum frame_timing timing;
+	struct frame_sources sources; /* of an unmodified app */
 	int64_t unfinished_ns; /* how long its last frame has been open, if that is long; else 0 */
 	struct metric_set set;
 };

@@ -5,7 +5,7 @@ is_about_frame(enum role role, const struct timeline_event *event)
 {
 	if (role == ROLE_FRAME || role == ROLE_GPU_WORK)
 		return event->kind == TIMELINE_SPAN ||
-		       (role == ROLE_FRAME && event->kind == TIMELINE_OPEN_SPAN);
+		       event->kind == (role == ROLE_FRAME ? TIMELINE_OPEN_SPAN : TIMELINE_INSTANT);
 	return role >= ROLE_LATCHED && role <= ROLE_DROPPED && event->kind == TIMELINE_INSTANT;
 }
 
@@ -41,6 +41,8 @@ note_frame(struct surface_index *index, struct indexed_surface *surface,
 
 	surface->last_submit_ns = MAX(surface->last_submit_ns, event->ts_ns + event->duration_ns);
 	surface->open_frame = event->kind == TIMELINE_OPEN_SPAN ? event : NULL;
+	if (!surface->open_frame && !has_flag(timeline, event, index->keys.cut))
+		surface->last_closed_frame = event;
 	if (!timeline_int_arg(timeline, event, index->keys.tid, &tid))
 		return 0;
 	return render_threads_add(&index->threads, (uint32_t)surface->key.process, tid);
@@ -141,6 +143,10 @@ surface_index_init(struct surface_index *index, const struct labelled *trace,
 	index->keys.variable_refresh = timeline_key(timeline, "variable_refresh");
 	index->keys.estimated = timeline_key(timeline, "estimated");
 	index->keys.too_late = timeline_key(timeline, ARG_TOO_LATE);
+	index->keys.lead = timeline_key(timeline, ARG_LEAD);
+	index->keys.api = timeline_key(timeline, ARG_API);
+	index->keys.gpu_source = timeline_key(timeline, ARG_GPU_SOURCE);
+	index->keys.display_source = timeline_key(timeline, ARG_DISPLAY_SOURCE);
 
 	for (size_t i = 0; r == 0 && i < timeline->events.count; i++) {
 		const struct timeline_event *event = &timeline->events.items[i];
@@ -166,6 +172,20 @@ surface_index_deinit(struct surface_index *index)
 		free(surface);
 	}
 	render_threads_deinit(&index->threads);
+}
+
+struct frame_sources
+surface_index_sources(const struct surface_index *index, const struct indexed_surface *surface)
+{
+	const struct timeline *timeline = index->trace->timeline;
+	const struct timeline_event *event = surface->last_closed_frame;
+
+	if (!event || !index->keys.api)
+		return (struct frame_sources){ API_UNKNOWN };
+	return frame_sources_from_ids(
+		timeline_string_arg(timeline, event, index->keys.api),
+		timeline_string_arg(timeline, event, index->keys.gpu_source),
+		timeline_string_arg(timeline, event, index->keys.display_source));
 }
 
 static int64_t
@@ -199,6 +219,10 @@ feed_frame(struct surface_index *index, const struct indexed_surface *surface,
 		fact.name = machine_output_number(
 			index->machine, timeline_string_arg(timeline, event, index->keys.output));
 	r = frame_engine_add(engine, &fact);
+	fact.type = FACT_LEAD;
+	fact.lead_ns = amount_arg(timeline, event, index->keys.lead, UNKNOWN_NS);
+	if (r == 0 && is_known(fact.lead_ns))
+		r = frame_engine_add(engine, &fact);
 	if (r < 0 || event->kind == TIMELINE_OPEN_SPAN ||
 	    has_flag(timeline, event, index->keys.cut) ||
 	    has_flag(timeline, event, index->keys.too_late))
@@ -238,7 +262,7 @@ feed_event(struct surface_index *index, const struct indexed_surface *surface,
 		fact.type = FACT_DROPPED;
 		break;
 	default:
-		fact.type = FACT_GPU_INTERVAL;
+		fact.type = event->kind == TIMELINE_INSTANT ? FACT_GPU_FINISHED : FACT_GPU_INTERVAL;
 		fact.end_ns = event->ts_ns + event->duration_ns;
 		fact.name = name_of(index->trace, event);
 	}

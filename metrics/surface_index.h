@@ -1,6 +1,7 @@
 /* Sorts a timeline's frame events by surface, and turns them into the engine's facts. */
 #pragma once
 
+#include "base/frame_sources.h"
 #include "metrics/machine.h"
 #include "metrics/render_threads.h"
 
@@ -23,6 +24,7 @@ struct indexed_surface {
 	uint64_t newest;
 	bool needs_sorting;
 	const struct timeline_event *open_frame; /* its newest frame, if that has no end */
+	const struct timeline_event *last_closed_frame;
 	int64_t first_ns, last_submit_ns;
 	/* The one that the app made in its place, as on a resize. */
 	struct indexed_surface *successor;
@@ -36,6 +38,7 @@ struct surface_index {
 	struct {
 		uint32_t surface, surface_id, frame, tid, output, target, cpu, cancelled, cut;
 		uint32_t refresh, variable_refresh, estimated, too_late;
+		uint32_t lead, api, gpu_source, display_source;
 	} keys;
 	struct indexed_surface *surfaces; /* in the order of their first events */
 	struct indexed_surface *last;
@@ -48,6 +51,10 @@ struct surface_index {
 int surface_index_init(struct surface_index *index, const struct labelled *trace,
 		       const struct machine *machine);
 void surface_index_deinit(struct surface_index *index);
+
+/* As its newest frame states them. The API is unknown for an app's own surface. */
+struct frame_sources surface_index_sources(const struct surface_index *index,
+					   const struct indexed_surface *surface);
 
 int surface_index_feed(struct surface_index *index, struct indexed_surface *surface,
 		       struct frame_engine *engine);

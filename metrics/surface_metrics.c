@@ -48,6 +48,7 @@ add_plain_values(struct surface_metrics *metrics, const struct frame *frame, uin
 		{ "cpu_time", frame->cpu_time_ns },
 		{ "gpu_time", frame->gpu_time_ns },
 		{ "unaccounted", latencies.unaccounted },
+		{ "submit_to_gpu_finish", latencies.submit_to_gpu_finish },
 		{ "display_latency", latencies.display_latency },
 		{ "target_to_display", latencies.target_to_display },
 		{ "submit_to_latch", latencies.submit_to_latch },

@@ -117,6 +117,9 @@ measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 		if (run_engine(measuring, part, &metrics.owner) < 0)
 			return -ENOMEM;
 		stuck_ns = stuck_for(measuring, part);
+		if (part->last_closed_frame)
+			report->surfaces.items[metrics.surface].sources =
+				surface_index_sources(&measuring->index, part);
 	}
 	surface_metrics_finish(&metrics, &measuring->windows_left);
 	measuring->n_without_fate += metrics.outcomes[FRAME_UNKNOWN];

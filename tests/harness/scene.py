@@ -94,13 +94,14 @@ class Surface:
         return lane[0]
 
     def frame(self, begin, submit, shown=None, target=None, latched=None, dropped=None, gpu=(),
-              cpu=None, **end_args):
+              cpu=None, lead=None, gpu_finished=None, **end_args):
         self.frames += 1
         which = {"surface": self.name, "surface_id": self._id, "frame": self.frames}
         if begin is not None:
             lane = self._lane(begin, submit)
             self.scene.begin(lane, ns(begin), "frame", "frame", args={
                 **which, "tid": self.app.pid, **({"output": self.output} if self.output else {}),
+                **({} if lead is None else {"lead_ns": length(lead)}),
                 **({} if target is None else {"target_at_ns": ns(target)})})
         if begin is not None and submit is not None:
             self.scene.end(lane, ns(submit), args={
@@ -108,6 +109,9 @@ class Surface:
         for name, start, end in gpu:
             self.scene.span(self._lane(start, end), ns(start), ns(end), name, category="frame.gpu",
                             args={**which, "queue": "graphics"})
+        if gpu_finished is not None:
+            self.scene.instant(self._display, ns(gpu_finished), "finished", "frame.gpu",
+                               args={**which, "queue": "graphics"})
         details = {"refresh_ns": length(self._refresh), "variable_refresh": self._variable}
         for name, at in [("latched", latched), ("presented", shown), ("dropped", dropped)]:
             if at is not None:
