@@ -26,6 +26,18 @@ AC_DEFUN([JUDDER_OPTION], [
 		AC_DEFINE([$2], [1], [Build $3])])
 	AM_CONDITIONAL([$2], [test "x$enable_$1" != xno])])
 
+dnl The shim has a dlsym of its own, and finds the C library's by its version. That differs between
+dnl architectures, and later releases keep it.
+AC_DEFUN([JUDDER_DLSYM_VERSION], [
+	AC_SEARCH_LIBS([dlvsym], [dl])
+	AC_CACHE_CHECK([for the version of dlsym], [judder_cv_dlsym_version],
+		[AC_LINK_IFELSE([AC_LANG_PROGRAM([#include <dlfcn.h>], [return !dlsym(0, "main");])],
+			[judder_cv_dlsym_version=$($OBJDUMP -T conftest$EXEEXT |
+				sed -n 's/.*\(GLIBC_[[0-9.]]*\).* dlsym$/\1/p')])])
+	AS_IF([test -z "$judder_cv_dlsym_version"],
+		[AC_MSG_ERROR([the GL shim needs the GNU C library: pass --disable-gl])])
+	AC_DEFINE_UNQUOTED([DLSYM_VERSION], ["$judder_cv_dlsym_version"], [The version of dlsym])])
+
 JUDDER_NEED([PROTOBUF_C], [libprotobuf-c], [libprotobuf-c-dev])
 JUDDER_NEED([LIBEVENT], [libevent_core], [libevent-dev])
 JUDDER_NEED([INIH], [inih], [libinih-dev])
@@ -44,7 +56,8 @@ JUDDER_OPTION([vblank], [WITH_VBLANK], [the vblank source],
 JUDDER_OPTION([fdinfo], [WITH_FDINFO], [the per-client GPU usage source], [])
 JUDDER_OPTION([gl], [WITH_GL], [the GL shim],
 	[JUDDER_NEED([GL_HEADERS], [egl gl x11], [libegl-dev libgl-dev libx11-dev],
-		[, or pass --disable-gl])])
+		[, or pass --disable-gl])
+	JUDDER_DLSYM_VERSION])
 JUDDER_OPTION([vulkan], [WITH_VULKAN], [the Vulkan layer],
 	[JUDDER_NEED([VULKAN], [vulkan >= 1.3], [libvulkan-dev], [, or pass --disable-vulkan])])
 JUDDER_OPTION([man], [WITH_MAN], [the man pages],

@@ -1,11 +1,18 @@
 if WITH_GL
 pkglib_LTLIBRARIES += libjudder-gl.la
 libjudder_gl_la_SOURCES = \
+	producers/gl/contexts.c producers/gl/contexts.h \
+	producers/gl/dlsym.c \
 	producers/gl/drawables.c producers/gl/drawables.h \
+	producers/gl/draws.c \
 	producers/gl/egl.c \
+	producers/gl/frames.c producers/gl/frames.h \
 	producers/gl/glx.c \
 	producers/gl/gpu_timer.c producers/gl/gpu_timer.h \
-	producers/gl/real.c producers/gl/real.h
+	producers/gl/platforms.c producers/gl/platforms.h \
+	producers/gl/real.c producers/gl/real.h \
+	producers/gl/windows.c \
+	producers/gl/wrap.c producers/gl/wrap.h
 libjudder_gl_la_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS)
 libjudder_gl_la_LIBADD = $(capture_libs) libjudder.la
 # -Bsymbolic-functions: a wrapper's address is ours, not that of a shim preloaded before us.
@@ -17,7 +24,7 @@ check_PROGRAMS += tests/gl_app tests/no_gl tests/run_plugin
 tests_gl_app_SOURCES = tests/integration/programs/gl_app.c
 tests_gl_app_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
 tests_gl_app_LDADD = $(GL_HEADERS_LIBS)
-tests_no_gl_SOURCES = tests/integration/programs/no_gl.c
+tests_no_gl_SOURCES = tests/integration/programs/no_gl.c tests/integration/programs/require.h
 tests_no_gl_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
 tests_run_plugin_SOURCES = tests/integration/programs/run_plugin.c
 

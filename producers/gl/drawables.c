@@ -1,199 +1,239 @@
 /*
- * Drawables live in a list that only grows, and whose free entries are used again, so a swap finds
- * its own without a shared lock. An entry's lock keeps its surface from being freed during a frame
- * call. It is never held across the real swap, and is contended only when two threads use one
- * drawable. `adding` is taken before an entry's lock.
+ * A thread reaches its current drawable through its context, so frames take no shared lock. No lock
+ * is held across a real call, and the list's is taken before a drawable's.
  */
 #include "producers/gl/drawables.h"
 
 #include <errno.h>
-#include <judder.h>
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <utlist.h>
 
-struct drawable {
-	_Atomic(struct drawable *) next;
-	atomic_uintptr_t handle; /* 0 while the entry is free; written under the lock */
-
-	pthread_mutex_t lock;
-	const void *display;
-	struct judder_surface *surface;
-	uint64_t open_frame; /* or 0 */
-};
+#include "base/macros.h"
 
 /* Global, because the calls that we wrap have no place for a context. */
-static _Atomic(struct drawable *) drawables;
-static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool is_exiting;
-static __thread bool is_in_swap __attribute__((tls_model("initial-exec")));
+static struct drawable *drawables;
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* The open frames are the parent's, and any lock may be held by a thread that is not here. */
 static void
 start_afresh_in_child(void)
 {
 	drawables = NULL;
-	pthread_mutex_init(&adding, NULL);
+	pthread_mutex_init(&list_lock, NULL);
 }
 
-static void
+static __attribute__((constructor)) void
 watch_forks(void)
 {
 	pthread_atfork(NULL, NULL, start_afresh_in_child);
 }
 
 static struct drawable *
-lock_existing(const void *display, uintptr_t handle)
+add_locked(struct drawable_id id, struct native_window window)
 {
-	for (struct drawable *drawable = drawables; drawable && handle; drawable = drawable->next) {
-		if (drawable->handle != handle)
-			continue;
-		pthread_mutex_lock(&drawable->lock);
-		if (drawable->handle == handle && drawable->display == display)
-			return drawable;
-		pthread_mutex_unlock(&drawable->lock);
-	}
-	return NULL;
-}
+	int saved_errno = errno;
+	struct drawable *drawable = calloc(1, sizeof(*drawable));
 
-/* An entry's position numbers its surface, so live surfaces never share a name. */
-static struct drawable *
-find_free_entry(unsigned *position)
-{
-	_Atomic(struct drawable *) *link = &drawables;
-	struct drawable *drawable;
-
-	for (*position = 1; (drawable = *link); link = &drawable->next, ++*position)
-		if (drawable->handle == 0)
-			return drawable;
-	drawable = calloc(1, sizeof(*drawable));
-	if (drawable) {
-		pthread_mutex_init(&drawable->lock, NULL);
-		*link = drawable;
-	}
-	return drawable;
-}
-
-static struct drawable *
-lock_new(const void *display, uintptr_t handle)
-{
-	unsigned position;
-	struct drawable *drawable = find_free_entry(&position);
-	char name[128];
-
+	errno = saved_errno;
 	if (!drawable)
 		return NULL;
-	if (position == 1)
-		snprintf(name, sizeof(name), "%.100s", program_invocation_short_name);
-	else
-		snprintf(name, sizeof(name), "%.100s %u", program_invocation_short_name, position);
-
-	pthread_mutex_lock(&drawable->lock);
-	drawable->surface = judder_surface_new(name);
-	drawable->display = display;
-	drawable->handle = handle;
+	drawable->id = id;
+	drawable->window = window;
+	drawable->n_references = 1;
+	drawable->may_make_feed = window.kind != WINDOW_UNKNOWN;
+	pthread_mutex_init(&drawable->lock, NULL);
+	DL_PREPEND(drawables, drawable);
 	return drawable;
-}
-
-static struct drawable *
-lock_or_add(const void *display, uintptr_t handle)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct drawable *drawable = lock_existing(display, handle);
-	int saved_errno;
-
-	if (drawable || handle == 0)
-		return drawable;
-	saved_errno = errno;
-	pthread_once(&once, watch_forks);
-	pthread_mutex_lock(&adding);
-	drawable = lock_existing(display, handle) ?: lock_new(display, handle);
-	pthread_mutex_unlock(&adding);
-	errno = saved_errno;
-	return drawable;
-}
-
-struct swap
-swap_enter(const void *display, uintptr_t handle)
-{
-	struct swap swap = { .display = display, .handle = handle, .is_nested = is_in_swap };
-	struct drawable *drawable = swap.is_nested ? NULL : lock_or_add(display, handle);
-
-	is_in_swap = true;
-	if (!drawable)
-		return swap;
-	/* A first swap has no earlier one to count from, so its frame takes no time. */
-	swap.frame = drawable->open_frame ?: judder_frame_begin(drawable->surface, 0);
-	judder_frame_submit(drawable->surface, swap.frame);
-	drawable->open_frame = 0;
-	pthread_mutex_unlock(&drawable->lock);
-	return swap;
 }
 
 void
-swap_leave(const struct swap *swap, bool succeeded)
+drawable_add(struct drawable_id id, struct native_window window)
+{
+	if (!id.handle)
+		return;
+	drawable_end(id);
+	pthread_mutex_lock(&list_lock);
+	add_locked(id, window);
+	pthread_mutex_unlock(&list_lock);
+}
+
+/* GLX takes an X window as it is. */
+static struct native_window
+window_of_stranger(struct drawable_id id)
+{
+	if (id.api == API_GLX)
+		return (struct native_window){ WINDOW_GLX, id.display, id.handle, id.handle };
+	return (struct native_window){ .kind = WINDOW_UNKNOWN };
+}
+
+struct drawable *
+drawable_get(struct drawable_id id)
 {
 	struct drawable *drawable;
 
-	if (swap->is_nested)
-		return;
-	is_in_swap = false;
-	drawable = lock_existing(swap->display, swap->handle);
-	if (!drawable)
-		return;
-	/* After a failure the surface may well be gone, and a new frame would never end. */
-	if (!succeeded)
-		judder_frame_dropped(drawable->surface, swap->frame);
-	else if (!drawable->open_frame && !is_exiting)
-		drawable->open_frame = judder_frame_begin(drawable->surface, 0);
-	pthread_mutex_unlock(&drawable->lock);
-}
-
-static void
-cancel_open_frame(struct drawable *drawable)
-{
-	judder_frame_cancel(drawable->surface, drawable->open_frame);
-	drawable->open_frame = 0;
-}
-
-static void
-free_entry(struct drawable *drawable)
-{
-	cancel_open_frame(drawable);
-	judder_surface_free(drawable->surface);
-	drawable->surface = NULL;
-	drawable->display = NULL;
-	drawable->handle = 0;
+	if (!id.handle)
+		return NULL;
+	pthread_mutex_lock(&list_lock);
+	DL_FOREACH (drawables, drawable)
+		if (drawable_is(drawable, id) && !drawable->has_ended)
+			break;
+	if (drawable || (drawable = add_locked(id, window_of_stranger(id))))
+		drawable->n_references++;
+	pthread_mutex_unlock(&list_lock);
+	return drawable;
 }
 
 void
-drawable_forget(const void *display, uintptr_t handle)
+drawable_cancel_frame(struct drawable *drawable)
 {
-	struct drawable *drawable = lock_existing(display, handle);
+	uint64_t number = atomic_exchange(&drawable->open_frame, 0);
 
-	if (!drawable)
+	capture_frame_cancel((struct capture_frame){ drawable->surface, number });
+}
+
+static void
+unref_locked(struct drawable *drawable)
+{
+	if (--drawable->n_references > 0)
 		return;
-	free_entry(drawable);
-	pthread_mutex_unlock(&drawable->lock);
+	DL_DELETE(drawables, drawable);
+	drawable_cancel_frame(drawable);
+	capture_surface_close(drawable->surface);
+	pthread_mutex_destroy(&drawable->lock);
+	free(drawable);
 }
 
 void
-drawables_forget_display(const void *display)
+drawable_unref(struct drawable *drawable)
 {
-	for (struct drawable *drawable = drawables; drawable; drawable = drawable->next)
-		drawable_forget(display, drawable->handle);
+	if (!drawable)
+		return;
+	pthread_mutex_lock(&list_lock);
+	unref_locked(drawable);
+	pthread_mutex_unlock(&list_lock);
 }
 
-/* Only tries the locks: exit may come from a signal handler that interrupted their holder. */
-static __attribute__((destructor)) void
-cancel_frames_at_exit(void)
+struct capture_surface *
+drawable_surface(struct drawable *drawable)
 {
-	is_exiting = true;
-	for (struct drawable *drawable = drawables; drawable; drawable = drawable->next) {
-		if (pthread_mutex_trylock(&drawable->lock) != 0)
-			continue;
-		cancel_open_frame(drawable);
+	if (UNLIKELY(!drawable->surface)) {
+		pthread_mutex_lock(&drawable->lock);
+		if (!drawable->surface)
+			drawable->surface = capture_surface_new(drawable->id.api, NULL);
 		pthread_mutex_unlock(&drawable->lock);
 	}
+	return drawable->surface;
+}
+
+void
+drawable_before_swap(struct drawable *drawable, struct capture_frame frame)
+{
+	pthread_mutex_lock(&drawable->lock);
+	if (UNLIKELY(drawable->may_make_feed)) {
+		drawable->may_make_feed = false;
+		drawable->feed = display_feed_new(frame.surface, &drawable->window);
+	}
+	display_feed_before_swap(drawable->feed, frame);
+	pthread_mutex_unlock(&drawable->lock);
+}
+
+void
+drawable_after_swap(struct drawable *drawable, struct capture_frame frame, bool succeeded)
+{
+	pthread_mutex_lock(&drawable->lock);
+	display_feed_after_swap(drawable->feed, frame, succeeded);
+	pthread_mutex_unlock(&drawable->lock);
+}
+
+static bool
+take_lock(pthread_mutex_t *lock, bool may_wait)
+{
+	return (may_wait ? pthread_mutex_lock(lock) : pthread_mutex_trylock(lock)) == 0;
+}
+
+static void
+let_window_go(struct drawable *drawable, void (*release)(struct display_feed *), bool may_wait)
+{
+	drawable_cancel_frame(drawable);
+	if (!take_lock(&drawable->lock, may_wait))
+		return;
+	release(drawable->feed);
+	drawable->feed = NULL;
+	drawable->may_make_feed = false;
+	pthread_mutex_unlock(&drawable->lock);
+}
+
+static void
+end_matching(bool (*matches)(const struct drawable *, const void *), const void *wanted)
+{
+	struct drawable *drawable, *next;
+
+	pthread_mutex_lock(&list_lock);
+	DL_FOREACH_SAFE (drawables, drawable, next) {
+		if (drawable->has_ended || !matches(drawable, wanted))
+			continue;
+		drawable->has_ended = true;
+		let_window_go(drawable, display_feed_free, true);
+		unref_locked(drawable);
+	}
+	pthread_mutex_unlock(&list_lock);
+}
+
+static bool
+has_id(const struct drawable *drawable, const void *id)
+{
+	return drawable_is(drawable, *(const struct drawable_id *)id);
+}
+
+void
+drawable_end(struct drawable_id id)
+{
+	end_matching(has_id, &id);
+}
+
+static bool
+is_on_display(const struct drawable *drawable, const void *display)
+{
+	return drawable->id.display == display || drawable->window.display == display;
+}
+
+void
+drawables_end_on_display(const void *display)
+{
+	if (display)
+		end_matching(is_on_display, display);
+}
+
+/* Any connection to an X server may destroy any of its windows. */
+static enum window_kind
+window_system(enum window_kind kind)
+{
+	return kind == WINDOW_XCB || kind == WINDOW_GLX ? WINDOW_XLIB : kind;
+}
+
+static bool
+is_on_window(const struct drawable *drawable, const void *data)
+{
+	const struct native_window *window = data;
+
+	return drawable->window.window == window->window &&
+	       window_system(drawable->window.kind) == window_system(window->kind);
+}
+
+void
+drawables_end_on_window(enum window_kind kind, uintptr_t window)
+{
+	end_matching(is_on_window, &(struct native_window){ .kind = kind, .window = window });
+}
+
+void
+drawables_abandon(bool may_wait)
+{
+	struct drawable *drawable;
+
+	if (!take_lock(&list_lock, may_wait))
+		return;
+	DL_FOREACH (drawables, drawable)
+		let_window_go(drawable, display_feed_abandon, may_wait);
+	pthread_mutex_unlock(&list_lock);
 }

@@ -1,58 +1,105 @@
 /* The EGL calls that the shim wraps. */
+#define EGL_EGLEXT_PROTOTYPES
 #include <EGL/egl.h>
-#include <judder.h>
+#include <EGL/eglext.h>
 
-#include "producers/gl/drawables.h"
-#include "producers/gl/real.h"
+#include "producers/gl/frames.h"
+#include "producers/gl/platforms.h"
 
-DEFINE_REAL(eglSwapBuffers);
-DEFINE_REAL(eglDestroySurface);
-DEFINE_REAL(eglTerminate);
-DEFINE_REAL(eglGetProcAddress);
-
-static struct real_function *const wrapped[] = {
-	&real_eglSwapBuffers,
-	&real_eglDestroySurface,
-	&real_eglTerminate,
-	&real_eglGetProcAddress,
-	NULL,
-};
-
-EXPORT EGLBoolean
-eglSwapBuffers(EGLDisplay dpy, EGLSurface surface)
+static struct drawable_id
+id_of(EGLDisplay dpy, EGLSurface surface)
 {
-	EGLBoolean succeeded;
-	struct swap swap;
+	return (struct drawable_id){ API_EGL, dpy, (uintptr_t)surface };
+}
 
-	if (!REAL(eglSwapBuffers))
-		return EGL_FALSE;
-	swap = swap_enter(dpy, (uintptr_t)surface);
-	{
-		JUDDER_SCOPE("frame.swap", "eglSwapBuffers");
-		succeeded = REAL(eglSwapBuffers)(dpy, surface);
-		swap_leave(&swap, succeeded);
+WRAP(any_function, eglGetProcAddress, (const char *name), (name))
+{
+	return wrapper_for_proc_address((any_function)real, name, real(name));
+}
+
+WRAP(EGLDisplay, eglGetDisplay, (EGLNativeDisplayType native), (native))
+{
+	EGLDisplay dpy = real(native);
+
+	platform_add_display(dpy, EGL_NONE, (void *)native);
+	return dpy;
+}
+
+#define WRAP_GET_PLATFORM_DISPLAY(name, attribute)                                            \
+	WRAP(EGLDisplay, name, (EGLenum platform, void *native, const attribute *attributes), \
+	     (platform, native, attributes))                                                  \
+	{                                                                                     \
+		EGLDisplay dpy = real(platform, native, attributes);                          \
+		platform_add_display(dpy, platform, native);                                  \
+		return dpy;                                                                   \
 	}
-	return succeeded;
+
+WRAP_GET_PLATFORM_DISPLAY(eglGetPlatformDisplay, EGLAttrib)
+WRAP_GET_PLATFORM_DISPLAY(eglGetPlatformDisplayEXT, EGLint)
+
+WRAP(EGLBoolean, eglTerminate, (EGLDisplay dpy), (dpy))
+{
+	contexts_end_on_display(dpy);
+	drawables_end_on_display(dpy);
+	return real(dpy);
 }
 
-EXPORT EGLBoolean
-eglDestroySurface(EGLDisplay dpy, EGLSurface surface)
+#define WRAP_CREATE_WINDOW(name, window_type, attribute, describe)                                \
+	WRAP(EGLSurface, name,                                                                    \
+	     (EGLDisplay dpy, EGLConfig config, window_type window, const attribute *attributes), \
+	     (dpy, config, window, attributes))                                                   \
+	{                                                                                         \
+		EGLSurface surface = real(dpy, config, window, attributes);                       \
+		if (surface)                                                                      \
+			drawable_add(id_of(dpy, surface), describe(dpy, window));                 \
+		return surface;                                                                   \
+	}
+
+WRAP_CREATE_WINDOW(eglCreateWindowSurface, EGLNativeWindowType, EGLint, platform_window)
+WRAP_CREATE_WINDOW(eglCreatePlatformWindowSurface, void *, EGLAttrib, platform_window_at)
+WRAP_CREATE_WINDOW(eglCreatePlatformWindowSurfaceEXT, void *, EGLint, platform_window_at)
+
+WRAP(EGLBoolean, eglDestroySurface, (EGLDisplay dpy, EGLSurface surface), (dpy, surface))
 {
-	drawable_forget(dpy, (uintptr_t)surface);
-	return REAL(eglDestroySurface) ? REAL(eglDestroySurface)(dpy, surface) : EGL_FALSE;
+	drawable_end(id_of(dpy, surface));
+	return real(dpy, surface);
 }
 
-EXPORT EGLBoolean
-eglTerminate(EGLDisplay dpy)
+WRAP(EGLBoolean, eglMakeCurrent, (EGLDisplay dpy, EGLSurface draw, EGLSurface read, EGLContext ctx),
+     (dpy, draw, read, ctx))
 {
-	drawables_forget_display(dpy);
-	return REAL(eglTerminate) ? REAL(eglTerminate)(dpy) : EGL_FALSE;
+	return SWITCH_CONTEXT(id_of(dpy, draw), ctx, real(dpy, draw, read, ctx));
 }
 
-EXPORT any_function
-eglGetProcAddress(const char *procname)
+WRAP(EGLBoolean, eglReleaseThread, (void), ())
 {
-	if (!REAL(eglGetProcAddress))
-		return NULL;
-	return wrapper_or(REAL(eglGetProcAddress)(procname), procname, wrapped);
+	return SWITCH_CONTEXT(id_of(NULL, NULL), NULL, real());
 }
+
+WRAP(EGLBoolean, eglDestroyContext, (EGLDisplay dpy, EGLContext ctx), (dpy, ctx))
+{
+	context_end(API_EGL, dpy, ctx);
+	return real(dpy, ctx);
+}
+
+#define WRAP_SWAP(name, parameters, arguments)                                           \
+	WRAP(EGLBoolean, name, parameters, arguments)                                    \
+	{                                                                                \
+		EGLBoolean succeeded;                                                    \
+		SWAP(#name, id_of(dpy, surface), succeeded = real arguments, succeeded); \
+		return succeeded;                                                        \
+	}
+
+WRAP_SWAP(eglSwapBuffers, (EGLDisplay dpy, EGLSurface surface), (dpy, surface))
+WRAP_SWAP(eglSwapBuffersWithDamageKHR,
+	  (EGLDisplay dpy, EGLSurface surface, const EGLint *rects, EGLint n_rects),
+	  (dpy, surface, rects, n_rects))
+WRAP_SWAP(eglSwapBuffersWithDamageEXT,
+	  (EGLDisplay dpy, EGLSurface surface, const EGLint *rects, EGLint n_rects),
+	  (dpy, surface, rects, n_rects))
+WRAP_SWAP(eglSwapBuffersRegionNOK,
+	  (EGLDisplay dpy, EGLSurface surface, EGLint n_rects, const EGLint *rects),
+	  (dpy, surface, n_rects, rects))
+WRAP_SWAP(eglPostSubBufferNV,
+	  (EGLDisplay dpy, EGLSurface surface, EGLint x, EGLint y, EGLint width, EGLint height),
+	  (dpy, surface, x, y, width, height))

@@ -1,80 +1,98 @@
-/* The GLX calls that the shim wraps, and the Xlib calls that destroy a drawable. */
+/* The GLX calls that the shim wraps. */
+#define GLX_GLXEXT_PROTOTYPES
 #include <GL/glx.h>
-#include <judder.h>
 
-#include "producers/gl/drawables.h"
-#include "producers/gl/real.h"
+#include "producers/gl/frames.h"
 
-DEFINE_REAL(glXSwapBuffers);
-DEFINE_REAL(glXDestroyWindow);
-DEFINE_REAL(glXDestroyPbuffer);
-DEFINE_REAL(glXGetProcAddress);
-DEFINE_REAL(glXGetProcAddressARB);
-DEFINE_REAL(XDestroyWindow);
-DEFINE_REAL(XCloseDisplay);
-
-static struct real_function *const wrapped[] = {
-	&real_glXSwapBuffers,    &real_glXDestroyWindow,     &real_glXDestroyPbuffer,
-	&real_glXGetProcAddress, &real_glXGetProcAddressARB, NULL,
-};
-
-EXPORT void
-glXSwapBuffers(Display *dpy, GLXDrawable drawable)
+static struct drawable_id
+id_of(Display *dpy, GLXDrawable drawable)
 {
-	struct swap swap;
+	return (struct drawable_id){ API_GLX, dpy, drawable };
+}
 
-	if (!REAL(glXSwapBuffers))
-		return;
-	swap = swap_enter(dpy, drawable);
-	{
-		JUDDER_SCOPE("frame.swap", "glXSwapBuffers");
-		REAL(glXSwapBuffers)(dpy, drawable);
-		swap_leave(&swap, true);
+#define WRAP_GET_PROC_ADDRESS(function)                                                 \
+	WRAP(any_function, function, (const GLubyte *name), (name))                     \
+	{                                                                               \
+		return wrapper_for_proc_address((any_function)real, (const char *)name, \
+						real(name));                            \
 	}
+
+WRAP_GET_PROC_ADDRESS(glXGetProcAddress)
+WRAP_GET_PROC_ADDRESS(glXGetProcAddressARB)
+
+WRAP(GLXWindow, glXCreateWindow,
+     (Display * dpy, GLXFBConfig config, Window win, const int *attributes),
+     (dpy, config, win, attributes))
+{
+	GLXWindow window = real(dpy, config, win, attributes);
+
+	drawable_add(id_of(dpy, window), (struct native_window){ WINDOW_GLX, dpy, win, window });
+	return window;
 }
 
-EXPORT void
-glXDestroyWindow(Display *dpy, GLXWindow window)
+/* Any drawable that we did not see made is taken for an X window. */
+#define WRAP_CREATE_OFFSCREEN(name, parameters, arguments)                      \
+	WRAP(GLXDrawable, name, parameters, arguments)                          \
+	{                                                                       \
+		GLXDrawable drawable = real arguments;                          \
+		drawable_add(id_of(dpy, drawable),                              \
+			     (struct native_window){ .kind = WINDOW_UNKNOWN }); \
+		return drawable;                                                \
+	}
+
+WRAP_CREATE_OFFSCREEN(glXCreatePbuffer, (Display * dpy, GLXFBConfig config, const int *attributes),
+		      (dpy, config, attributes))
+WRAP_CREATE_OFFSCREEN(glXCreatePixmap,
+		      (Display * dpy, GLXFBConfig config, Pixmap pixmap, const int *attributes),
+		      (dpy, config, pixmap, attributes))
+WRAP_CREATE_OFFSCREEN(glXCreateGLXPixmap, (Display * dpy, XVisualInfo *visual, Pixmap pixmap),
+		      (dpy, visual, pixmap))
+
+#define WRAP_DESTROY(name)                                                       \
+	WRAP(void, name, (Display * dpy, GLXDrawable drawable), (dpy, drawable)) \
+	{                                                                        \
+		drawable_end(id_of(dpy, drawable));                              \
+		real(dpy, drawable);                                             \
+	}
+
+WRAP_DESTROY(glXDestroyWindow)
+WRAP_DESTROY(glXDestroyPbuffer)
+WRAP_DESTROY(glXDestroyPixmap)
+WRAP_DESTROY(glXDestroyGLXPixmap)
+
+WRAP(Bool, glXMakeCurrent, (Display * dpy, GLXDrawable draw, GLXContext ctx), (dpy, draw, ctx))
 {
-	drawable_forget(dpy, window);
-	if (REAL(glXDestroyWindow))
-		REAL(glXDestroyWindow)(dpy, window);
+	return SWITCH_CONTEXT(id_of(dpy, draw), ctx, real(dpy, draw, ctx));
 }
 
-EXPORT void
-glXDestroyPbuffer(Display *dpy, GLXPbuffer pbuf)
+#define WRAP_MAKE_CURRENT(name)                                                               \
+	WRAP(Bool, name, (Display * dpy, GLXDrawable draw, GLXDrawable read, GLXContext ctx), \
+	     (dpy, draw, read, ctx))                                                          \
+	{                                                                                     \
+		return SWITCH_CONTEXT(id_of(dpy, draw), ctx, real(dpy, draw, read, ctx));     \
+	}
+
+WRAP_MAKE_CURRENT(glXMakeContextCurrent)
+WRAP_MAKE_CURRENT(glXMakeCurrentReadSGI)
+
+WRAP(void, glXDestroyContext, (Display * dpy, GLXContext ctx), (dpy, ctx))
 {
-	drawable_forget(dpy, pbuf);
-	if (REAL(glXDestroyPbuffer))
-		REAL(glXDestroyPbuffer)(dpy, pbuf);
+	context_end(API_GLX, dpy, ctx);
+	real(dpy, ctx);
 }
 
-EXPORT int
-XDestroyWindow(Display *display, Window window)
+WRAP(void, glXSwapBuffers, (Display * dpy, GLXDrawable drawable), (dpy, drawable))
 {
-	drawable_forget(display, window);
-	return REAL(XDestroyWindow) ? REAL(XDestroyWindow)(display, window) : 0;
+	SWAP("glXSwapBuffers", id_of(dpy, drawable), real(dpy, drawable), true);
 }
 
-EXPORT int
-XCloseDisplay(Display *display)
+WRAP(int64_t, glXSwapBuffersMscOML,
+     (Display * dpy, GLXDrawable drawable, int64_t target, int64_t divisor, int64_t remainder),
+     (dpy, drawable, target, divisor, remainder))
 {
-	drawables_forget_display(display);
-	return REAL(XCloseDisplay) ? REAL(XCloseDisplay)(display) : 0;
-}
+	int64_t count;
 
-EXPORT any_function
-glXGetProcAddress(const GLubyte *procname)
-{
-	if (!REAL(glXGetProcAddress))
-		return NULL;
-	return wrapper_or(REAL(glXGetProcAddress)(procname), (const char *)procname, wrapped);
-}
-
-EXPORT any_function
-glXGetProcAddressARB(const GLubyte *procname)
-{
-	if (!REAL(glXGetProcAddressARB))
-		return NULL;
-	return wrapper_or(REAL(glXGetProcAddressARB)(procname), (const char *)procname, wrapped);
+	SWAP("glXSwapBuffersMscOML", id_of(dpy, drawable),
+	     count = real(dpy, drawable, target, divisor, remainder), count != -1);
+	return count;
 }

@@ -1,94 +1,180 @@
 /*
  * A plugin that was opened RTLD_LOCAL binds to our wrappers, yet RTLD_NEXT does not see the GL
- * library that came with it. So we then ask each loaded object in turn, whatever its name. Objects
- * before us are left out: a shim that was preloaded first calls us, and must not be called back.
+ * library that came with it. So we then ask the loaded objects themselves. Those before us are left
+ * out: a shim that was preloaded first calls us, and must not be called back.
  */
 #include "producers/gl/real.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <limits.h>
 #include <link.h>
-#include <stdbool.h>
+#include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
+
+#include "base/cleanup.h"
+
+DEFINE_CLEANUP(void *, dlclose)
 
 struct object_search {
-	const char *own_path;
-	bool is_past_us;
-	unsigned to_skip;
-	char path[PATH_MAX];
+	uintptr_t address; /* or 0, to search by position */
+	unsigned position, n_seen;
+	struct object *object;
 };
 
+BEFORE_SANITIZERS void *
+real_dlsym(void *handle, const char *name)
+{
+	static _Atomic(__typeof__(&dlsym)) libc_dlsym;
+	void *volatile address; /* A tail call would make RTLD_NEXT start at our caller's caller. */
+
+	if (!libc_dlsym)
+		libc_dlsym = (__typeof__(&dlsym))dlvsym(RTLD_NEXT, "dlsym", DLSYM_VERSION);
+	address = libc_dlsym(handle, name);
+	return address;
+}
+
+static void
+measure(const struct dl_phdr_info *info, struct object *object)
+{
+	object->start = object->code_start = UINTPTR_MAX;
+	object->end = object->code_end = 0;
+	for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+	     part++) {
+		uintptr_t start = info->dlpi_addr + part->p_vaddr, end = start + part->p_memsz;
+
+		if (part->p_type != PT_LOAD)
+			continue;
+		object->start = MIN(object->start, start);
+		object->end = MAX(object->end, end);
+		if (part->p_flags & PF_X) {
+			object->code_start = MIN(object->code_start, start);
+			object->code_end = MAX(object->code_end, end);
+		}
+	}
+}
+
+static bool
+holds(const struct object *object, const void *address)
+{
+	return (uintptr_t)address >= object->start && (uintptr_t)address < object->end;
+}
+
 static int
-take_path(struct dl_phdr_info *object, size_t size, void *data)
+take_object(struct dl_phdr_info *info, size_t size, void *data)
 {
 	struct object_search *search = data;
+	struct object *object = search->object;
 
-	if (!search->is_past_us) {
-		search->is_past_us = strcmp(object->dlpi_name, search->own_path) == 0;
+	object->position = search->n_seen++;
+	if (!search->address && object->position != search->position)
 		return 0;
-	}
-	if (search->to_skip-- > 0)
+	measure(info, object);
+	if (search->address && !holds(object, (void *)search->address))
 		return 0;
-	snprintf(search->path, sizeof(search->path), "%s", object->dlpi_name);
+	snprintf(object->path, sizeof(object->path), "%s", info->dlpi_name);
 	return 1;
 }
 
+bool
+object_at(const void *address, struct object *object)
+{
+	struct object_search search = { .address = (uintptr_t)address, .object = object };
+
+	return address && dl_iterate_phdr(take_object, &search);
+}
+
+/* One walk for each object, because dlopen inside the walk can deadlock. */
+static bool
+object_number(unsigned position, struct object *object)
+{
+	struct object_search search = { .position = position, .object = object };
+
+	return dl_iterate_phdr(take_object, &search);
+}
+
+static unsigned
+position_of(const void *address)
+{
+	struct object object;
+
+	return object_at(address, &object) ? object.position : 0;
+}
+
+static unsigned
+shim_position(void)
+{
+	return position_of((void *)shim_position);
+}
+
+bool
+is_in_shim(const void *address)
+{
+	return position_of(address) == shim_position();
+}
+
 static void *
-find_in_local_objects(const struct real_function *real)
+open_loaded(const char *path)
 {
-	Dl_info own;
+	return dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+}
 
-	if (!dladdr((void *)real_function_find, &own))
+void
+object_pin(const struct object *object)
+{
+	if (object->position > 0)
+		open_loaded(object->path);
+}
+
+/* In the object, or in what it needs. */
+static void *
+find_under(const struct object *object, const char *name)
+{
+	CLEANUP(dlclosep) void *handle = open_loaded(object->path);
+	void *address = handle ? real_dlsym(handle, name) : NULL;
+
+	return is_in_shim(address) ? NULL : address;
+}
+
+void *
+real_in_scope_of(const void *address, const char *name)
+{
+	struct object object;
+
+	if (!object_at(address, &object) || object.position <= shim_position())
 		return NULL;
-	/* One walk for each object, because dlopen inside the walk can deadlock. */
-	for (unsigned i = 0;; i++) {
-		struct object_search search = { .own_path = own.dli_fname, .to_skip = i };
-		void *object, *address;
-
-		if (!dl_iterate_phdr(take_path, &search))
-			return NULL;
-		object = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-		if (!object)
-			continue;
-		address = dlsym(object, real->name);
-		dlclose(object);
-		if (address && address != (void *)real->wrapper)
-			return address;
-	}
+	return find_under(&object, name);
 }
 
-/* We keep the address, so the app's dlclose must not unmap it. */
-static void
-pin_object_of(const void *address)
+static void *
+find_anywhere(const char *name)
 {
-	Dl_info info;
+	struct object object;
+	void *address = NULL;
 
-	if (dladdr(address, &info))
-		dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-}
-
-any_function
-real_function_find(struct real_function *real)
-{
-	int saved_errno = errno;
-	void *address = dlsym(RTLD_NEXT, real->name) ?: find_in_local_objects(real);
-
-	if (address) {
-		pin_object_of(address);
-		atomic_store_explicit(&real->address, (any_function)address, memory_order_release);
-	}
-	dlerror(); /* our failed look-ups are not the app's */
-	errno = saved_errno;
-	return (any_function)address;
-}
-
-any_function
-wrapper_or(any_function address, const char *name, struct real_function *const *wrapped)
-{
-	for (; address && name && *wrapped; wrapped++)
-		if (strcmp((*wrapped)->name, name) == 0 && real_function_get(*wrapped))
-			return (*wrapped)->wrapper;
+	for (unsigned i = shim_position() + 1; !address && object_number(i, &object); i++)
+		address = find_under(&object, name);
 	return address;
+}
+
+void *
+real_for_caller(const void *address, const char *name)
+{
+	return real_dlsym(RTLD_NEXT, name) ?: real_in_scope_of(address, name) ?: find_anywhere(name);
+}
+
+any_function
+real_beside(any_function other, const char *name)
+{
+	return (any_function)(real_in_scope_of((void *)other, name) ?: real_for_caller(NULL, name));
+}
+
+bool
+is_shim_next_after(const void *address, const char *name)
+{
+	unsigned position = position_of(address), shim = shim_position();
+	struct object object;
+
+	while (++position < shim && object_number(position, &object))
+		if (holds(&object, find_under(&object, name)))
+			return false;
+	return position == shim;
 }

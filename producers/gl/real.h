@@ -1,37 +1,45 @@
-/* The functions that the shim's wrappers stand in front of. */
+/*
+ * Finds the functions that the shim's wrappers stand in front of. Nothing here loads a library or
+ * gives one of the shim's own functions. Any of it may change errno and dlerror().
+ */
 #pragma once
 
-#include <stdatomic.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 #include "base/macros.h"
 
+/* For what runs while a sanitizer starts, which calls dlsym. It may not call strcmp either. */
+#define BEFORE_SANITIZERS __attribute__((no_sanitize("address", "thread", "undefined")))
+
 typedef void (*any_function)(void);
 
-struct real_function {
-	const char *name;
-	any_function wrapper;
-	_Atomic(any_function) address;
+/* The program, or a shared library. */
+struct object {
+	unsigned position; /* in the order of loading; the program's is 0 */
+	uintptr_t start, end;
+	uintptr_t code_start, code_end;
+	char path[PATH_MAX];
 };
 
-/* NULL if no loaded library has it. Loads nothing, never gives the wrapper, and keeps errno. */
-any_function real_function_find(struct real_function *real);
+/* The C library's, without any hook. RTLD_NEXT means after the shim. */
+void *real_dlsym(void *handle, const char *name);
 
-static inline any_function
-real_function_get(struct real_function *real)
-{
-	any_function address = atomic_load_explicit(&real->address, memory_order_acquire);
+bool object_at(const void *address, struct object *object);
+bool is_in_shim(const void *address);
 
-	return LIKELY(address) ? address : real_function_find(real);
-}
+/* The app's dlclose must not unmap an address that we keep. */
+void object_pin(const struct object *object);
 
-#define DEFINE_REAL(function)                                              \
-	static struct real_function real_##function = { .name = #function, \
-							.wrapper = (any_function)(function) }
-#define REAL(function) ((__typeof__(&(function)))real_function_get(&real_##function))
+/* What a look-up by that object finds among libraries that were opened RTLD_LOCAL. */
+void *real_in_scope_of(const void *address, const char *name);
 
-/*
- * What a GetProcAddress that found `address` should return: our wrapper, if `name` is among
- * `wrapped` (ended by NULL) and the wrapper has something to call.
- */
-any_function wrapper_or(any_function address, const char *name,
-			struct real_function *const *wrapped);
+/* What code at that address would be linked to without the shim, or else any such function. */
+void *real_for_caller(const void *address, const char *name);
+
+/* Of the implementation that the other function belongs to, if that can be told. */
+any_function real_beside(any_function other, const char *name);
+
+/* Whether RTLD_NEXT from that address leads to the shim's function of this name. */
+bool is_shim_next_after(const void *address, const char *name);

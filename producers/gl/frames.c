@@ -1,0 +1,114 @@
+#include "producers/gl/frames.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static atomic_bool is_exiting;
+
+/* Exit may come from inside a wrapped call: from an X error handler, or from a signal handler. */
+static void
+finish_at_exit(void)
+{
+	bool was_in_wrapper = is_in_wrapper;
+
+	is_exiting = true;
+	is_in_wrapper = true;
+	contexts_drain(!was_in_wrapper);
+	drawables_abandon(!was_in_wrapper);
+	is_in_wrapper = was_in_wrapper;
+}
+
+/* Exit handlers run last first. So ours, added this late, runs before those of the driver. */
+static struct capture_frame
+begin_frame(struct capture_surface *surface)
+{
+	static atomic_bool watches_exit;
+
+	if (UNLIKELY(!watches_exit) && !atomic_exchange(&watches_exit, true)) {
+		int saved_errno = errno;
+
+		atexit(finish_at_exit);
+		errno = saved_errno;
+	}
+	return capture_frame_begin(surface);
+}
+
+/* Under GLX, two threads may draw to one window. */
+static NOINLINE uint64_t
+open_frame(struct drawable *drawable)
+{
+	struct capture_frame frame;
+	uint64_t other = 0;
+
+	if (is_exiting)
+		return 0;
+	frame = begin_frame(drawable->surface);
+	if (atomic_compare_exchange_strong(&drawable->open_frame, &other, frame.number))
+		return frame.number;
+	capture_frame_cancel(frame);
+	return other;
+}
+
+void
+before_drawing(void)
+{
+	const struct context *context = current_context;
+	struct drawable *drawable = context_takes_calls(context) ? context->draw : NULL;
+	struct capture_frame frame;
+
+	if (!drawable || !(frame.surface = drawable->surface))
+		return;
+	frame.number = drawable->open_frame;
+	if (!frame.number && (!capture_is_on() || !(frame.number = open_frame(drawable))))
+		return;
+	gpu_timer_draw(context->timer, frame);
+}
+
+static struct capture_frame
+frame_to_submit(struct drawable *drawable)
+{
+	struct capture_frame frame = { drawable_surface(drawable), drawable->open_frame };
+
+	if (frame.number && (frame.number = atomic_exchange(&drawable->open_frame, 0)))
+		return frame;
+	if (capture_is_on())
+		return begin_frame(frame.surface);
+	/* It uses up a number, so that frame N is the app's Nth. Recording may start just now. */
+	capture_frame_cancel(capture_frame_begin(frame.surface));
+	return frame;
+}
+
+struct swap
+swap_enter(struct drawable_id id)
+{
+	struct context *context = current_context;
+	struct swap swap = { .api = id.api };
+
+	swap.is_current = context && drawable_is(context->draw, id);
+	swap.drawable = swap.is_current ? context->draw : drawable_get(id);
+	if (!swap.drawable)
+		return swap;
+	swap.timer = swap.is_current ? current_gpu_timer() : NULL;
+	swap.frame = frame_to_submit(swap.drawable);
+	swap.flow = gpu_timer_before_swap(swap.timer, swap.frame);
+	if (swap.frame.number) {
+		capture_frame_submit(swap.frame);
+		drawable_before_swap(swap.drawable, swap.frame);
+	}
+	return swap;
+}
+
+void
+swap_leave(const struct swap *swap, bool succeeded)
+{
+	if (swap->frame.number)
+		drawable_after_swap(swap->drawable, swap->frame, succeeded);
+	/* After a failure, any EGL call would clear the error that the app is about to ask for. */
+	if (succeeded)
+		gpu_timer_after_swap(swap->timer);
+	else
+		capture_frame_dropped(swap->frame);
+	if (!swap->is_current)
+		drawable_unref(swap->drawable);
+	capture_swap_returned(swap->api);
+}
