@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libbase.la
 libbase_la_SOURCES = \
+	base/announcement.c base/announcement.h \
 	base/array.c base/array.h \
 	base/atomic_file.c base/atomic_file.h \
 	base/cleanup.h \

@@ -23,7 +23,8 @@ struct capture_surface {
 	enum graphics_api api;
 	_Atomic enum gpu_source gpu;
 	_Atomic enum display_source display;
-	atomic_bool is_announced, has_new_output;
+	struct announced announced;
+	atomic_bool has_new_output;
 	char output[NAME_BYTES];
 };
 
@@ -66,13 +67,19 @@ choose_name(struct capture_surface *surface, const char *detail)
 		snprintf(surface->name + length, NAME_BYTES - (size_t)length, " %u", number);
 }
 
+static struct frame_sources
+sources_of(const struct capture_surface *surface)
+{
+	return (struct frame_sources){ surface->api, surface->gpu, surface->display };
+}
+
 static void
 publish_sources(struct capture_surface *surface)
 {
 	judder_private_set_sources(surface->traced, api_id(surface->api),
 				   gpu_source_id(surface->gpu),
 				   display_source_id(surface->display));
-	surface->is_announced = false;
+	announce_new_sources(&surface->announced, surface->name, sources_of(surface));
 }
 
 struct capture_surface *
@@ -190,10 +197,11 @@ capture_frame_submit(struct capture_frame frame)
 	struct capture_surface *surface = frame.surface;
 
 	judder_frame_submit(traced(frame), frame.number);
-	if (surface && UNLIKELY(!surface->is_announced) &&
-	    !atomic_exchange(&surface->is_announced, true))
-		announce_surface(surface->name, (struct frame_sources){ surface->api, surface->gpu,
-									surface->display });
+	if (surface && UNLIKELY(!surface->announced.is_complete) && capture_is_on()) {
+		pthread_mutex_lock(&lock);
+		announce_frame(&surface->announced, surface->name, sources_of(surface));
+		pthread_mutex_unlock(&lock);
+	}
 }
 
 void
@@ -205,11 +213,8 @@ capture_frame_cancel(struct capture_frame frame)
 void
 capture_swap_returned(enum graphics_api api)
 {
-	static atomic_bool has_announced;
-
 	judder_private_swap_returned();
-	if (UNLIKELY(!has_announced) && !atomic_exchange(&has_announced, true) && !capture_is_on())
-		announce_unrecorded(api);
+	announce_swap(api, capture_is_on());
 }
 
 uint64_t
