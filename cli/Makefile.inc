@@ -1,10 +1,12 @@
 bin_PROGRAMS += judder
 judder_SOURCES = \
 	cli/analysis.c cli/analysis.h \
+	cli/announce_listener.c cli/announce_listener.h \
 	cli/child.c cli/child.h \
 	cli/child_environment.c cli/child_environment.h \
 	cli/client.c cli/client.h \
 	cli/commands.h \
+	cli/commentary.c cli/commentary.h \
 	cli/compare.c \
 	cli/compare_json.c \
 	cli/compare_rule.c cli/compare_rule.h \
@@ -13,6 +15,7 @@ judder_SOURCES = \
 	cli/comparison.c cli/comparison.h \
 	cli/convert.c \
 	cli/descendants.c cli/descendants.h \
+	cli/executable.c cli/executable.h \
 	cli/gunzip.c cli/gunzip.h \
 	cli/input.c cli/input.h \
 	cli/input_format.c cli/input_format.h \
@@ -20,6 +23,7 @@ judder_SOURCES = \
 	cli/json_walk.c cli/json_walk.h \
 	cli/locate.c cli/locate.h \
 	cli/main.c \
+	cli/no_frames.c cli/no_frames.h \
 	cli/options.c cli/options.h \
 	cli/output.c cli/output.h \
 	cli/private_daemon.c cli/private_daemon.h \
@@ -36,6 +40,7 @@ judder_SOURCES = \
 	cli/saved_report.c cli/saved_report.h \
 	cli/saved_report_parser.c cli/saved_report_parser.h \
 	cli/second_look.c cli/second_look.h \
+	cli/secure_execution.c cli/secure_execution.h \
 	cli/session_options.c cli/session_options.h \
 	cli/signals.c cli/signals.h \
 	cli/snapshot.c \
@@ -53,6 +58,11 @@ check_PROGRAMS += tests/draw_frames
 tests_draw_frames_SOURCES = tests/integration/programs/draw_frames.c
 tests_draw_frames_LDADD = libjudder.la
 tests_draw_frames_LDFLAGS = $(helper_ldflags)
+
+check_PROGRAMS += tests/capture_app
+tests_capture_app_SOURCES = tests/integration/programs/capture_app.c
+tests_capture_app_LDADD = $(capture_libs) libjudder.la
+tests_capture_app_LDFLAGS = $(helper_ldflags)
 
 check_PROGRAMS += tests/integration/programs/dump_timeline
 tests_integration_programs_dump_timeline_SOURCES = tests/integration/programs/dump_timeline.c \

@@ -14,6 +14,8 @@
 #define DATA_DIRS_VARIABLE "XDG_DATA_DIRS"
 #define DEFAULT_DATA_DIRS "/usr/local/share:/usr/share"
 
+static bool has_alias;
+
 /* The child may change its directory. */
 static int
 set_runtime_dir(const char *directory)
@@ -42,6 +44,7 @@ replace_with_alias(char **path, const char *directory, const char *suffix)
 		return -ENOMEM;
 	free(*path);
 	*path = alias;
+	has_alias = true;
 	return 0;
 }
 
@@ -54,11 +57,32 @@ make_preloadable(char **path)
 	return replace_with_alias(path, dirname(*path), "/" GL_SHIM_FILE);
 }
 
+/* Without the shim of an outer judder, which may be another copy. NULL if memory is short. */
+static char *
+other_preloads(void)
+{
+	const char *next = getenv(PRELOAD_VARIABLE) ?: "";
+	char *kept = calloc(1, strlen(next) + 1);
+
+	while (kept && *next) {
+		size_t gap = strspn(next, " :"), length = gap + strcspn(next + gap, " :");
+		char *end = kept + strlen(kept), *slash;
+
+		memcpy(end, next, length);
+		end[length] = '\0';
+		slash = strrchr(end, '/');
+		if (strcmp(slash ? slash + 1 : end + gap, GL_SHIM_FILE) == 0)
+			*end = '\0';
+		next += length;
+	}
+	return kept;
+}
+
 static int
 preload_gl_shim(void)
 {
 	autofree char *shim = locate_library(GL_SHIM_FILE);
-	const char *others = getenv(PRELOAD_VARIABLE);
+	autofree char *others = other_preloads();
 	autofree char *list = NULL;
 	int r;
 
@@ -71,7 +95,7 @@ preload_gl_shim(void)
 	if (r < 0)
 		return r;
 	/* Last, because a sanitizer's runtime insists on being first. */
-	if (others && others[0] && asprintf(&list, "%s:%s", others, shim) < 0)
+	if (!others || (others[0] && asprintf(&list, "%s:%s", others, shim) < 0))
 		return -ENOMEM;
 	return setenv(PRELOAD_VARIABLE, list ? list : shim, 1) < 0 ? -errno : 0;
 }
@@ -153,5 +177,38 @@ child_environment_set(const char *directory)
 		r = enable_vulkan_layer();
 	if (r < 0)
 		log_error("cannot set the command's environment: %s", strerror(-r));
+	return r;
+}
+
+static void
+print_for_systemd(const char *assignment)
+{
+	fputs("Environment=\"", stdout);
+	for (const unsigned char *at = (const unsigned char *)assignment; *at; at++) {
+		if (*at == '%')
+			fputs("%%", stdout);
+		else if (*at < ' ' || *at == '"' || *at == '\\')
+			printf("\\x%02x", *at);
+		else
+			putchar(*at);
+	}
+	puts("\"");
+}
+
+int
+child_environment_print(const char *directory)
+{
+	int r;
+
+	/* A unit inherits nothing from this shell. Strings from getenv() stay valid. */
+	clearenv();
+	r = child_environment_set(directory);
+	if (r == 0 && has_alias) {
+		log_error("a unit cannot load judder from a path that has a space, ':' or '$': "
+			  "install it elsewhere");
+		return -EINVAL;
+	}
+	for (char **entry = environ; r == 0 && *entry; entry++)
+		print_for_systemd(*entry);
 	return r;
 }

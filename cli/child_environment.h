@@ -5,3 +5,6 @@
  * find the daemon in `directory`. A missing shim or layer is only a warning. Logs its errors.
  */
 int child_environment_set(const char *directory);
+
+/* Prints the same as lines for a systemd unit, and spoils this process's environment. */
+int child_environment_print(const char *directory);

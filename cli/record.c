@@ -3,19 +3,22 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/announce_listener.h"
 #include "cli/child.h"
 #include "cli/child_environment.h"
 #include "cli/commands.h"
+#include "cli/no_frames.h"
 #include "cli/recording.h"
 #include "cli/session_options.h"
 #include "cli/summary.h"
+#include "ipc/categories.h"
 
 #define BUFFER_DEFAULT (64 * MIB)
 
 static const char help[] =
 	"Usage: judder record [OPTION...] [-- COMMAND...]\n"
 	"\n"
-	"Record the whole run of COMMAND, with its GL frames, and return its exit status.\n"
+	"Record the whole run of COMMAND, with its frames, and return its exit status.\n"
 	"Without COMMAND, record the running apps until --duration or Ctrl-C. This needs no\n"
 	"root and no set-up: if it cannot use a running judderd, it starts a private one.\n"
 	"\n"
@@ -118,7 +121,8 @@ carry_on_unrecorded(const struct recording *recording, struct child *child)
 
 /* Returns the exit status that it earns. */
 static int
-record_child(struct recording *recording, struct child *child, uint64_t duration_ns)
+record_child(struct recording *recording, struct child *child, struct announce_listener *listener,
+	     uint64_t duration_ns)
 {
 	uint64_t deadline_ns = deadline_after(duration_ns);
 	const struct signals *signals = child->signals;
@@ -132,6 +136,10 @@ record_child(struct recording *recording, struct child *child, uint64_t duration
 		if (record_a_while(recording, signals->request_fd, signals->child_fd, wake_ns) ||
 		    monotonic_ns() >= wake_ns)
 			child_update(child);
+		/* The trace tells the rest, so the first word is enough and there is no hurry. */
+		announce_listener_read(listener, NULL, NULL);
+		if (listener->has_heard)
+			announce_listener_close(listener);
 		if (was_running && !recording->running)
 			carry_on_unrecorded(recording, child);
 		if (monotonic_ns() >= deadline_ns) {
@@ -150,21 +158,39 @@ record_child(struct recording *recording, struct child *child, uint64_t duration
 	return timed_out ? EXIT_SUCCESS : child->status;
 }
 
+static void
+explain_no_frames(const char *categories, const struct child *child,
+		  const struct executable *executable, const struct announce_listener *listener)
+{
+	if (!category_list_matches(categories ?: "*", CATEGORY_FRAME))
+		return;
+	if (listener->has_heard)
+		log_warning("no frames: '%s' drew some, but could not reach judderd, as when it "
+			    "changes its user or " RUNTIME_DIR_VARIABLE,
+			    child->name);
+	else if (listener->fd >= 0)
+		no_frames_explain(child, executable);
+}
+
 static int
 record(struct arguments *arguments, struct output *output, const struct signals *signals)
 {
 	CLEANUP(recording_deinit) struct recording recording = RECORDING_INIT;
 	CLEANUP(child_deinit) struct child child = { 0 };
+	CLEANUP(announce_listener_close) struct announce_listener listener = ANNOUNCE_LISTENER_INIT;
+	struct executable executable;
 	int status = EXIT_SUCCESS;
 
 	if (recording_start(&recording, &arguments->start, output, signals) < 0)
 		return EXIT_FAILURE;
 	if (arguments->command) {
+		executable_inspect(arguments->command[0], &executable);
+		announce_listener_open(&listener);
 		if (child_environment_set(recording.client.directory) < 0)
 			return EXIT_FAILURE;
 		if (child_start(&child, arguments->command, signals, output_is_stdout(output)) < 0)
 			return child.status;
-		status = record_child(&recording, &child, arguments->duration_ns);
+		status = record_child(&recording, &child, &listener, arguments->duration_ns);
 	} else {
 		record_everything(&recording, signals, arguments->duration_ns);
 	}
@@ -173,6 +199,8 @@ record(struct arguments *arguments, struct output *output, const struct signals 
 		return EXIT_FAILURE;
 	summary_print(recording.result->summary, output_name(output), SUMMARY_OF_STREAM);
 	second_look_print(&recording.look);
+	if (arguments->command && recording.result->summary->frames == 0)
+		explain_no_frames(arguments->start.categories, &child, &executable, &listener);
 	return status;
 }
 

@@ -36,7 +36,7 @@ print_apps(const Control__Summary *summary)
 		log_info("  and %zu more", n_apps - APPS_LISTED_MAX);
 	if (n_apps == 0)
 		log_info("  no events from any app: an app must use libjudder, or draw with GL "
-			 "under 'judder record' or 'judder run'");
+			 "or Vulkan under 'judder record' or 'judder run'");
 }
 
 static void

@@ -8,7 +8,9 @@ judder - record and measure what apps, the GPU and the display do
 
 *judder record* [*-o* _FILE_] [*--duration* _TIME_] [_SESSION-OPTION_...] [*--* _COMMAND_...]
 
-*judder run* [*--*] _COMMAND_...
+*judder run* [*-q*] [*--*] _COMMAND_...
+
+*judder run --print-environment*
 
 *judder start* _NAME_ [_SESSION-OPTION_...]
 
@@ -48,7 +50,7 @@ running apps until *--duration* ends or a signal such as Ctrl-C arrives.
 
 It ends by printing a summary, and the verdict that *report* starts with, on
 standard error. The verdict is left to *report* for a file over 256 MiB, or a
-stream over 32 MiB.
+stream over 32 MiB. If the trace has no frames, it says why; see *NO FRAMES*.
 
 It uses the running daemon if it may control that, and the trace then holds
 every app that the daemon sees. Otherwise it starts a private daemon, which only
@@ -75,8 +77,30 @@ takes. A signal then makes it give up as soon as the transfer stands still.
 
 ## run
 
-Runs _COMMAND_ so that its GL frames go into the running sessions. With no
-daemon it warns, and the app joins when one starts.
+Runs _COMMAND_ so that its GL and Vulkan frames go into the running sessions.
+With no daemon it warns, and the app joins when one starts.
+
+For each surface that is recorded, in _COMMAND_ or a process that it starts, a
+line on standard error says where its times come from:
+
+```
+judder: kmscube (pid 412): EGL; GPU time from timer queries; display time from page flips
+```
+
+The line comes half a second after those sources have settled, within 5 s, or at
+exit, and again if they change. A window that replaces one of the same name gets
+none. After 20 lines there is one a minute, and the rest are counted.
+
+*run* also says when an app draws while no session records frames, and when that
+ends. If nothing was drawn, it says why; see *NO FRAMES*.
+
+*-q*, *--quiet*
+	Print only errors.
+
+*--print-environment*
+	Run nothing, and print the *Environment=* lines that have the same effect in
+	the *[Service]* section of a systemd unit. They replace what the unit gives
+	those variables, so merge an *LD_PRELOAD* of its own by hand.
 
 ## start
 
@@ -242,6 +266,32 @@ itself, they are left alone. If judder is killed, _COMMAND_ is sent SIGTERM.
 
 The shim and *judderd* are looked for relative to *judder* first, so an installed
 tree can be moved.
+
+# NO FRAMES
+
+judder looks at the file that _COMMAND_ names, through *PATH* and a script's *#!*
+line. *run* warns of these before it starts, and both commands name them at the
+end if no frame came:
+
+A static program, or one of another word size or architecture
+	The shim and the layer cannot be loaded into it. If it only launches the
+	app, that still gives frames.
+
+A setuid or setgid program, or one with file capabilities
+	The loader ignores *LD_PRELOAD* and the variables for Vulkan layers, if the
+	program gains privileges or changes identity by it. It does not for its own
+	owner or group, for root in the case of capabilities, or on a *nosuid* mount.
+
+Otherwise no GL swap or Vulkan present was seen. The app may draw without them,
+have ended too early, or have handed over to an instance that was running
+already. A wrapper may have cleared the environment, as *sudo*(8) does, or started
+one of the programs above. judder may have been built without the shim or the
+layer, and then says so.
+
+Apps tell judder what they draw through an abstract socket, which
+*JUDDER_ANNOUNCE* names. *run* does not hear an app in another network namespace,
+or one that reports its own frames through libjudder. Their frames are recorded
+all the same, and *judder status* lists the app.
 
 # OUTPUT FILES
 

@@ -58,6 +58,10 @@ def read_line(stream):
     return line.decode().strip()
 
 
+def has_output(stream):
+    return bool(select.select([stream], [], [], 0)[0])
+
+
 def read_until(stream, text):
     while text not in (line := read_line(stream)):
         pass

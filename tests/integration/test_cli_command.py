@@ -150,5 +150,5 @@ def test_it_does_not_outlive_a_killed_judder(sandbox, verb):
 def test_run_warns_only_without_a_daemon(sandbox):
     assert "nothing is recorded" in cli.run(sandbox, "run", "true").stderr
     daemon = sandbox.start_daemon()
-    assert cli.run(sandbox, "run", "true").stderr == ""
+    assert "warning" not in cli.run(sandbox, "run", "true").stderr
     assert "warning" not in daemon.log()
