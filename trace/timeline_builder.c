@@ -310,7 +310,8 @@ timeline_builder_add(struct timeline_builder *builder, const struct timeline_dra
 					 .scratch = draft->type == DRAFT_END };
 	if (draft->type == DRAFT_COUNTER)
 		event->value = draft->value;
-	builder->pairing.has_whole_span |= draft->type == DRAFT_SPAN;
+	if (draft->type == DRAFT_SPAN)
+		event->scratch = PAIRING_WHOLE_SPAN;
 	if (draft->type != DRAFT_BEGIN && draft->type != DRAFT_END)
 		return 0;
 	return pairing_take_edge(&builder->pairing, timeline, draft->group);

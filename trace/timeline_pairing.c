@@ -20,7 +20,6 @@ join_last_two(struct pairing *pairing, struct timeline *timeline)
 	begin->scratch = end->details;
 	begin->duration_ns = end->ts_ns - begin->ts_ns;
 	pairing->n_joined++;
-	pairing->joined_until = timeline->events.count;
 }
 
 int
@@ -36,7 +35,7 @@ pairing_take_edge(struct pairing *pairing, struct timeline *timeline, uint32_t g
 		pairing->has_unordered_stack = true;
 	pairing->stacks.items[stack] = edge->ts_ns;
 	edge->duration_ns = (int64_t)stack;
-	if (edge->scratch && !group && !pairing->has_unordered_stack && !pairing->has_whole_span &&
+	if (edge->scratch && !group && !pairing->has_unordered_stack &&
 	    timeline->events.count > 1 && edge[-1].kind == TIMELINE_OPEN_SPAN &&
 	    !edge[-1].scratch && edge[-1].duration_ns == edge->duration_ns)
 		join_last_two(pairing, timeline);
@@ -54,7 +53,7 @@ part_joined(const struct pairing *pairing, struct timeline *timeline)
 	while (to > from) {
 		struct timeline_event begin = timeline->events.items[--from], end = begin;
 
-		if (begin.kind == TIMELINE_SPAN && from < pairing->joined_until) {
+		if (begin.kind == TIMELINE_SPAN && begin.scratch != PAIRING_WHOLE_SPAN) {
 			end.ts_ns += begin.duration_ns;
 			end.details = begin.scratch;
 			end.scratch = 1;
@@ -87,7 +86,10 @@ pair_edges(struct pairing *pairing, struct timeline *timeline, struct trace_note
 		int64_t *top;
 
 		if (event->kind != TIMELINE_OPEN_SPAN) {
-			events[n_kept++] = *event;
+			events[n_kept] = *event;
+			if (event->scratch == PAIRING_WHOLE_SPAN)
+				events[n_kept].scratch = 0;
+			n_kept++;
 			continue;
 		}
 		top = &pairing->stacks.items[event->duration_ns];

@@ -7,12 +7,15 @@
 #include "trace/notes.h"
 #include "trace/timeline.h"
 
+/* Until pairing ends, the `scratch` of a span that came whole. No record has this index. */
+#define PAIRING_WHOLE_SPAN ((UINT32_C(1) << 30) - 1)
+
 /* Start from zero, and free `stacks.items`. */
 struct pairing {
 	/* Tracks have the even stacks, and groups the odd ones. This is each one's latest time. */
 	ARRAY_OF(int64_t) stacks;
-	bool has_unordered_stack, has_whole_span;
-	size_t n_joined, joined_until; /* the spans before that index were paired at once */
+	bool has_unordered_stack;
+	size_t n_joined; /* spans that were paired at once */
 };
 
 /* The last event is a begin or an end, which pair within `group` or, if that is 0, their track. */
