@@ -16,7 +16,7 @@
 #include "daemon/snapshot_file.h"
 #include "trace/perfetto_writer.h"
 
-#define SNAPSHOT_FORMAT_VERSION 1
+#define SNAPSHOT_FORMAT_VERSION 2
 #define PIPE_BYTES (256 * 1024)
 /* Below the event loop and the apps: writing a trace must not cause the stutter in the next. */
 #define WORKER_NICENESS 5

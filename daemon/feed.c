@@ -135,6 +135,9 @@ feed_put(struct feed *feed, const struct record *record, uint16_t name_id)
 		text_copy(feed->state, sizeof(feed->state), record->name);
 	if (record->type == RECORD_ASYNC_BEGIN || record->type == RECORD_ASYNC_END)
 		feed->unsettled_ns = MAX(feed->unsettled_ns, record->ts_ns + record->duration_ns);
+	/* Its times are the app's word, so one RECORD_DRAINED has to do. */
+	if (record_is_stage(record))
+		feed->unsettled_ns = MAX(feed->unsettled_ns, 1);
 	if (!record_is_event(record->type))
 		return;
 	if (!feed->owner.open->first_ns)

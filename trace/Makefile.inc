@@ -40,11 +40,15 @@ libtrace_la_SOURCES = \
 	trace/perfetto_reader_legacy.c \
 	trace/perfetto_reader_plain.c \
 	trace/perfetto_reader_private.h \
+	trace/perfetto_reader_queue.c \
 	trace/perfetto_reader_sequence.c \
+	trace/perfetto_reader_stage.c \
 	trace/perfetto_reader_stream.c \
 	trace/perfetto_reader_track.c \
 	trace/perfetto_wire.h \
 	trace/perfetto_writer.c trace/perfetto_writer.h \
+	trace/perfetto_writer_private.h \
+	trace/perfetto_writer_stage.c \
 	trace/replay.c trace/replay.h \
 	trace/text_lines.c trace/text_lines.h \
 	trace/text_table.c trace/text_table.h \

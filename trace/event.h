@@ -110,11 +110,17 @@ struct trace_event {
 	bool is_gap; /* counters: unknown from here on, and drawn as 0 since viewers have no gaps */
 
 	/*
-	 * A begin that needs no end, and whose thread time is the CPU time spent in it. Only
-	 * Chrome's legacy events are read so; as they need not nest, perfetto_writer takes none.
+	 * A begin that needs no end, and whose thread time is the CPU time spent in it. As these
+	 * need not nest, perfetto_writer takes none but stages.
 	 */
 	bool is_whole;
 	uint64_t duration_ns;
+
+	/*
+	 * Set for a stage: a whole span in CATEGORY_FRAME_GPU, on a lane, without thread time. Only
+	 * the name and pid count, which the lane's siblings share and which make them one queue.
+	 */
+	const struct trace_track *gpu_queue;
 };
 
 /* Takes a trace. Each call returns 0 or a negative errno; after an error only `free` is called. */

@@ -1,6 +1,7 @@
 /*
  * Chrome JSON knows processes and threads, but no other tracks. So a lane gets a made-up thread,
  * which carries its name and its instants, and its spans are async events with the lane's id.
+ * Stages go on that thread too, since no flow can reach an async event.
  */
 #include "trace/json_writer.h"
 
@@ -351,7 +352,7 @@ writer_event(struct trace_sink *sink, const struct trace_event *event)
 		return -EINVAL;
 	if (event->type == TRACE_COUNTER)
 		return write_counter(&writer->lines, track, event);
-	if (track->kind == TRACE_TRACK_THREAD || event->type == TRACE_INSTANT)
+	if (track->kind == TRACE_TRACK_THREAD || event->type == TRACE_INSTANT || event->gpu_queue)
 		return write_on_thread(writer, track, event);
 	return write_on_lane(writer, track, *event);
 }

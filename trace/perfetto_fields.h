@@ -33,6 +33,7 @@ enum {
 	PACKET_SYSTEM_INFO = 45,
 	PACKET_COMPRESSED = 50,
 	PACKET_GPU_COUNTERS = 52,
+	PACKET_GPU_STAGE = 53,
 	PACKET_CLOCK_ID = 58,
 	PACKET_DEFAULTS = 59,
 	PACKET_TRACK_DESCRIPTOR = 60,
@@ -99,12 +100,16 @@ enum {
 	CLOCK_ID_BOOTTIME = 6,
 	/* From here on, an id means something else on each sequence. */
 	CLOCK_ID_FIRST_LOCAL = 64,
+	/* And from here on it is the machine's again, and named by a driver or the like. */
+	CLOCK_ID_FIRST_CUSTOM = 128,
 };
 
 enum {
 	INTERNED_CATEGORIES = 1,
 	INTERNED_NAMES = 2,
 	INTERNED_ARG_KEYS = 3,
+	INTERNED_GPU_CONTEXTS = 23,
+	INTERNED_GPU_LABELS = 24, /* of queues and stages alike */
 	INTERNED_ARG_STRINGS = 29,
 	INTERNED_GPU_DESCRIPTORS = 47,
 };
@@ -112,6 +117,7 @@ enum {
 enum {
 	ENTRY_ID = 1,
 	ENTRY_TEXT = 2,
+	ENTRY_PID = 2,
 	ENTRY_GPU_DESCRIPTOR = 2,
 	ENTRY_GPU_ID = 3,
 };
@@ -184,6 +190,11 @@ enum {
 	EVENT_DOUBLE_VALUE = 44,
 	EVENT_FLOW = 47,
 	EVENT_FLOW_END = 48,
+	EVENT_GPU_CORRELATION = 3000,
+};
+
+enum {
+	CORRELATION_SUBMITTED = 1, /* a STAGE_EVENT_ID */
 };
 
 enum {
@@ -282,3 +293,52 @@ enum {
 	SAMPLE_INT = 2,
 	SAMPLE_DOUBLE = 3,
 };
+
+enum {
+	STAGE_EVENT_ID = 1,
+	STAGE_DURATION = 2,
+	STAGE_OLD_QUEUE = 3,
+	STAGE_OLD_LABEL = 4,
+	STAGE_CONTEXT = 5,
+	STAGE_EXTRA = 6,
+	STAGE_OLD_LISTS = 7,
+	STAGE_RENDER_TARGET = 8,
+	STAGE_RENDER_PASS = 9,
+	STAGE_SUBMISSION = 10,
+	STAGE_GPU_ID = 11,
+	STAGE_COMMAND_BUFFER = 12,
+	STAGE_QUEUE_ID = 13,
+	STAGE_LABEL_ID = 14,
+	STAGE_NAME = 17,
+	STAGE_NAME_ID = 20,
+	STAGE_VENDOR = 100,
+};
+
+enum {
+	EXTRA_KEY = 1,
+	EXTRA_VALUE = 2,
+};
+
+enum {
+	OLD_LISTS_CONTEXT = 1, /* holds ENTRY_ID and ENTRY_PID */
+	OLD_LISTS_QUEUE = 2,
+	OLD_LISTS_LABEL = 3,
+};
+
+enum {
+	OLD_ITEM_NAME = 1,
+};
+
+/* judder's STAGE_VENDOR, which holds what a render stage has no place for. */
+enum {
+	OWN_MARK = 1, /* comes first, and is PERFETTO_OWN_MARK */
+	OWN_LANE = 2,
+	OWN_ARG_TYPES = 3, /* for each STAGE_EXTRA, a letter of PERFETTO_ARG_LETTERS */
+	OWN_FLOW = 4,
+	OWN_FLOW_END = 5,
+};
+
+#define PERFETTO_OWN_MARK "judder"
+
+/* By enum trace_arg_type. */
+#define PERFETTO_ARG_LETTERS "iudbs"

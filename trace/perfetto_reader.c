@@ -8,7 +8,7 @@
 static const char *const skip_notes[N_SKIP_REASONS] = {
 	[SKIP_MALFORMED] = "malformed packets skipped",
 	[SKIP_OTHER_PACKET] =
-		"packets skipped that hold no track event or GPU counter of this machine",
+		"packets skipped that hold no track event or GPU data of this machine",
 	[SKIP_ZSTD] = "zstd packets skipped (`traceconv decompress_packets` unpacks them)",
 	[SKIP_BAD_COMPRESSION] = "compressed packets that are damaged, and were read up to there",
 	[SKIP_WRITER_LOSS] = "places where the trace's writer lost packets",
@@ -242,6 +242,9 @@ read_payload(struct reader *reader, struct sequence *sequence, const struct pack
 	case BYTES_FIELD(PACKET_GPU_COUNTERS):
 		reader->skipped[SKIP_MOVED_CLOCK] += clock && clock->has_moved;
 		return gpu_read_event(reader, sequence, clock ? &ts_ns : NULL, payload);
+	case BYTES_FIELD(PACKET_GPU_STAGE):
+		reader->skipped[SKIP_MOVED_CLOCK] += clock && clock->has_moved;
+		return stage_read(reader, sequence, clock ? &ts_ns : NULL, payload);
 	case BYTES_FIELD(PACKET_TRACK_DESCRIPTOR):
 		return track_read(reader, sequence, ts_ns, payload);
 	case BYTES_FIELD(PACKET_PROCESS_DESCRIPTOR):
@@ -330,6 +333,8 @@ static void
 reader_free(struct reader *reader)
 {
 	id_map_clear(&reader->sequences, sequence_release);
+	sequence_release(&reader->old_gpu_lists);
+	id_map_clear(&reader->custom_clocks, NULL);
 	id_map_clear(&reader->tracks, track_release);
 	id_map_clear(&reader->pid_holders, NULL);
 	id_map_clear(&reader->tid_holders, NULL);

@@ -21,9 +21,10 @@
 /*
  * Streams a Perfetto trace into `sink`, flushing it before each read; the caller finishes it.
  *
- * Everything from perfetto_writer comes back as it went in. From other writers, track events and
- * GPU counters are read; the notes count whatever is skipped, and their spans may lack a begin or
- * an end. A trace that is cut short or damaged gives what it holds up to there, and a note.
+ * Everything from perfetto_writer comes back as it went in. From other writers, track events, GPU
+ * counters and render stages are read; the notes count whatever is skipped, and their spans may
+ * lack a begin or an end. A trace that is cut short or damaged gives what it holds up to there, and
+ * a note.
  *
  * Returns 0; -ENODATA for no input at all; -EBADMSG for something that is no Perfetto trace; -E2BIG
  * past the first limit above, -EOVERFLOW past the second and -EMSGSIZE past the third; -ELOOP for a

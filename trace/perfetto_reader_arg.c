@@ -26,8 +26,8 @@ make_room(struct draft *draft, struct trace_arg **out)
 	return 0;
 }
 
-static int
-append(struct draft *draft, struct trace_arg arg)
+int
+arg_append(struct draft *draft, struct trace_arg arg)
 {
 	struct trace_arg *place;
 	int r = make_room(draft, &place);
@@ -106,19 +106,19 @@ read_old_value(struct draft *draft, struct place place, struct wire_message mess
 
 		switch (field.tag) {
 		case VARINT_FIELD(NESTED_INT):
-			r = append(draft, TRACE_INT(place.key, (int64_t)field.value));
+			r = arg_append(draft, TRACE_INT(place.key, (int64_t)field.value));
 			break;
 		case FIXED64_FIELD(NESTED_DOUBLE):
-			r = append(draft,
-				   (struct trace_arg){ place.key, TRACE_ARG_DOUBLE,
-						       .double_value = wire_double(&field) });
+			r = arg_append(draft,
+				       (struct trace_arg){ place.key, TRACE_ARG_DOUBLE,
+							   .double_value = wire_double(&field) });
 			break;
 		case VARINT_FIELD(NESTED_BOOL):
-			r = append(draft, TRACE_BOOL(place.key, field.value != 0));
+			r = arg_append(draft, TRACE_BOOL(place.key, field.value != 0));
 			break;
 		case BYTES_FIELD(NESTED_STRING):
-			r = append(draft,
-				   TRACE_STRING(place.key, reader_text(draft->reader, &field)));
+			r = arg_append(draft,
+				       TRACE_STRING(place.key, reader_text(draft->reader, &field)));
 			break;
 		case BYTES_FIELD(NESTED_MEMBER):
 			name = next_old_key(draft, &keys);
@@ -211,7 +211,7 @@ read_nested(struct draft *draft, struct place place, struct wire_message message
 		if (r < 0 || !inner.key)
 			continue;
 		arg.key = inner.key;
-		r = is_plain ? append(draft, arg)
+		r = is_plain ? arg_append(draft, arg)
 			     : read_nested(draft, inner, wire_enter(&message, &field));
 	}
 	return r;

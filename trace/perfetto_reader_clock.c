@@ -21,11 +21,44 @@ struct snapshot {
 	uint64_t primary_id;
 };
 
+/* Mesa's drivers stamp render stages with the GPU's own clock. */
+struct custom_clock {
+	struct id_entry entry;
+	struct clock_link link;
+};
+
+static bool
+is_local(uint64_t id)
+{
+	return id >= CLOCK_ID_FIRST_LOCAL && id < CLOCK_ID_FIRST_CUSTOM;
+}
+
+static NOINLINE struct clock_link *
+custom_link_of(struct reader *reader, uint64_t id)
+{
+	struct custom_clock *custom = id_map_find(reader->custom_clocks, id);
+
+	return custom ? &custom->link : NULL;
+}
+
+static int
+add_custom_clock(struct reader *reader, uint64_t id)
+{
+	void *added;
+
+	if (id < CLOCK_ID_FIRST_CUSTOM || custom_link_of(reader, id))
+		return 0;
+	return reader_add_entry(reader, &reader->custom_clocks, id, sizeof(struct custom_clock),
+				&added);
+}
+
 static struct clock_link *
 link_of(struct reader *reader, struct sequence *sequence, uint64_t id)
 {
 	if (id < CLOCK_ID_FIRST_LOCAL)
 		return &reader->clocks[id];
+	if (!is_local(id))
+		return custom_link_of(reader, id);
 	id -= CLOCK_ID_FIRST_LOCAL;
 	return id < N_LOCAL_CLOCKS ? &sequence->clocks[id] : NULL;
 }
@@ -119,7 +152,7 @@ relink(struct clock_link *clock, const struct reading *reading, uint64_t now_ns,
 	bool has_jumped = clock->unit_ns && offset_ns - clock->offset_ns + JUMP_NS > 2 * JUMP_NS;
 
 	/* A sequence's own snapshots are in order with its events; the machine's need not be. */
-	if (reading->clock_id < CLOCK_ID_FIRST_LOCAL)
+	if (!is_local(reading->clock_id))
 		is_unsure |= clock->has_moved || has_jumped;
 	*clock = (struct clock_link){ reading->unit_ns, offset_ns, reading->is_incremental,
 				      is_unsure };
@@ -166,8 +199,11 @@ clocks_read_snapshot(struct reader *reader, struct sequence *sequence, struct wi
 		return 0;
 	base = reader->clocks[anchor->clock_id];
 	for (size_t i = 0; i < snapshot.n_readings; i++) {
+		int r = add_custom_clock(reader, snapshot.readings[i].clock_id);
 		struct clock_link *clock = link_of(reader, sequence, snapshot.readings[i].clock_id);
 
+		if (r < 0)
+			return r;
 		if (clock)
 			relink(clock, &snapshot.readings[i], anchor->ns + base.offset_ns,
 			       base.has_moved);

@@ -126,6 +126,9 @@ read_field(struct draft *draft, const struct wire_message *message, const struct
 	case BYTES_FIELD(EVENT_LEGACY):
 		draft->legacy = wire_enter(message, field);
 		return 0;
+	case BYTES_FIELD(EVENT_GPU_CORRELATION):
+		stage_read_correlation(draft, wire_enter(message, field));
+		return 0;
 	default:
 		draft->n_details++;
 		return 0;

@@ -41,6 +41,7 @@ enum made_track {
 	MADE_ASYNC,
 	MADE_COUNTER,
 	MADE_GPU_COUNTER,
+	MADE_GPU_QUEUE,
 };
 
 /* A reading of this clock is at reading * unit_ns + offset_ns on the events' timeline. */
@@ -56,6 +57,7 @@ enum string_table {
 	STRINGS_NAMES,
 	STRINGS_ARG_KEYS,
 	STRINGS_ARG_VALUES,
+	STRINGS_GPU_LABELS,
 	N_STRING_TABLES,
 };
 
@@ -66,7 +68,7 @@ struct sequence {
 	bool is_intact;      /* no packet was lost since its state was last cleared */
 	uint64_t generation; /* new at each clearing, and unique in the trace */
 	struct id_entry *strings[N_STRING_TABLES];
-	struct id_entry *gpu_bindings;
+	struct id_entry *gpu_bindings, *gpu_contexts;
 	size_t interned_size;
 	struct clock_link clocks[N_LOCAL_CLOCKS];
 	struct {
@@ -99,6 +101,10 @@ struct track {
 
 	bool is_sampled; /* GPU counters that look backward */
 	uint64_t sampled_ns;
+
+	/* The rows of another writer's GPU queue. The first has the list of spare ones. */
+	uint64_t busy_until_ns, n_spare_rows;
+	struct track *spare_rows, *prev, *next;
 };
 
 /* An array that keeps its room from packet to packet. */
@@ -152,12 +158,15 @@ struct reader {
 	char system[4][256];
 	struct trace_clocks snapshot;
 	struct clock_link clocks[CLOCK_ID_FIRST_LOCAL];
+	struct id_entry *custom_clocks;
 	uint64_t default_clock_id;
 
 	struct id_entry *sequences, *tracks, *pid_holders, *tid_holders, *gpu_bindings;
 	struct id_entry *held;
 	size_t held_size;
 	struct sequence *last_sequence;
+	/* The older lists of render stages hold for all sequences. Queues are its GPU labels. */
+	struct sequence old_gpu_lists;
 	uint64_t n_generations;
 	int64_t repetition_left; /* bytes */
 	struct recent_string recent_strings[N_STRING_TABLES][N_RECENT];
@@ -221,6 +230,8 @@ void sequence_release(void *sequence);
 void sequence_read_defaults(struct sequence *sequence, struct wire_message message);
 int sequence_read_interned(struct reader *reader, struct sequence *sequence,
 			   struct wire_message message);
+int sequence_add_string(struct reader *reader, struct sequence *sequence, enum string_table table,
+			uint64_t id, const char *text);
 const char *sequence_find_string(struct reader *reader, struct sequence *sequence,
 				 enum string_table table, uint64_t id);
 
@@ -269,6 +280,9 @@ int track_make(struct reader *reader, uint64_t uuid, const struct track *parent,
 int track_of_thread(struct reader *reader, int32_t pid, int32_t tid, uint64_t ts_ns,
 		    struct track **out);
 
+/* The latest holder of the pid, or a new one. It is declared. */
+int track_of_process(struct reader *reader, int32_t pid, uint64_t ts_ns, struct track **out);
+
 /* NULL for a machine-wide track, or for NULL. */
 struct track *track_process(struct reader *reader, const struct track *track);
 int track_set_name(struct reader *reader, struct track *track, const char *name);
@@ -312,6 +326,7 @@ int event_send(struct reader *reader, struct track *track, struct trace_event *e
 /* perfetto_reader_arg.c */
 
 int arg_read(struct draft *draft, const uint8_t *data, size_t size);
+int arg_append(struct draft *draft, struct trace_arg arg);
 void args_forget_keys(struct reader *reader);
 
 /* perfetto_reader_legacy.c */
@@ -333,6 +348,29 @@ int gpu_read_interned(struct reader *reader, struct sequence *sequence,
 int gpu_read_event(struct reader *reader, struct sequence *sequence, const uint64_t *ts_ns,
 		   struct wire_message message);
 int gpu_finish(struct reader *reader);
+
+/* perfetto_reader_stage.c */
+
+int stage_read(struct reader *reader, struct sequence *sequence, const uint64_t *ts_ns,
+	       struct wire_message message);
+
+/* Counts a track event's tie to render stages as left out, unless its flows say the same. */
+void stage_read_correlation(struct draft *draft, struct wire_message message);
+
+/* perfetto_reader_queue.c */
+
+struct gpu_queue {
+	const char *name;
+	int32_t gpu_id;
+	uint64_t context;
+};
+
+int queue_read_context(struct reader *reader, struct sequence *sequence,
+		       struct wire_message message);
+int queue_read_old_lists(struct reader *reader, struct wire_message message);
+
+/* A lane of the queue that is free for the draft's event, which then occupies it. */
+int queue_take_row(struct draft *draft, const struct gpu_queue *queue, struct track **out);
 
 /* perfetto_reader_plain.c */
 

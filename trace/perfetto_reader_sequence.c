@@ -27,6 +27,7 @@ sequence_release(void *sequence)
 	for (size_t i = 0; i < N_STRING_TABLES; i++)
 		id_map_clear(&((struct sequence *)sequence)->strings[i], NULL);
 	id_map_clear(&((struct sequence *)sequence)->gpu_bindings, NULL);
+	id_map_clear(&((struct sequence *)sequence)->gpu_contexts, NULL);
 }
 
 void
@@ -74,27 +75,17 @@ sequence_read_defaults(struct sequence *sequence, struct wire_message message)
 	}
 }
 
-static int
-read_string(struct reader *reader, struct sequence *sequence, enum string_table table,
-	    struct wire_message message)
+int
+sequence_add_string(struct reader *reader, struct sequence *sequence, enum string_table table,
+		    uint64_t id, const char *text)
 {
-	size_t used_before = reader->memory_used, size;
-	struct wire_field field;
-	const char *text = "";
-	uint64_t id = 0;
+	size_t used_before = reader->memory_used, size = strlen(text) + 1;
 	void *string;
 	int r;
 
-	while (wire_next(&message, &field)) {
-		if (field.tag == VARINT_FIELD(ENTRY_ID))
-			id = field.value;
-		else if (field.tag == BYTES_FIELD(ENTRY_TEXT))
-			text = reader_text(reader, &field);
-	}
 	/* As in Perfetto, an id keeps its first meaning. */
 	if (reader->broken || id_map_find(sequence->strings[table], id))
 		return 0;
-	size = strlen(text) + 1;
 	r = reader_add_entry(reader, &sequence->strings[table], id, sizeof(struct string) + size,
 			     &string);
 	if (r < 0)
@@ -103,6 +94,23 @@ read_string(struct reader *reader, struct sequence *sequence, enum string_table 
 	((struct string *)string)->length = size - 1;
 	sequence->interned_size += reader->memory_used - used_before;
 	return 0;
+}
+
+static int
+read_string(struct reader *reader, struct sequence *sequence, enum string_table table,
+	    struct wire_message message)
+{
+	struct wire_field field;
+	const char *text = "";
+	uint64_t id = 0;
+
+	while (wire_next(&message, &field)) {
+		if (field.tag == VARINT_FIELD(ENTRY_ID))
+			id = field.value;
+		else if (field.tag == BYTES_FIELD(ENTRY_TEXT))
+			text = reader_text(reader, &field);
+	}
+	return sequence_add_string(reader, sequence, table, id, text);
 }
 
 int
@@ -114,6 +122,7 @@ sequence_read_interned(struct reader *reader, struct sequence *sequence,
 		[STRINGS_NAMES] = BYTES_FIELD(INTERNED_NAMES),
 		[STRINGS_ARG_KEYS] = BYTES_FIELD(INTERNED_ARG_KEYS),
 		[STRINGS_ARG_VALUES] = BYTES_FIELD(INTERNED_ARG_STRINGS),
+		[STRINGS_GPU_LABELS] = BYTES_FIELD(INTERNED_GPU_LABELS),
 	};
 	struct wire_field field;
 	int r = 0;
@@ -121,6 +130,8 @@ sequence_read_interned(struct reader *reader, struct sequence *sequence,
 	while (r == 0 && wire_next(&message, &field)) {
 		if (field.tag == BYTES_FIELD(INTERNED_GPU_DESCRIPTORS))
 			r = gpu_read_interned(reader, sequence, wire_enter(&message, &field));
+		else if (field.tag == BYTES_FIELD(INTERNED_GPU_CONTEXTS))
+			r = queue_read_context(reader, sequence, wire_enter(&message, &field));
 		for (unsigned table = 0; table < N_STRING_TABLES; table++)
 			if (field.tag == tags[table])
 				r = read_string(reader, sequence, table,

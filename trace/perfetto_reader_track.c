@@ -369,6 +369,15 @@ track_of_thread(struct reader *reader, int32_t pid, int32_t tid, uint64_t ts_ns,
 	return r < 0 ? r : track_declare(reader, *out);
 }
 
+int
+track_of_process(struct reader *reader, int32_t pid, uint64_t ts_ns, struct track **out)
+{
+	*out = holder_of(reader, pid);
+	return *out ? 0
+		    : add_stand_in(reader, &(struct trace_track){ .ts_ns = ts_ns, .pid = pid },
+				   out);
+}
+
 struct track *
 track_process(struct reader *reader, const struct track *track)
 {
@@ -399,8 +408,8 @@ track_read_old(struct reader *reader, struct sequence *sequence, uint64_t tag, u
 	if (is_thread) {
 		legacy_read_thread(sequence, message);
 		r = track_of_thread(reader, model.pid, model.tid, ts_ns, &track);
-	} else if (!(track = holder_of(reader, model.pid))) {
-		r = add_stand_in(reader, &model, &track);
+	} else {
+		r = track_of_process(reader, model.pid, ts_ns, &track);
 	}
 	return r < 0 || !model.name ? r : track_set_name(reader, track, model.name);
 }

@@ -8,32 +8,12 @@
 #include <math.h>
 
 #include "base/cleanup.h"
-#include "trace/perfetto_fields.h"
-#include "trace/perfetto_intern.h"
-#include "trace/perfetto_wire.h"
+#include "trace/perfetto_writer_private.h"
 
 #define BUFFER_SIZE ((size_t)64 * 1024)
 
-/* Upper bounds on everything but the text: of a packet, and of each arg or flow in it. */
-#define PACKET_OVERHEAD 256
-#define ITEM_OVERHEAD 48
-
-/*
- * Descriptors have a sequence of their own. Perfetto takes the last thread described on a
- * sequence for the writer of its lanes' events, and invents that thread if it was not alive yet.
- */
-#define EVENT_SEQUENCE 1
-#define DESCRIPTOR_SEQUENCE 2
-
 /* Makes the id of a thread's CPU clock track out of the thread's. */
 #define THREAD_TIME_SALT UINT64_C(0x6a75646465724350)
-
-enum string_kind {
-	CATEGORIES,
-	NAMES,
-	ARG_KEYS,
-	N_STRING_KINDS,
-};
 
 static const struct {
 	unsigned table, id, text;
@@ -41,18 +21,6 @@ static const struct {
 	[CATEGORIES] = { INTERNED_CATEGORIES, EVENT_CATEGORY_ID, EVENT_CATEGORY },
 	[NAMES] = { INTERNED_NAMES, EVENT_NAME_ID, EVENT_NAME },
 	[ARG_KEYS] = { INTERNED_ARG_KEYS, ARG_KEY_ID, ARG_KEY },
-};
-
-struct writer {
-	struct trace_sink sink;
-	struct trace_output output;
-	uint8_t *buffer;
-	size_t used, capacity;
-	bool has_events;
-	bool must_clear; /* a table is full */
-	bool has_unsent_strings;
-	uint32_t n_sent[N_STRING_KINDS];
-	struct intern_table strings[N_STRING_KINDS];
 };
 
 static struct writer *
@@ -71,8 +39,8 @@ writer_flush(struct trace_sink *sink)
 	return size ? writer->output.write(writer->output.context, writer->buffer, size) : 0;
 }
 
-static NOINLINE int
-make_room(struct writer *writer, size_t size)
+NOINLINE int
+writer_make_room(struct writer *writer, size_t size)
 {
 	int r = writer_flush(&writer->sink);
 	uint8_t *larger;
@@ -87,27 +55,6 @@ make_room(struct writer *writer, size_t size)
 	writer->buffer = larger;
 	writer->capacity = size;
 	return 0;
-}
-
-/* Makes room for a call's packets, given the size of their text and items. */
-static ALWAYS_INLINE int
-reserve(struct writer *writer, size_t size)
-{
-	size += PACKET_OVERHEAD;
-	return LIKELY(size <= writer->capacity - writer->used) ? 0 : make_room(writer, size);
-}
-
-static ALWAYS_INLINE uint8_t *
-packet_open(struct writer *writer)
-{
-	return wire_open(writer->buffer + writer->used, FILE_PACKET);
-}
-
-static ALWAYS_INLINE void
-packet_close(struct writer *writer, uint8_t *packet, uint8_t *end, unsigned sequence)
-{
-	end = wire_put_varint(end, PACKET_SEQUENCE_ID, sequence);
-	writer->used = (size_t)(wire_close(packet, end) - writer->buffer);
 }
 
 static void
@@ -295,12 +242,7 @@ put_unsent_strings(struct writer *writer, uint8_t *out)
 static NOINLINE void
 clear_strings(struct writer *writer)
 {
-	uint8_t *packet = packet_open(writer);
-	uint8_t *at = wire_put_varint(packet, PACKET_SEQUENCE_FLAGS, SEQUENCE_FLAG_STATE_CLEARED);
-
-	if (!writer->has_events)
-		at = wire_put_varint(at, PACKET_FIRST_ON_SEQUENCE, true);
-	packet_close(writer, packet, at, EVENT_SEQUENCE);
+	put_state_cleared(writer, EVENT_SEQUENCE, !writer->has_events);
 	for (unsigned kind = 0; kind < N_STRING_KINDS; kind++) {
 		intern_table_clear(&writer->strings[kind]);
 		writer->n_sent[kind] = 0;
@@ -357,24 +299,13 @@ put_extras(struct writer *writer, uint8_t *at, const struct trace_event *event)
 	for (size_t i = 0; i < event->n_flows; i++)
 		at = wire_put_fixed64(at, event->flows[i].ends ? EVENT_FLOW_END : EVENT_FLOW,
 				      event->flows[i].id);
+	if (UNLIKELY(event->n_flows > 0))
+		at = stage_put_submission(at, event);
 	if (event->has_thread_time) {
 		at = wire_put_varint(at, EVENT_EXTRA_TRACK, event->track_id ^ THREAD_TIME_SALT);
 		at = wire_put_varint(at, EVENT_EXTRA_VALUE, event->thread_time_ns);
 	}
 	return at;
-}
-
-static size_t
-extras_size(const struct trace_event *event)
-{
-	size_t size = (event->n_args + event->n_flows) * ITEM_OVERHEAD;
-
-	for (size_t i = 0; i < event->n_args; i++) {
-		size += strlen(event->args[i].key);
-		if (event->args[i].type == TRACE_ARG_STRING)
-			size += strlen(event->args[i].string_value);
-	}
-	return size;
 }
 
 static int
@@ -394,7 +325,7 @@ writer_event(struct trace_sink *sink, const struct trace_event *event)
 	uint8_t *packet, *message, *at;
 
 	if (r < 0 || UNLIKELY(event->is_whole))
-		return r < 0 ? r : -EINVAL;
+		return r < 0 ? r : stage_write(writer, event);
 	if (UNLIKELY(writer->must_clear))
 		clear_strings(writer);
 	packet = packet_open(writer);

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/frame_events.h"
 #include "trace/id_map.h"
 #include "trace/timeline_details.h"
 
@@ -91,6 +92,26 @@ is_thread(const struct replay *replay, uint64_t track_id)
 	       replay->merge->tracks.items[track_id - 1].model.kind == TRACE_TRACK_THREAD;
 }
 
+/* 1 if the item is GPU work of which a stage can say everything, else 0; or -ENOMEM. */
+static int
+check_stage(struct replay *replay, const struct merge_item *item)
+{
+	const struct merge *merge = replay->merge;
+	const struct timeline_event *own = merge_event(merge, item->begin);
+	int64_t cpu_ns;
+
+	if (merge->tracks.items[item->track].model.kind != TRACE_TRACK_LANE ||
+	    own->kind == TIMELINE_INSTANT || item->end_ns == INT64_MAX ||
+	    strcmp(merge_timeline(merge, item->begin)->labels.items[own->label].category,
+		   CATEGORY_FRAME_GPU) != 0 ||
+	    timeline_thread_time(merge_timeline(merge, item->end), merge_event(merge, item->end),
+				 &cpu_ns))
+		return 0;
+	if (get_details(replay, item->end, TIMELINE_END) < 0)
+		return -ENOMEM;
+	return replay->details.args.count == 0;
+}
+
 static int
 send_with_details(struct replay *replay, struct trace_event *event)
 {
@@ -112,10 +133,15 @@ send_start(struct replay *replay, const struct merge_item *item, uint64_t track_
 				     .track_id = track_id,
 				     .category = label->category,
 				     .name = label->name };
+	int is_stage = check_stage(replay, item);
 
-	if (get_details(replay, item->begin, TIMELINE_BEGIN) < 0)
+	if (is_stage < 0 || get_details(replay, item->begin, TIMELINE_BEGIN) < 0)
 		return -ENOMEM;
-	if (own->kind == TIMELINE_COUNTER) {
+	if (is_stage) {
+		event.is_whole = true;
+		event.duration_ns = (uint64_t)(item->end_ns - item->ts_ns);
+		event.gpu_queue = &replay->merge->tracks.items[item->track].model;
+	} else if (own->kind == TIMELINE_COUNTER) {
 		event.type = TRACE_COUNTER;
 		event.is_gap = item->is_added_gap || !isfinite(own->value);
 		event.value = event.is_gap ? 0 : own->value;
@@ -140,9 +166,10 @@ send_end(struct replay *replay, const struct merge_item *item, uint64_t track_id
 	int64_t cpu_ns;
 	bool has_cpu_time = timeline_thread_time(merge_timeline(replay->merge, item->end),
 						 merge_event(replay->merge, item->end), &cpu_ns);
+	int is_stage = check_stage(replay, item);
 
-	if (item->end_ns == INT64_MAX)
-		return 0;
+	if (item->end_ns == INT64_MAX || is_stage != 0)
+		return MIN(is_stage, 0);
 	if (has_cpu_time && is_thread(replay, track_id)) {
 		if (get_details(replay, item->begin, TIMELINE_BEGIN) < 0)
 			return -ENOMEM;

@@ -32,7 +32,14 @@ _TABLES = [
         left join (select id, utid from thread_track) t using (id)
         left join (select id, unit from counter_track) using (id)""",
     """select 'slice', id, track_id, ts, dur, category, name, depth, thread_dur, arg_set_id
-        from slice""",
+        from slice where id not in (select id from gpu_slice)""",
+    """select 'stage', s.id, upid, t.name, ts, dur, s.name, arg_set_id
+        from gpu_slice s join gpu_track t on t.id = track_id""",
+    # Less those that Perfetto gives every render stage.
+    """select 'extra', arg_set_id, key, string_value from args
+        where arg_set_id in (select arg_set_id from gpu_slice) and value_type = 'string'
+        and key not in ('description', 'render_target_name', 'render_pass_name',
+                        'render_subpasses', 'command_buffer_name')""",
     """select 'arg', arg_set_id, key, value_type, int_value, string_value, quote(real_value)
         from args where key glob 'debug.*' or key glob 'args.*'""",
     "select 'counter', track_id, ts, quote(value), arg_set_id from counter",
@@ -102,13 +109,14 @@ def import_cleanly(path):
         processes   (process, name)
         threads     (process, tid, name)
         slices      ((process, tid, lane's name), slice_summary())
+        stages      (process, queue, ts, dur, name, sorted extra data)
         counters    (process, name, unit, ts, value, is a gap)
         flows       (ts and name of the source, ts and name of the target)
     """
     tables = _read_tables(path)
     assert not tables["stat"], f"Perfetto raised {tables['stat']}"
     args = _arg_sets(tables["arg"])
-    result = types.SimpleNamespace(processes=[], slices=[], counters=[])
+    result = types.SimpleNamespace(processes=[], slices=[], stages=[], counters=[])
 
     holders, count = {}, collections.Counter()
     for upid, pid, name in sorted(tables["process"]):
@@ -126,6 +134,13 @@ def import_cleanly(path):
         place = (holders.get(upid), None, lane or "") if utid is None else (*threads[utid][:2], "")
         result.slices.append((place, slice_summary(ts, None if dur == -1 else dur, category, name,
                                                    depth, thread_dur, args[arg_set])))
+        labels[slice_id] = ts, name or ""
+    extras = collections.defaultdict(list)
+    for arg_set, key, value in tables["extra"]:
+        extras[arg_set].append((key, value or ""))
+    for slice_id, upid, queue, ts, dur, name, arg_set in tables["stage"]:
+        result.stages.append((holders.get(upid), queue or "", ts, dur, name or "",
+                              tuple(sorted(extras[arg_set]))))
         labels[slice_id] = ts, name or ""
     for track, ts, value, arg_set in tables["counter"]:
         name, upid, _, unit, builtin = tracks[track]

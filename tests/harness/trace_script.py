@@ -44,9 +44,9 @@ class Script:
         return self._track(COUNTER, name, parent, unit=unit)
 
     def _event(self, kind, track, ts, category="", name="", args=None, cpu=None, value=0.0,
-               flows=(), flow_ends=()):
+               flows=(), flow_ends=(), call=("event",)):
         args = args or {}
-        self._words += ["event", kind, track, ts, category, name, int(cpu is not None), cpu or 0,
+        self._words += [*call, kind, track, ts, category, name, int(cpu is not None), cpu or 0,
                         int(value is None), value or 0.0, len(args), len(flows) + len(flow_ends)]
         for key, arg in args.items():
             arg_type = {float: 2, bool: 3, str: 4}.get(type(arg)) or int(arg >= 1 << 63)
@@ -65,6 +65,12 @@ class Script:
     def span(self, track, ts, end, name, **details):
         self.begin(track, ts, name, **details)
         self.end(track, end)
+
+    def stage(self, lane, ts, end, name, **details):
+        """GPU work, as snapshots have it."""
+        queue = self._tracks[lane]
+        self._event(0, lane, ts, "frame.gpu", name, **details,
+                    call=("stage", queue["name"], queue["pid"], end - ts))
 
     def instant(self, track, ts, name, category="gfx", **details):
         self._event(2, track, ts, category, name, **details)

@@ -18,7 +18,8 @@ from harness.protobuf import double, fields, signed
 from harness.trace_processor import query  # noqa: F401
 
 BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
-CATEGORIES, NAMES, ARG_KEYS = 1, 2, 3
+STAGE = 53
+CATEGORIES, NAMES, ARG_KEYS, GPU_CONTEXTS, GPU_LABELS = 1, 2, 3, 23, 24
 BOOTTIME = 6
 
 
@@ -68,7 +69,7 @@ class _OnTrack:
 
 @dataclasses.dataclass(eq=False, slots=True)
 class Slice(_OnTrack):
-    """A span, or an instant."""
+    """A span, an instant, or GPU work: a render stage, which is on the lane that it names."""
 
     ts: int
     dur: "int | None"  # None while open
@@ -81,6 +82,7 @@ class Slice(_OnTrack):
     flows: tuple  # the ids of those that start or pass here
     flow_ends: tuple
     on: Track = dataclasses.field(repr=False)
+    queue: "str | None" = None  # of a render stage, as Perfetto shows it
 
     @property
     def end(self):
@@ -101,7 +103,9 @@ class Sample(_OnTrack):
 
 Flow = collections.namedtuple("Flow", "id source target")
 Clocks = collections.namedtuple("Clocks", "boottime monotonic realtime")
-_Event = collections.namedtuple("_Event", "type on category name args thread_time flows ends value")
+_Event = collections.namedtuple(
+    "_Event", "type on category name args thread_time flows ends value submits")
+_Stage = collections.namedtuple("_Stage", "type event_id slice")
 
 
 class Trace:
@@ -111,7 +115,8 @@ class Trace:
 
         slices, instants    of Slice
         counters            of Sample
-        flows               of Flow: an arrow from one Slice to another
+        flows               of Flow: an arrow from one Slice to another, as Perfetto draws it; a
+                            submit has one to each render stage with its id
         processes, threads  of Track; `tracks` has every kind
         accounts            with an attribute for each arg in docs/trace-format.md
         clocks              of Clocks
@@ -151,6 +156,9 @@ class Trace:
             if event is None:
                 event = self._decoded[key] = self._read_event(self._strings[sequence], packet[11])
             events.append((packet[8], event))
+        elif STAGE in packet:
+            assert self.clocks, "a render stage comes before the clocks"
+            events.append((packet[8], self._read_stage(self._strings[sequence], packet)))
         elif 60 in packet:
             self._read_track(packet[8], dict(fields(packet[60])))
         elif 6 in packet:
@@ -168,7 +176,7 @@ class Trace:
         for table, entry in fields(data):
             entry = dict(fields(entry))
             assert entry[1] and (table, entry[1]) not in strings, "an id is interned twice"
-            strings[table, entry[1]] = entry[2].decode()
+            strings[table, entry[1]] = entry[2] if table == GPU_CONTEXTS else entry[2].decode()
 
     def _read_clocks(self, data):
         assert dict(fields(data))[2] == BOOTTIME
@@ -234,12 +242,40 @@ class Trace:
         return _Event(event[9], track, self._text(strings, event, CATEGORIES, 3, 22),
                       self._text(strings, event, NAMES, 10, 23),
                       dict(self._read_arg(strings, v) for n, v in pairs if n == 4),
-                      event.get(12), flows, ends, value)
+                      event.get(12), flows, ends, value,
+                      tuple(submitted for _, submitted in fields(event.get(3000, b""))))
+
+    def _read_stage(self, strings, packet):
+        pairs = list(fields(packet[STAGE]))
+        stage = dict(pairs)
+        own = list(fields(stage[100]))
+        assert own[0] == (1, b"judder")
+        lane = self._track(dict(own)[2])
+        assert lane.kind == "lane" and strings[GPU_CONTEXTS, stage[5]] == lane.pid
+        readers = {"i": int, "u": int, "d": float, "b": {"true": True, "false": False}.__getitem__,
+                   "s": str}
+        extras = [dict(fields(value)) for number, value in pairs if number == 6]
+        args = {extra[1].decode(): readers[letter](extra[2].decode())
+                for extra, letter in zip(extras, dict(own)[3].decode(), strict=True)}
+        flows, ends = (tuple(int.from_bytes(v, "little") for n, v in own if n == number)
+                       for number in (4, 5))
+        name = stage[17].decode() if 17 in stage else strings[GPU_LABELS, stage[14]]
+        return _Stage(STAGE, stage[1], Slice(packet[8], stage[2], "frame.gpu", name, args, 0, None,
+                                             None, flows, ends, lane,
+                                             strings[GPU_LABELS, stage[13]]))
 
     def _pair(self, events):
         stacks = collections.defaultdict(list)
         last_in_flow = {}
-        for ts, (kind, track, category, name, args, thread_time, flows, ends, value) in events:
+        submit_of, work_of = {}, collections.defaultdict(list)
+        for ts, event in events:
+            if event.type == STAGE:
+                self.slices.append(event.slice)
+                work_of[event.event_id].append(event.slice)
+                if event.event_id in submit_of:
+                    self.flows.append(Flow(event.event_id, submit_of[event.event_id], event.slice))
+                continue
+            kind, track, category, name, args, thread_time, flows, ends, value, submits = event
             stack = stacks[track]
             if kind == END:
                 assert stack, f"an end at {ts} has no begin on {track}"
@@ -262,6 +298,9 @@ class Trace:
                     self.instants.append(span)
                 if flows or ends:
                     self._link(span, last_in_flow)
+                for event_id in submits:
+                    submit_of[event_id] = span
+                    self.flows += [Flow(event_id, span, work) for work in work_of[event_id]]
 
     def _link(self, span, last_in_flow):
         for flow in span.flows:
@@ -296,6 +335,12 @@ def _thread_rows(trace, holders):
     return rows + [(holders[p], p.pid, "") for p in trace.processes if p.pid and p not in has_main]
 
 
+def _as_text(value):
+    if isinstance(value, float):
+        return f"{value:.17g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def judge(path):
     """Requires that Perfetto imports the trace cleanly, and sees what Trace does. Returns that."""
     theirs = trace_processor.import_cleanly(path)
@@ -313,8 +358,12 @@ def judge(path):
     assert_same_rows("processes", [(holders[p], p.name) for p in trace.processes if p.pid],
                      theirs.processes)
     assert_same_rows("threads", _thread_rows(trace, holders), theirs.threads)
-    assert_same_rows("slices", [(place(s), summary(s)) for s in trace.slices + trace.instants],
-                     theirs.slices)
+    assert_same_rows("slices", [(place(s), summary(s)) for s in trace.slices + trace.instants
+                                if s.queue is None], theirs.slices)
+    assert_same_rows("render stages", [
+        (holders[s.process], s.queue, s.ts, s.dur, s.name,
+         tuple(sorted((key, _as_text(value)) for key, value in s.args.items())))
+        for s in trace.slices if s.queue is not None], theirs.stages)
     assert_same_rows("counters", [(holders[c.process], c.name, c.unit, c.ts, c.value, c.gap)
                                   for c in trace.counters], theirs.counters)
     assert_same_rows("flows", [(f.source.ts, f.source.name, f.target.ts, f.target.name)

@@ -25,7 +25,7 @@ def test_spans_nest_on_a_named_thread_of_a_named_process(sandbox, app):
         ("outer", "gfx", 0), ("inner", "gfx", 1)]
     assert trace.processes.one(pid=app.pid).name == "tracer"
     assert trace.threads.one(pid=app.pid, tid=app.pid).name == "render"
-    assert trace.instants.one(name="snapshot").args["format_version"] == 1
+    assert trace.instants.one(name="snapshot").args["format_version"] == 2
     check_account(trace, app.pid, 12)
 
 

@@ -119,6 +119,9 @@ log_event(struct trace_sink *sink, const struct trace_event *event)
 		event->type, event->ts_ns, event->track_id, valid(event->category),
 		valid(event->name), event->has_thread_time, event->thread_time_ns, event->value,
 		event->is_gap);
+	if (event->gpu_queue)
+		fprintf(file, " stage '%s' %d %d %" PRIu64, valid(event->gpu_queue->name),
+			event->gpu_queue->pid, event->is_whole, event->duration_ns);
 	for (size_t i = 0; i < event->n_args; i++) {
 		const struct trace_arg *arg = &event->args[i];
 
@@ -177,7 +180,14 @@ read_into_log(struct bytes trace, struct log *log)
 #define SEND(sink, call, ...) assert_int_equal((sink)->call(sink, &(__VA_ARGS__)), 0)
 #define TRACK(sink, ...) SEND(sink, track, (struct trace_track){ __VA_ARGS__ })
 #define EVENT(sink, ...) SEND(sink, event, (struct trace_event){ __VA_ARGS__ })
+#define STAGE(sink, queue, ts, duration, ...)                                                 \
+	EVENT(sink, TRACE_BEGIN, ts, (queue)->id, "frame.gpu", __VA_ARGS__, .is_whole = true, \
+	      .duration_ns = duration, .gpu_queue = queue)
 #define THREAD UINT64_MAX
+
+static const struct trace_track graphics = {
+	20, 1, 7, TRACE_TRACK_LANE, INT32_MAX, 0, "GPU gfx", ""
+};
 
 static void
 send_start(struct trace_sink *sink)
@@ -187,6 +197,7 @@ send_start(struct trace_sink *sink)
 	SEND(sink, clocks, (struct trace_clocks){ 900, 800, UINT64_C(1700000000000000000) });
 	TRACK(sink, 1, 0, 5, TRACE_TRACK_PROCESS, INT32_MAX, 0, "app", "");
 	TRACK(sink, THREAD, 1, 6, TRACE_TRACK_THREAD, INT32_MAX, 77, "größe", "");
+	SEND(sink, track, graphics);
 }
 
 static void
@@ -204,7 +215,9 @@ send_every_field(struct trace_sink *sink)
 		TRACE_BOOL("", false),
 		TRACE_STRING("text", "a\n\"€"),
 		TRACE_STRING("text", ""),
+		TRACE_STRING("number", "12"),
 		{ "real", TRACE_ARG_DOUBLE, .double_value = NAN },
+		{ "small", TRACE_ARG_DOUBLE, .double_value = -0x1.23456789abcdfp-1000 },
 	};
 
 	send_start(sink);
@@ -219,6 +232,10 @@ send_every_field(struct trace_sink *sink)
 	TRACK(sink, 5, 1, 7, TRACE_TRACK_THREAD, INT32_MAX, 78, "of the first", "");
 	TRACK(sink, 2, 0, 7, TRACE_TRACK_LANE, 0, 0, "renamed", "");
 	TRACK(sink, 1, 0, 5, TRACE_TRACK_PROCESS, INT32_MAX, 0, "", "");
+	EVENT(sink, TRACE_INSTANT, 1, THREAD, "frame.submit", "submit", .flows = flows,
+	      .n_flows = 3);
+	STAGE(sink, &graphics, 2, INT64_MAX, "shadow", args, ARRAY_SIZE(args), flows, 3);
+	STAGE(sink, &graphics, 0, 0, "");
 	EVENT(sink, TRACE_BEGIN, 5, 3, "draw", "a,b");
 	EVENT(sink, TRACE_END, 6, 3, "", "");
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
@@ -241,16 +258,21 @@ send_every_length(struct trace_sink *sink)
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
 		for (size_t length = starts[i]; length < starts[i] + (i < 3 ? 140 : 2); length++) {
 			const char *tail = text + sizeof(text) - 1 - length;
+			struct trace_track queue = { 3,         1, 0,    TRACE_TRACK_LANE,
+						     INT32_MAX, 0, tail, "" };
 
 			EVENT(sink, TRACE_INSTANT, length, THREAD, "", tail);
 			EVENT(sink, TRACE_INSTANT, length, THREAD, tail, "",
 			      &TRACE_STRING(tail, tail), 1);
 			TRACK(sink, 2, 0, 0, TRACE_TRACK_COUNTER, 0, 0, tail, tail);
+			SEND(sink, track, queue);
+			STAGE(sink, &queue, length, 1, tail, &TRACE_STRING(tail, tail), 1);
 		}
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(args); i++)
 		args[i] = TRACE_INT(text + sizeof(text) - 1 - i, -1);
 	EVENT(sink, TRACE_INSTANT, 1, THREAD, "", "", args, ARRAY_SIZE(args));
+	STAGE(sink, &graphics, 1, 1, "", args, ARRAY_SIZE(args));
 }
 
 static void
@@ -260,7 +282,11 @@ send_endless_names(struct trace_sink *sink)
 
 	send_start(sink);
 	for (unsigned i = 0; i < 30000; i++) {
+		struct trace_track queue = { 3, 0, 0, TRACE_TRACK_LANE, 0, 0, name, "" };
+
 		snprintf(name, sizeof(name), "tile %u", i);
+		SEND(sink, track, queue);
+		STAGE(sink, i % 3 ? &graphics : &queue, i, 1, name);
 		EVENT(sink, TRACE_INSTANT, i, THREAD, "gfx", name, &TRACE_UINT(name + i % 2, i), 1);
 	}
 }

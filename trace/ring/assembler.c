@@ -124,7 +124,11 @@ add_without_thread(struct assembler *assembler, struct assembled_producer *produ
 		producer->tally.vsyncs += producer->pid == 0 && strcmp(record->name, "vsync") == 0;
 		break;
 	case RECORD_LANE_SPAN:
-		if (keep(assembler, producer, record))
+		if (!keep(assembler, producer, record))
+			break;
+		if (record_is_stage(record))
+			async_add(assembler, producer, record);
+		else
 			lanes_add_span(
 				assembler, producer, record,
 				&(struct record){ .ts_ns = record->ts_ns + record->duration_ns });

@@ -101,6 +101,10 @@ emit(struct assembler *assembler, const struct trace_event *event)
 void emit_record(struct assembler *assembler, const struct assembled_producer *producer,
 		 const struct record *record, enum trace_event_type type, uint64_t track_id);
 
+/* The record as a whole span of the queue's work. */
+void emit_stage(struct assembler *assembler, const struct assembled_producer *producer,
+		const struct record *record, const struct trace_track *queue, uint64_t track_id);
+
 /* The instant that stands for a record of dropped events. `count` is its arg. */
 struct record dropped_mark(const struct record *record, struct trace_arg *count);
 
@@ -118,9 +122,11 @@ void lanes_add_instant(struct assembler *assembler, struct assembled_producer *p
 /* `end` is NULL for a span that is still open. */
 void lanes_add_span(struct assembler *assembler, struct assembled_producer *producer,
 		    const struct record *begin, const struct record *end);
+void lanes_add_stage(struct assembler *assembler, struct assembled_producer *producer,
+		     const struct record *record);
 void lanes_free(struct assembled_producer *producer);
 
-/* async.c: it takes begins, ends and the records of a loss */
+/* async.c: it takes begins, ends, stages and the records of a loss */
 void async_add(struct assembler *assembler, struct assembled_producer *producer,
 	       const struct record *record);
 void async_settle(struct assembler *assembler, struct assembled_producer *producer,

@@ -2,10 +2,12 @@
  * Pairs the begins and ends of async spans and frames. Threads are drained one after another, so
  * edges arrive out of order. They wait until a RECORD_DRAINED says that nothing older can come, and
  * are then paired in order of time.
+ *
+ * GPU stages wait with them, so that a submit's work goes out before the passes that it holds.
  */
 #include <utlist.h>
 
-#include "base/macros.h"
+#include "base/array.h"
 #include "base/units.h"
 #include "trace/ring/assembly.h"
 
@@ -100,10 +102,16 @@ free_edge(struct assembler *assembler, struct assembled_producer *producer, stru
 	free(edge);
 }
 
+static bool
+is_stage(const struct async_edge *edge)
+{
+	return edge->record.type == RECORD_LANE_SPAN;
+}
+
 static uint64_t
 time_of(const struct async_edge *edge)
 {
-	return edge->record.ts_ns + edge->record.duration_ns;
+	return edge->record.ts_ns + (is_stage(edge) ? 0 : edge->record.duration_ns);
 }
 
 static void
@@ -196,10 +204,14 @@ mark_loss(struct assembled_producer *producer, uint64_t from_ns)
 		begin->cut_ns = MAX(from_ns, begin->record.ts_ns + 1);
 }
 
+/* Of stages that start together, the longest is first. */
 static int
 by_time(const struct async_edge *a, const struct async_edge *b)
 {
-	return (time_of(a) > time_of(b)) - (time_of(a) < time_of(b));
+	if (time_of(a) != time_of(b))
+		return COMPARE(time_of(a), time_of(b));
+	return COMPARE(is_stage(b) ? b->record.duration_ns : 0,
+		       is_stage(a) ? a->record.duration_ns : 0);
 }
 
 void
@@ -216,7 +228,10 @@ async_settle(struct assembler *assembler, struct assembled_producer *producer, u
 			pair(assembler, producer, edge);
 			continue;
 		}
-		mark_loss(producer, edge->record.ts_ns);
+		if (is_stage(edge))
+			lanes_add_stage(assembler, producer, &edge->record);
+		else
+			mark_loss(producer, edge->record.ts_ns);
 		free_edge(assembler, producer, edge);
 	}
 }

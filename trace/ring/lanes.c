@@ -98,6 +98,21 @@ lanes_add_span(struct assembler *assembler, struct assembled_producer *producer,
 }
 
 void
+lanes_add_stage(struct assembler *assembler, struct assembled_producer *producer,
+		const struct record *record)
+{
+	struct lane *lane = find_lane(assembler, producer, record);
+	struct sibling *sibling = lane ? take_sibling(assembler, producer, lane, record) : NULL;
+	struct trace_track queue = { .pid = producer->pid, .name = lane_name(record) };
+
+	if (!sibling)
+		return;
+	emit_stage(assembler, producer, record, &queue, sibling->track_id);
+	sibling->busy_until_ns = record->ts_ns + record->duration_ns;
+	DL_APPEND(lane->siblings, sibling);
+}
+
+void
 lanes_free(struct assembled_producer *producer)
 {
 	for (struct lane *lane = ASSEMBLY_TAKE_ALL(producer->lanes), *next; lane; lane = next) {

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "base/frame_events.h"
 #include "trace/event.h"
 
 #define RECORD_ARGS_MAX 8
@@ -83,6 +84,13 @@ record_is_submitted_frame(const struct record *record)
 		if (strcmp(record->args[i].key, "cancelled") == 0)
 			return false;
 	return strcmp(record->name, "frame") == 0;
+}
+
+static inline bool
+record_is_stage(const struct record *record)
+{
+	return record->type == RECORD_LANE_SPAN &&
+	       strcmp(record->category, CATEGORY_FRAME_GPU) == 0;
 }
 
 struct record_thread {

@@ -133,9 +133,10 @@ tracks_free(struct assembler *assembler)
 	}
 }
 
-void
-emit_record(struct assembler *assembler, const struct assembled_producer *producer,
-	    const struct record *record, enum trace_event_type type, uint64_t track_id)
+static ALWAYS_INLINE void
+emit_as(struct assembler *assembler, const struct assembled_producer *producer,
+	const struct record *record, enum trace_event_type type, uint64_t track_id,
+	const struct trace_track *queue)
 {
 	bool is_end = type == TRACE_END;
 	struct trace_flow flows[RECORD_ARGS_MAX];
@@ -151,6 +152,9 @@ emit_record(struct assembler *assembler, const struct assembled_producer *produc
 		.n_flows = is_end ? 0 : record->n_flows,
 		.has_thread_time = record->thread_time_ns != 0,
 		.thread_time_ns = record->thread_time_ns,
+		.is_whole = queue != NULL,
+		.duration_ns = queue ? record->duration_ns : 0,
+		.gpu_queue = queue,
 	};
 
 	/* A flow's id is the process's own, but in a trace ids are global. */
@@ -159,6 +163,20 @@ emit_record(struct assembler *assembler, const struct assembled_producer *produc
 							producer->id * 0x9e3779b97f4a7c15U,
 						record->flows[i].ends };
 	emit(assembler, &event);
+}
+
+void
+emit_record(struct assembler *assembler, const struct assembled_producer *producer,
+	    const struct record *record, enum trace_event_type type, uint64_t track_id)
+{
+	emit_as(assembler, producer, record, type, track_id, NULL);
+}
+
+void
+emit_stage(struct assembler *assembler, const struct assembled_producer *producer,
+	   const struct record *record, const struct trace_track *queue, uint64_t track_id)
+{
+	emit_as(assembler, producer, record, TRACE_BEGIN, track_id, queue);
 }
 
 struct record

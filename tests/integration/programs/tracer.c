@@ -17,6 +17,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "producers/libjudder/private.h"
 
 /* A command gets the rest of its line as text and as a number, and answers with a number. */
 typedef int64_t command(const char *text, long number);
@@ -322,6 +323,31 @@ report_frames(void *unused)
 	return NULL;
 }
 
+/* As many frames, each with a submit whose work is reported after the two passes in it. */
+COMMAND(gpu_frames)
+{
+	static uint64_t flow;
+
+	if (!surface)
+		surface = judder_surface_new("map");
+	for (long i = 0; i < number; i++) {
+		uint64_t frame = judder_frame_begin(surface, 0), start_ns;
+
+		flow++;
+		JUDDER_BEGIN("frame.submit", "submit", JUDDER_FLOW(flow));
+		JUDDER_END("frame.submit");
+		judder_frame_submit(surface, frame);
+		start_ns = monotonic_ns();
+		judder_private_frame_gpu(surface, frame, "graphics", "light", start_ns + 4,
+					 start_ns + 9, flow);
+		judder_private_frame_gpu(surface, frame, "graphics", "shadow", start_ns,
+					 start_ns + 4, flow);
+		judder_private_frame_gpu(surface, frame, "graphics", "all", start_ns, start_ns + 10,
+					 flow);
+	}
+	return 0;
+}
+
 /* One shown, one dropped, one cancelled and one left open. Gives the base of their stated times. */
 COMMAND(frames)
 {
@@ -619,6 +645,7 @@ static const struct {
 	ENTRY(delta),
 	ENTRY(across_threads),
 	ENTRY(frames),
+	ENTRY(gpu_frames),
 	ENTRY(state),
 	ENTRY(trigger),
 	ENTRY(flush),

@@ -71,12 +71,20 @@ read_arg(struct trace_arg *arg)
 }
 
 static int
-pass_event(struct trace_sink *sink)
+pass_event(struct trace_sink *sink, bool is_stage)
 {
+	struct trace_track queue = { 0 };
 	struct trace_arg args[MAX_ITEMS];
 	struct trace_flow flows[MAX_ITEMS];
 	struct trace_event event = { .args = args, .flows = flows };
 
+	if (is_stage) {
+		queue.name = text();
+		queue.pid = (int32_t)number();
+		event.gpu_queue = &queue;
+		event.is_whole = true;
+		event.duration_ns = number();
+	}
 	event.type = (enum trace_event_type)number();
 	event.track_id = number();
 	event.ts_ns = number();
@@ -124,8 +132,10 @@ main(void)
 
 		if (strcmp(call, "clocks") == 0)
 			r = pass_clocks(sink);
+		else if (strcmp(call, "track") == 0)
+			r = pass_track(sink);
 		else
-			r = strcmp(call, "track") == 0 ? pass_track(sink) : pass_event(sink);
+			r = pass_event(sink, strcmp(call, "stage") == 0);
 	}
 	if (r == 0)
 		r = sink->finish(sink);
