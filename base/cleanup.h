@@ -58,3 +58,12 @@ steal_fd(int *fd)
 	*fd = -1;
 	return stolen;
 }
+
+static inline void
+restore_errno(const int *saved)
+{
+	errno = *saved;
+}
+
+/* errno has its present value again at the end of the scope. */
+#define KEEP_ERRNO const int kept_errno_ __attribute__((cleanup(restore_errno), unused)) = errno
