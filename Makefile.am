@@ -32,6 +32,7 @@ include metrics/Makefile.inc
 include producers/libjudder/Makefile.inc
 include producers/capture/Makefile.inc
 include producers/display/Makefile.inc
+include producers/fence/Makefile.inc
 include producers/gl/Makefile.inc
 include producers/vulkan/Makefile.inc
 include producers/examples/Makefile.inc

@@ -10,15 +10,33 @@ libjudder_gl_la_SOURCES = \
 	producers/gl/glx.c \
 	producers/gl/gpu_timer.c producers/gl/gpu_timer.h \
 	producers/gl/platforms.c producers/gl/platforms.h \
+	producers/gl/query_timer.c producers/gl/query_timer.h \
 	producers/gl/real.c producers/gl/real.h \
+	producers/gl/stamps.c producers/gl/stamps.h \
+	producers/gl/timed_calls.c \
+	producers/gl/timer_calls.c producers/gl/timer_calls.h \
 	producers/gl/windows.c \
 	producers/gl/wrap.c producers/gl/wrap.h
 libjudder_gl_la_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS)
-libjudder_gl_la_LIBADD = $(capture_libs) libjudder.la
+libjudder_gl_la_LIBADD = libfence.la $(capture_libs) libjudder.la
 # -Bsymbolic-functions: a wrapper's address is ours, not that of a shim preloaded before us.
 # $ORIGIN/..: libjudder is found in any prefix, wherever that has been moved.
 libjudder_gl_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-Bsymbolic-functions \
 	-Wl,-rpath,'$$ORIGIN/..'
+
+check_PROGRAMS += tests/gl_gpu_app
+tests_gl_gpu_app_SOURCES = tests/integration/programs/gl_gpu_app.c
+tests_gl_gpu_app_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
+tests_gl_gpu_app_LDADD = $(GL_HEADERS_LIBS)
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_query_timer
+TESTS += tests/unit/test_query_timer
+tests_unit_test_query_timer_SOURCES = tests/unit/test_query_timer.c producers/gl/query_timer.c \
+	producers/gl/stamps.c
+tests_unit_test_query_timer_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
+tests_unit_test_query_timer_LDADD = $(unit_ldadd)
+endif
 
 check_PROGRAMS += tests/gl_app tests/no_gl tests/run_plugin
 tests_gl_app_SOURCES = tests/integration/programs/gl_app.c

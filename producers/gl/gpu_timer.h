@@ -15,7 +15,7 @@ struct gpu_timer_context {
 	void *egl_display;                                  /* NULL under GLX */
 };
 
-/* Makes no GL call. NULL if memory is short. */
+/* Makes no GL call, but resets the EGL error. NULL if memory is short. */
 struct gpu_timer *gpu_timer_new(const struct gpu_timer_context *context);
 
 /*
@@ -36,6 +36,26 @@ void gpu_timer_leave(struct gpu_timer *timer);
  */
 uint64_t gpu_timer_before_swap(struct gpu_timer *timer, struct capture_frame frame);
 void gpu_timer_after_swap(struct gpu_timer *timer);
+
+/*
+ * Before any other call that hands the commands so far to the GPU. Gives the flow for its span, or
+ * 0 if nothing was drawn since the last.
+ */
+uint64_t gpu_timer_before_flush(struct gpu_timer *timer);
+
+/* Before another framebuffer is bound. */
+void gpu_timer_before_new_target(struct gpu_timer *timer);
+
+/* The name ends at its terminator, if that comes before `length`. */
+void gpu_timer_push_group(struct gpu_timer *timer, const char *name, size_t length);
+void gpu_timer_pop_group(struct gpu_timer *timer);
+
+/*
+ * Reading GL_GPU_DISJOINT_EXT clears it. If the timer reads it, the second takes what the app has
+ * read, and gives what it would have read without us.
+ */
+bool gpu_timer_reads_disjoint(const struct gpu_timer *timer);
+bool gpu_timer_share_disjoint(struct gpu_timer *timer, bool app_has_read);
 
 /* As the process exits, from any thread: reports what it still can. */
 void gpu_timer_drain(struct gpu_timer *timer, bool is_current);
