@@ -93,7 +93,7 @@ is_thread(const struct replay *replay, uint64_t track_id)
 }
 
 /* 1 if the item is GPU work of which a stage can say everything, else 0; or -ENOMEM. */
-static int
+static ALWAYS_INLINE int
 check_stage(struct replay *replay, const struct merge_item *item)
 {
 	const struct merge *merge = replay->merge;
