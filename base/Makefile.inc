@@ -6,6 +6,7 @@ libbase_la_SOURCES = \
 	base/cleanup.h \
 	base/clock.h \
 	base/decimal.c base/decimal.h \
+	base/drm_mode.h \
 	base/frame_events.h \
 	base/frame_sources.c base/frame_sources.h \
 	base/io.c base/io.h \

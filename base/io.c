@@ -75,3 +75,20 @@ make_directories(const char *path, mode_t mode)
 		return -errno;
 	return S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
 }
+
+struct fd_identity
+fd_identity_of(int fd)
+{
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
+	return (struct fd_identity){ status.st_dev, status.st_ino };
+}
+
+bool
+fd_is_still_ours(int fd, struct fd_identity identity)
+{
+	struct fd_identity now = fd_identity_of(fd);
+
+	return now.inode != 0 && now.inode == identity.inode && now.device == identity.device;
+}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -11,3 +12,15 @@ ssize_t read_text_file(const char *path, char *out, size_t size);
 
 /* Like `mkdir -p`. A directory that this creates at `path` has exactly `mode`. */
 int make_directories(const char *path, mode_t mode);
+
+/*
+ * An app may close descriptors that it never opened, and reuse their numbers. The inode
+ * tells whether a number is still ours.
+ */
+struct fd_identity {
+	dev_t device;
+	ino_t inode;
+};
+
+struct fd_identity fd_identity_of(int fd);
+bool fd_is_still_ours(int fd, struct fd_identity identity);

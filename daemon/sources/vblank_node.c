@@ -14,6 +14,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/drm_mode.h"
 #include "base/macros.h"
 
 /* The kernel keeps 4 KiB of events for one open file. */
@@ -78,19 +79,6 @@ vblank_node_close(struct vblank_node *node)
 {
 	close(node->fd);
 	free(node);
-}
-
-static uint64_t
-mode_period_ns(const drmModeModeInfo *mode)
-{
-	uint64_t pixels = (uint64_t)mode->htotal * mode->vtotal * MAX(mode->vscan, 1);
-	uint64_t clock_khz = mode->clock;
-
-	if (mode->flags & DRM_MODE_FLAG_DBLSCAN)
-		pixels *= 2;
-	if (mode->flags & DRM_MODE_FLAG_INTERLACE)
-		clock_khz *= 2; /* each field has a vblank */
-	return clock_khz ? pixels * NS_PER_MS / clock_khz : 0;
 }
 
 static bool

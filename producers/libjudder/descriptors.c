@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "ipc/sockets.h"
@@ -36,21 +35,4 @@ sealed_memfd(const char *name, size_t size)
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
 		return -errno;
 	return steal_fd(&fd);
-}
-
-struct fd_identity
-fd_identity_of(int fd)
-{
-	struct stat status = { 0 };
-
-	fstat(fd, &status);
-	return (struct fd_identity){ status.st_dev, status.st_ino };
-}
-
-bool
-fd_is_still_ours(int fd, struct fd_identity identity)
-{
-	struct fd_identity now = fd_identity_of(fd);
-
-	return now.inode != 0 && now.inode == identity.inode && now.device == identity.device;
 }

@@ -1,8 +1,7 @@
 /* File descriptors in a process that is not ours. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "base/io.h"
 
 /* A memfd of fixed size, or a negative errno. */
 int sealed_memfd(const char *name, size_t size);
@@ -12,15 +11,3 @@ int sealed_memfd(const char *name, size_t size);
  * by mistake leaves the number unused.
  */
 int fd_out_of_the_way(int fd);
-
-/*
- * An app may close descriptors that it never opened, and reuse their numbers. The inode
- * tells whether a number is still ours.
- */
-struct fd_identity {
-	dev_t device;
-	ino_t inode;
-};
-
-struct fd_identity fd_identity_of(int fd);
-bool fd_is_still_ours(int fd, struct fd_identity identity);
