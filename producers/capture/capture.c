@@ -251,3 +251,9 @@ capture_frame_dropped(struct capture_frame frame)
 {
 	judder_frame_dropped(traced(frame), frame.number);
 }
+
+void
+capture_frame_dropped_at(struct capture_frame frame, uint64_t at_ns)
+{
+	judder_private_frame_dropped(traced(frame), frame.number, at_ns);
+}

@@ -79,3 +79,5 @@ void capture_frame_presented(struct capture_frame frame, uint64_t at_ns, uint64_
 			     uint32_t flags);
 /* The frame engine tells from the times whether it was superseded. */
 void capture_frame_dropped(struct capture_frame frame);
+/* For news that may be old: a frame is in progress until it is dropped, which would hide a rest. */
+void capture_frame_dropped_at(struct capture_frame frame, uint64_t at_ns);

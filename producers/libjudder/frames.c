@@ -239,9 +239,15 @@ judder_frame_presented(struct judder_surface *surface, uint64_t frame, uint64_t 
 }
 
 EXPORT void
+judder_private_frame_dropped(struct judder_surface *surface, uint64_t frame, uint64_t at_ns)
+{
+	DISPLAY_EVENT("dropped", surface, frame, at_ns);
+}
+
+EXPORT void
 judder_frame_dropped(struct judder_surface *surface, uint64_t frame)
 {
-	DISPLAY_EVENT("dropped", surface, frame, 0);
+	judder_private_frame_dropped(surface, frame, 0);
 }
 
 static void

@@ -24,3 +24,6 @@ void judder_private_frame_gpu(struct judder_surface *surface, uint64_t frame, co
 /* The GPU finished the frame, and it is not known when it started. */
 void judder_private_frame_gpu_done(struct judder_surface *surface, uint64_t frame,
 				   const char *queue, uint64_t at_ns, uint64_t flow);
+
+/* judder_frame_dropped(), at a time that has passed. */
+void judder_private_frame_dropped(struct judder_surface *surface, uint64_t frame, uint64_t at_ns);
