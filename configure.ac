@@ -60,6 +60,17 @@ JUDDER_OPTION([gl], [WITH_GL], [the GL shim],
 	JUDDER_DLSYM_VERSION])
 JUDDER_OPTION([vulkan], [WITH_VULKAN], [the Vulkan layer],
 	[JUDDER_NEED([VULKAN], [vulkan >= 1.3], [libvulkan-dev], [, or pass --disable-vulkan])])
+JUDDER_OPTION([wayland], [WITH_WAYLAND], [display time on Wayland],
+	[JUDDER_NEED([WAYLAND], [wayland-client wayland-scanner wayland-protocols],
+		[libwayland-dev wayland-protocols], [, or pass --disable-wayland])
+	PKG_CHECK_VAR([WAYLAND_SCANNER], [wayland-scanner], [wayland_scanner])
+	PKG_CHECK_VAR([WAYLAND_PROTOCOLS_DIR], [wayland-protocols], [pkgdatadir])])
+JUDDER_OPTION([xcb], [WITH_XCB], [display time on X11],
+	[JUDDER_NEED([XCB], [x11 xcb xcb-present], [libx11-dev libxcb-present-dev],
+		[, or pass --disable-xcb])])
+JUDDER_OPTION([kms], [WITH_KMS], [display time from page flips],
+	[JUDDER_NEED([KMS], [gbm libdrm >= 2.4.112], [libdrm-dev libgbm-dev],
+		[, or pass --disable-kms])])
 JUDDER_OPTION([man], [WITH_MAN], [the man pages],
 	[AC_PATH_PROG([SCDOC], [scdoc])
 	AS_IF([test -z "$SCDOC"],

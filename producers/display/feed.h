@@ -29,6 +29,12 @@ struct display_feed;
 struct display_feed *display_feed_new(struct capture_surface *surface,
 				      const struct native_window *window);
 
+/*
+ * A promise to free the feed before the app disconnects. Only then may it use the app's connection
+ * between calls and when abandoned, to report the last frames before a rest or an exit.
+ */
+void display_feed_promise_to_free(struct display_feed *feed);
+
 /* Around each recorded swap or present, on its thread. Swaps in between may go unrecorded. */
 void display_feed_before_swap(struct display_feed *feed, struct capture_frame frame);
 void display_feed_after_swap(struct display_feed *feed, struct capture_frame frame, bool succeeded);

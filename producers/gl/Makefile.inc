@@ -17,6 +17,9 @@ libjudder_gl_la_SOURCES = \
 	producers/gl/timer_calls.c producers/gl/timer_calls.h \
 	producers/gl/windows.c \
 	producers/gl/wrap.c producers/gl/wrap.h
+if WITH_KMS
+libjudder_gl_la_SOURCES += producers/gl/kms.c
+endif
 libjudder_gl_la_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS)
 libjudder_gl_la_LIBADD = libfence.la $(capture_libs) libjudder.la
 # -Bsymbolic-functions: a wrapper's address is ours, not that of a shim preloaded before us.

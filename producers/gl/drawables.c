@@ -132,6 +132,7 @@ drawable_before_swap(struct drawable *drawable, struct capture_frame frame)
 	if (UNLIKELY(drawable->may_make_feed)) {
 		drawable->may_make_feed = false;
 		drawable->feed = display_feed_new(frame.surface, &drawable->window);
+		display_feed_promise_to_free(drawable->feed); /* windows.c keeps it */
 	}
 	display_feed_before_swap(drawable->feed, frame);
 	pthread_mutex_unlock(&drawable->lock);
