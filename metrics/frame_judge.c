@@ -186,6 +186,18 @@ is_within(int64_t from_ns, int64_t to_ns, int64_t limit_ns)
 	return is_known(from_ns) && is_known(to_ns) && to_ns - from_ns < limit_ns;
 }
 
+/* The cadence or, until there is one, the gap after the next frame that was shown. */
+static int64_t
+usual_gap(struct frame_judge *judge, const struct frame *frame, const struct frame *shown)
+{
+	if (is_known(frame->cadence_ns) || !shown)
+		return frame->cadence_ns;
+	for (uint64_t place = judge->next_drawn + 1; place < judge->end; place++)
+		if (queued(judge, place)->presented_ns > shown->presented_ns)
+			return queued(judge, place)->presented_ns - shown->presented_ns;
+	return UNKNOWN_NS;
+}
+
 /* Whether a newer frame took the refresh that the first in the queue would have had. */
 static bool
 gave_way(struct frame_judge *judge, const struct frame *frame)
@@ -193,7 +205,7 @@ gave_way(struct frame_judge *judge, const struct frame *frame)
 	const struct frame_owner *owner = judge->owner;
 	bool is_dropped = is_known(frame->dropped_ns);
 	struct frame *shown;
-	int64_t refresh_ns;
+	int64_t refresh_ns, usual_ns;
 
 	if (judge->timing != TIMING_PRESENTED || is_known(frame->target_ns) ||
 	    judge->first + 1 == judge->end)
@@ -208,15 +220,16 @@ gave_way(struct frame_judge *judge, const struct frame *frame)
 	refresh_ns = is_known(frame->cadence_ns) ? frame->cadence_ns : SHORTEST_ASSUMED_REFRESH_NS;
 	if (shown && shown->refresh_ns)
 		refresh_ns = shown->refresh_ns;
-	/* No refresh went by unused, or none since its submit. */
+	/* A compositor may repaint less often than its display refreshes. */
+	usual_ns = MAX(usual_gap(judge, frame, shown), refresh_ns);
+	/* No repaint went by unused, or no refresh since its submit. */
 	if (shown &&
-	    (is_within(judge->last_tick_ns, shown->presented_ns, refresh_ns + refresh_ns / 2) ||
+	    (is_within(judge->last_tick_ns, shown->presented_ns, usual_ns + refresh_ns / 2) ||
 	     is_within(frame->submit_ns, shown->presented_ns, refresh_ns)))
 		return true;
-	/* The display stood still or the trace ends, but the next frame aimed at that refresh too.
-	 */
+	/* The display stood still, or the trace starts or ends, but the next aimed at it too. */
 	return is_dropped && is_within(frame->submit_ns, queued(judge, judge->first + 1)->submit_ns,
-				       refresh_ns / 2);
+				       is_known(judge->last_tick_ns) ? usual_ns / 2 : usual_ns);
 }
 
 /* Gaps between submits say nothing about gaps on the screen. */

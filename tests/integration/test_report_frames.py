@@ -249,6 +249,14 @@ def test_frames_that_give_way_are_superseded(sandbox, scene, told, latency):
     assert values(report, "frame_time") == [10] * 39
 
 
+def test_an_uncapped_app_misses_nothing_where_repaints_are_slower_than_refreshes(sandbox, scene):
+    surface = scene.surface(refresh=16)
+    for repaint in range(25, 500, 25):
+        surface.frame(repaint - 25, repaint - 14, dropped=repaint - 13)
+        surface.frame(repaint - 13, repaint - 1, repaint + 16)
+    assert totals(scene.report(sandbox)) == (19, 0, 19, 0)
+
+
 def test_a_frame_with_a_target_is_never_superseded(sandbox, scene):
     surface = scene.surface()
     surface.frame(0, 1, target=10, dropped=3)
