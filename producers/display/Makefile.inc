@@ -43,3 +43,45 @@ libdisplay_la_SOURCES += \
 	producers/display/kms_card.c producers/display/kms_card.h \
 	producers/display/kms_request.c producers/display/kms_request.h
 endif
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_display
+TESTS += tests/unit/test_display
+tests_unit_test_display_LDADD = libdisplay.la $(unit_ldadd)
+
+fake_capture = tests/unit/fake_capture.c tests/unit/fake_capture.h
+if WITH_WAYLAND
+check_PROGRAMS += tests/unit/test_wayland_feed
+TESTS += tests/unit/test_wayland_feed
+tests_unit_test_wayland_feed_SOURCES = tests/unit/test_wayland_feed.c $(fake_capture)
+tests_unit_test_wayland_feed_LDADD = libdisplay.la libjudder.la $(unit_ldadd) $(WAYLAND_LIBS)
+tests_unit_test_wayland_feed_LDFLAGS = $(helper_ldflags) -export-dynamic
+endif
+if WITH_KMS
+check_PROGRAMS += tests/unit/test_kms_feed
+TESTS += tests/unit/test_kms_feed
+tests_unit_test_kms_feed_SOURCES = tests/unit/test_kms_feed.c $(fake_capture)
+tests_unit_test_kms_feed_LDADD = libdisplay.la libjudder.la $(unit_ldadd) $(KMS_LIBS)
+tests_unit_test_kms_feed_LDFLAGS = $(helper_ldflags) -export-dynamic
+endif
+endif
+
+if WITH_XCB
+check_PROGRAMS += tests/present_app
+tests_present_app_SOURCES = tests/integration/programs/present_app.c
+tests_present_app_LDADD = $(capture_libs) libjudder.la $(XCB_LIBS)
+tests_present_app_LDFLAGS = $(helper_ldflags)
+endif
+
+if WITH_GL
+check_LTLIBRARIES += tests/oml_driver.la
+tests_oml_driver_la_SOURCES = tests/integration/programs/oml_driver.c
+tests_oml_driver_la_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS)
+tests_oml_driver_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -rpath /nowhere
+if WITH_KMS
+check_PROGRAMS += tests/kms_app
+tests_kms_app_SOURCES = tests/integration/programs/kms_app.c
+tests_kms_app_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS)
+tests_kms_app_LDADD = $(GL_HEADERS_LIBS) $(KMS_LIBS)
+endif
+endif
