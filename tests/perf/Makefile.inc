@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/perf/bench.py tests/perf/foreign_traces.py tests/perf/reports.py \
+EXTRA_DIST += tests/perf/apps.py tests/perf/bench.py tests/perf/contest.py \
+	tests/perf/foreign_traces.py tests/perf/own_code.py tests/perf/real_apps.py tests/perf/reports.py \
 	tests/perf/table.py tests/perf/tracers.py
 
 perf_programs = tests/perf/spans_judder tests/perf/spans_lttng tests/perf/frame_like \
@@ -20,9 +21,51 @@ tests_perf_frame_like_LDFLAGS = $(helper_ldflags)
 tests_perf_busy_app_LDADD = libjudder.la
 tests_perf_busy_app_LDFLAGS = $(helper_ldflags)
 
+# Without -rpath, libtool would make archives of them.
+perf_module_ldflags = $(AM_LDFLAGS) -module -avoid-version -rpath /nowhere
+perf_turns = tests/perf/turns.c tests/perf/turns.h
+perf_frame_loop = tests/perf/frame_loop.c tests/perf/frame_loop.h $(perf_turns)
+perf_app_programs =
+perf_app_modules = tests/perf/null_statistics.la tests/perf/pacer.la
+check_PROGRAMS += $(perf_app_programs)
+check_LTLIBRARIES += $(perf_app_modules)
+
+tests_perf_null_statistics_la_LDFLAGS = $(perf_module_ldflags)
+tests_perf_pacer_la_SOURCES = tests/perf/pacer.c $(perf_turns)
+tests_perf_pacer_la_CPPFLAGS = $(AM_CPPFLAGS)
+tests_perf_pacer_la_LDFLAGS = $(perf_module_ldflags)
+
+if WITH_GL
+perf_app_programs += tests/perf/gl_frames
+tests_perf_gl_frames_SOURCES = tests/perf/gl_frames.c $(perf_frame_loop)
+tests_perf_gl_frames_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS)
+tests_perf_gl_frames_LDADD = libjudder.la
+tests_perf_gl_frames_LDFLAGS = $(helper_ldflags)
+
+perf_app_modules += tests/perf/null_gl.la
+tests_perf_null_gl_la_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS)
+tests_perf_null_gl_la_LDFLAGS = $(perf_module_ldflags)
+endif
+
+if WITH_VULKAN
+perf_app_programs += tests/perf/vulkan_frames
+tests_perf_vulkan_frames_SOURCES = tests/perf/vulkan_frames.c $(perf_frame_loop)
+tests_perf_vulkan_frames_CPPFLAGS = $(AM_CPPFLAGS) $(VULKAN_CFLAGS)
+tests_perf_vulkan_frames_LDADD = libjudder.la $(VULKAN_LIBS)
+tests_perf_vulkan_frames_LDFLAGS = $(helper_ldflags)
+
+perf_app_modules += tests/perf/null_vulkan.la
+tests_perf_null_vulkan_la_CPPFLAGS = $(AM_CPPFLAGS) $(VULKAN_CFLAGS)
+tests_perf_null_vulkan_la_LDFLAGS = $(perf_module_ldflags)
+endif
+
 run_bench = JUDDER_BUILD_DIR=$(abs_top_builddir) PYTHONPATH=$(abs_top_srcdir)/tests python3 -B
 
-.PHONY: bench bench-reports
+.PHONY: bench bench-apps bench-reports
+# PARTS='own idle' picks parts.
+bench-apps: all $(perf_app_programs) $(perf_app_modules)
+	@$(run_bench) $(top_srcdir)/tests/perf/apps.py $(PARTS)
+
 bench-reports: all tests/perf/busy_app
 	@$(run_bench) $(top_srcdir)/tests/perf/reports.py
 
@@ -30,7 +73,7 @@ if HAVE_LTTNG
 # Built with the tests too, so that the benchmark cannot rot unseen.
 check_DATA = $(perf_programs)
 
-bench: all $(perf_programs)
+bench: all $(perf_programs) $(perf_app_programs) $(perf_app_modules)
 	@$(run_bench) $(top_srcdir)/tests/perf/bench.py
 else
 bench:

@@ -10,7 +10,7 @@ import tempfile
 import time
 
 from harness.programs import BUILD, wait_until
-from perf import reports
+from perf import apps, reports
 from perf.table import row
 from perf.tracers import Judder, Lttng
 
@@ -138,6 +138,7 @@ def main():
         sustained(judder)
         snapshot_speed(judder, lttng, lttng_event_bytes)
     reports.main()
+    apps.main()
 
 
 if __name__ == "__main__":
