@@ -1,7 +1,6 @@
 #include "producers/gl/contexts.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -15,26 +14,24 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t thread_exit_key;
 static bool has_thread_exit_key;
 
-static void
-free_timer_locked(struct context *context, bool is_current)
-{
-	gpu_timer_free(STEAL(context->timer), is_current);
-}
-
-static void
+/* Gives its timer, to be freed without the lock if possible: that may wait for the GPU. */
+static struct gpu_timer *
 free_if_unused_locked(struct context *context)
 {
+	struct gpu_timer *timer = context->timer;
+
 	if (!context->has_ended || context->n_threads > 0)
-		return;
-	free_timer_locked(context, false);
+		return NULL;
 	DL_DELETE(contexts, context);
 	free(context);
+	return timer;
 }
 
 static void
 release_current(void)
 {
 	struct context *context = STEAL(current_context);
+	struct gpu_timer *timer;
 	struct drawable *draw;
 
 	if (!context)
@@ -42,8 +39,9 @@ release_current(void)
 	pthread_mutex_lock(&lock);
 	draw = STEAL(context->draw);
 	context->n_threads--;
-	free_if_unused_locked(context);
+	timer = free_if_unused_locked(context);
 	pthread_mutex_unlock(&lock);
+	gpu_timer_free(timer, false);
 	drawable_unref(draw);
 }
 
@@ -166,20 +164,22 @@ void
 context_before_switch(const struct context_switch *to)
 {
 	struct context *context = current_context;
+	struct gpu_timer *timer = NULL;
 
 	if (!context || context->is_display_closed || changes_nothing(to))
 		return;
 	gpu_timer_leave(current_gpu_timer());
 	pthread_mutex_lock(&lock);
 	if (context->has_ended && !keeps_context(to))
-		free_timer_locked(context, context_takes_calls(context));
+		timer = STEAL(context->timer);
 	pthread_mutex_unlock(&lock);
+	gpu_timer_free(timer, context_takes_calls(context));
 }
 
 void
 context_after_switch(const struct context_switch *to)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 
 	if (changes_nothing(to))
 		return;
@@ -195,21 +195,22 @@ context_after_switch(const struct context_switch *to)
 		if (has_thread_exit_key)
 			pthread_setspecific(thread_exit_key, current_context);
 	}
-	errno = saved_errno;
 }
 
 void
 context_end(enum graphics_api api, const void *display, const void *handle)
 {
+	struct gpu_timer *timer = NULL;
 	struct context *context;
 
 	pthread_mutex_lock(&lock);
 	context = find_locked(api, display, handle);
 	if (context) {
 		context->has_ended = true;
-		free_if_unused_locked(context);
+		timer = free_if_unused_locked(context);
 	}
 	pthread_mutex_unlock(&lock);
+	gpu_timer_free(timer, false);
 }
 
 void
@@ -225,10 +226,10 @@ contexts_end_on_display(const void *display)
 		context->is_display_closed = true;
 		/* Another thread may be inside its timer, and frees it when it lets go. */
 		if (context == current_context)
-			free_timer_locked(context, context_takes_calls(context));
+			gpu_timer_free(STEAL(context->timer), context_takes_calls(context));
 		else if (context->n_threads > 0)
 			gpu_timer_drain(context->timer, false);
-		free_if_unused_locked(context);
+		gpu_timer_free(free_if_unused_locked(context), false);
 	}
 	pthread_mutex_unlock(&lock);
 }

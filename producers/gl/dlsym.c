@@ -5,10 +5,13 @@
  * whatever we leave alone is passed on by a jump, which keeps the app's return address.
  */
 #include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "producers/gl/wrap.h"
+
+/* There a call into another library must come back, to restore the TOC pointer. */
+#ifndef __powerpc64__
 
 #if __has_attribute(musttail)
 #define TAIL_CALL __attribute__((musttail))
@@ -63,7 +66,7 @@ deserves_wrapper(const void *address, const void *caller)
 	if (!object_at(address, &object))
 		return true;
 	/* Another shim may be checking that it has not found itself. */
-	if ((uintptr_t)caller >= object.start && (uintptr_t)caller < object.end)
+	if (object_holds(&object, caller))
 		return false;
 	/* Some loaders keep their pointers in variables with the functions' names. */
 	return (uintptr_t)address >= object.code_start && (uintptr_t)address < object.code_end;
@@ -109,11 +112,10 @@ static THREAD_LOCAL void *given_address;
 static NOINLINE bool
 give_answer(struct wrapper *wrapper, void *handle, const void *caller)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 	struct answer answer = handle == RTLD_NEXT ? look_up_next(wrapper->name, caller)
 						   : look_up(wrapper, handle, caller);
 
-	errno = saved_errno;
 	given_address = answer.address;
 	return answer.is_given;
 }
@@ -127,3 +129,5 @@ dlsym(void *restrict handle, const char *restrict name)
 		return given_address;
 	TAIL_CALL return next_dlsym()(handle, name);
 }
+
+#endif

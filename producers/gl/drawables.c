@@ -4,10 +4,10 @@
  */
 #include "producers/gl/drawables.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "base/cleanup.h"
 #include "base/macros.h"
 
 /* Global, because the calls that we wrap have no place for a context. */
@@ -31,10 +31,9 @@ watch_forks(void)
 static struct drawable *
 add_locked(struct drawable_id id, struct native_window window)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 	struct drawable *drawable = calloc(1, sizeof(*drawable));
 
-	errno = saved_errno;
 	if (!drawable)
 		return NULL;
 	drawable->id = id;

@@ -17,21 +17,22 @@ WRAP(any_function, eglGetProcAddress, (const char *name), (name))
 	return wrapper_for_proc_address((any_function)real, name, real(name));
 }
 
-WRAP(EGLDisplay, eglGetDisplay, (EGLNativeDisplayType native), (native))
+WRAP(EGLDisplay, eglGetDisplay, (EGLNativeDisplayType display_id), (display_id))
 {
-	EGLDisplay dpy = real(native);
+	EGLDisplay dpy = real(display_id);
 
-	platform_add_display(dpy, EGL_NONE, (void *)native);
+	platform_add_display(dpy, EGL_NONE, (void *)display_id);
 	return dpy;
 }
 
-#define WRAP_GET_PLATFORM_DISPLAY(name, attribute)                                            \
-	WRAP(EGLDisplay, name, (EGLenum platform, void *native, const attribute *attributes), \
-	     (platform, native, attributes))                                                  \
-	{                                                                                     \
-		EGLDisplay dpy = real(platform, native, attributes);                          \
-		platform_add_display(dpy, platform, native);                                  \
-		return dpy;                                                                   \
+#define WRAP_GET_PLATFORM_DISPLAY(name, attribute)                                   \
+	WRAP(EGLDisplay, name,                                                       \
+	     (EGLenum platform, void *native_display, const attribute *attrib_list), \
+	     (platform, native_display, attrib_list))                                \
+	{                                                                            \
+		EGLDisplay dpy = real(platform, native_display, attrib_list);        \
+		platform_add_display(dpy, platform, native_display);                 \
+		return dpy;                                                          \
 	}
 
 WRAP_GET_PLATFORM_DISPLAY(eglGetPlatformDisplay, EGLAttrib)
@@ -44,20 +45,22 @@ WRAP(EGLBoolean, eglTerminate, (EGLDisplay dpy), (dpy))
 	return real(dpy);
 }
 
-#define WRAP_CREATE_WINDOW(name, window_type, attribute, describe)                                \
-	WRAP(EGLSurface, name,                                                                    \
-	     (EGLDisplay dpy, EGLConfig config, window_type window, const attribute *attributes), \
-	     (dpy, config, window, attributes))                                                   \
-	{                                                                                         \
-		EGLSurface surface = real(dpy, config, window, attributes);                       \
-		if (surface)                                                                      \
-			drawable_add(id_of(dpy, surface), describe(dpy, window));                 \
-		return surface;                                                                   \
+#define WRAP_CREATE_WINDOW(name, window_type, window, attribute, describe)                         \
+	WRAP(EGLSurface, name,                                                                     \
+	     (EGLDisplay dpy, EGLConfig config, window_type window, const attribute *attrib_list), \
+	     (dpy, config, window, attrib_list))                                                   \
+	{                                                                                          \
+		EGLSurface surface = real(dpy, config, window, attrib_list);                       \
+		if (surface)                                                                       \
+			drawable_add(id_of(dpy, surface), describe(dpy, window));                  \
+		return surface;                                                                    \
 	}
 
-WRAP_CREATE_WINDOW(eglCreateWindowSurface, EGLNativeWindowType, EGLint, platform_window)
-WRAP_CREATE_WINDOW(eglCreatePlatformWindowSurface, void *, EGLAttrib, platform_window_at)
-WRAP_CREATE_WINDOW(eglCreatePlatformWindowSurfaceEXT, void *, EGLint, platform_window_at)
+WRAP_CREATE_WINDOW(eglCreateWindowSurface, EGLNativeWindowType, win, EGLint, platform_window)
+WRAP_CREATE_WINDOW(eglCreatePlatformWindowSurface, void *, native_window, EGLAttrib,
+		   platform_window_at)
+WRAP_CREATE_WINDOW(eglCreatePlatformWindowSurfaceEXT, void *, native_window, EGLint,
+		   platform_window_at)
 
 WRAP(EGLBoolean, eglDestroySurface, (EGLDisplay dpy, EGLSurface surface), (dpy, surface))
 {
@@ -98,8 +101,8 @@ WRAP_SWAP(eglSwapBuffersWithDamageEXT,
 	  (EGLDisplay dpy, EGLSurface surface, const EGLint *rects, EGLint n_rects),
 	  (dpy, surface, rects, n_rects))
 WRAP_SWAP(eglSwapBuffersRegionNOK,
-	  (EGLDisplay dpy, EGLSurface surface, EGLint n_rects, const EGLint *rects),
-	  (dpy, surface, n_rects, rects))
+	  (EGLDisplay dpy, EGLSurface surface, EGLint numRects, const EGLint *rects),
+	  (dpy, surface, numRects, rects))
 WRAP_SWAP(eglPostSubBufferNV,
 	  (EGLDisplay dpy, EGLSurface surface, EGLint x, EGLint y, EGLint width, EGLint height),
 	  (dpy, surface, x, y, width, height))

@@ -1,7 +1,8 @@
 #include "producers/gl/frames.h"
 
-#include <errno.h>
 #include <stdlib.h>
+
+#include "base/cleanup.h"
 
 static atomic_bool is_exiting;
 
@@ -25,10 +26,9 @@ begin_frame(struct capture_surface *surface)
 	static atomic_bool watches_exit;
 
 	if (UNLIKELY(!watches_exit) && !atomic_exchange(&watches_exit, true)) {
-		int saved_errno = errno;
+		KEEP_ERRNO;
 
 		atexit(finish_at_exit);
-		errno = saved_errno;
 	}
 	return capture_frame_begin(surface);
 }
@@ -88,6 +88,9 @@ swap_enter(struct drawable_id id)
 	swap.drawable = swap.is_current ? context->draw : drawable_get(id);
 	if (!swap.drawable)
 		return swap;
+	/* We miss a glEnd that is in a display list, and no swap comes before one. */
+	if (swap.is_current)
+		context->is_in_primitive = false;
 	swap.timer = swap.is_current ? current_gpu_timer() : NULL;
 	swap.frame = frame_to_submit(swap.drawable);
 	swap.flow = gpu_timer_before_swap(swap.timer, swap.frame);

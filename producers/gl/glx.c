@@ -21,10 +21,10 @@ WRAP_GET_PROC_ADDRESS(glXGetProcAddress)
 WRAP_GET_PROC_ADDRESS(glXGetProcAddressARB)
 
 WRAP(GLXWindow, glXCreateWindow,
-     (Display * dpy, GLXFBConfig config, Window win, const int *attributes),
-     (dpy, config, win, attributes))
+     (Display * dpy, GLXFBConfig config, Window win, const int *attribList),
+     (dpy, config, win, attribList))
 {
-	GLXWindow window = real(dpy, config, win, attributes);
+	GLXWindow window = real(dpy, config, win, attribList);
 
 	drawable_add(id_of(dpy, window), (struct native_window){ WINDOW_GLX, dpy, win, window });
 	return window;
@@ -40,25 +40,25 @@ WRAP(GLXWindow, glXCreateWindow,
 		return drawable;                                                \
 	}
 
-WRAP_CREATE_OFFSCREEN(glXCreatePbuffer, (Display * dpy, GLXFBConfig config, const int *attributes),
-		      (dpy, config, attributes))
+WRAP_CREATE_OFFSCREEN(glXCreatePbuffer, (Display * dpy, GLXFBConfig config, const int *attribList),
+		      (dpy, config, attribList))
 WRAP_CREATE_OFFSCREEN(glXCreatePixmap,
-		      (Display * dpy, GLXFBConfig config, Pixmap pixmap, const int *attributes),
-		      (dpy, config, pixmap, attributes))
+		      (Display * dpy, GLXFBConfig config, Pixmap pixmap, const int *attribList),
+		      (dpy, config, pixmap, attribList))
 WRAP_CREATE_OFFSCREEN(glXCreateGLXPixmap, (Display * dpy, XVisualInfo *visual, Pixmap pixmap),
 		      (dpy, visual, pixmap))
 
-#define WRAP_DESTROY(name)                                                       \
+#define WRAP_DESTROY(name, drawable)                                             \
 	WRAP(void, name, (Display * dpy, GLXDrawable drawable), (dpy, drawable)) \
 	{                                                                        \
 		drawable_end(id_of(dpy, drawable));                              \
 		real(dpy, drawable);                                             \
 	}
 
-WRAP_DESTROY(glXDestroyWindow)
-WRAP_DESTROY(glXDestroyPbuffer)
-WRAP_DESTROY(glXDestroyPixmap)
-WRAP_DESTROY(glXDestroyGLXPixmap)
+WRAP_DESTROY(glXDestroyWindow, window)
+WRAP_DESTROY(glXDestroyPbuffer, pbuf)
+WRAP_DESTROY(glXDestroyPixmap, pixmap)
+WRAP_DESTROY(glXDestroyGLXPixmap, pixmap)
 
 WRAP(Bool, glXMakeCurrent, (Display * dpy, GLXDrawable draw, GLXContext ctx), (dpy, draw, ctx))
 {

@@ -3,13 +3,13 @@
 #include <EGL/eglext.h>
 #include <X11/Xlib.h>
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/macros.h"
 
 #define EGL_PLATFORM_ANGLE 0x3202
@@ -46,10 +46,10 @@ is_mapped(const void *address, size_t size)
 static void *
 pointer_at(const void *base, size_t offset)
 {
-	const void *address = (const void *)((uintptr_t)base + offset);
+	const void *address = base ? (const char *)base + offset : NULL;
 	void *pointer = NULL;
 
-	if (is_mapped(address, sizeof(pointer)))
+	if (address && is_mapped(address, sizeof(pointer)))
 		memcpy(&pointer, address, sizeof(pointer));
 	return pointer;
 }
@@ -131,7 +131,7 @@ find_display(EGLDisplay handle)
 void
 platform_add_display(EGLDisplay handle, EGLenum platform, void *native)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 	struct egl_display known = find_display(handle), *display;
 	enum window_kind kind = handle ? kind_of(platform, native) : WINDOW_UNKNOWN;
 	bool is_news = handle && (kind != known.kind || native != known.native);
@@ -141,7 +141,6 @@ platform_add_display(EGLDisplay handle, EGLenum platform, void *native)
 		while (!atomic_compare_exchange_weak(&displays, &display->next, display))
 			continue;
 	}
-	errno = saved_errno;
 }
 
 /* A Wayland object starts with its interface, and that with its name. */
@@ -157,14 +156,13 @@ is_wayland_surface(const void *object)
 uintptr_t
 wayland_surface_of(const void *egl_window)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 	void *surface = pointer_at(egl_window, 0);
 
 	if (!is_mapped(surface, 1))
 		surface = pointer_at(egl_window, offsetof(struct wl_egl_window, surface));
 	if (!is_wayland_surface(surface))
 		surface = NULL;
-	errno = saved_errno;
 	return (uintptr_t)surface;
 }
 

@@ -6,13 +6,13 @@
 #include "producers/display/feed.h"
 
 /* `platform` is an EGL_PLATFORM_ value, or EGL_NONE where EGL was left to guess. */
-void platform_add_display(EGLDisplay display, EGLenum platform, void *native_display);
+void platform_add_display(EGLDisplay handle, EGLenum platform, void *native);
 
 /* For a window that eglCreateWindowSurface has accepted. */
-struct native_window platform_window(EGLDisplay display, uintptr_t native_window);
+struct native_window platform_window(EGLDisplay handle, uintptr_t window);
 
 /* The same for eglCreatePlatformWindowSurface, which takes an X window by its address. */
-struct native_window platform_window_at(EGLDisplay display, const void *native_window);
+struct native_window platform_window_at(EGLDisplay handle, const void *window);
 
 /* 0 if it is not a wl_egl_window as we know them. */
 uintptr_t wayland_surface_of(const void *egl_window);

@@ -9,6 +9,7 @@
 #include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/cleanup.h"
 
@@ -52,8 +53,8 @@ measure(const struct dl_phdr_info *info, struct object *object)
 	}
 }
 
-static bool
-holds(const struct object *object, const void *address)
+bool
+object_holds(const struct object *object, const void *address)
 {
 	return (uintptr_t)address >= object->start && (uintptr_t)address < object->end;
 }
@@ -68,7 +69,7 @@ take_object(struct dl_phdr_info *info, size_t size, void *data)
 	if (!search->address && object->position != search->position)
 		return 0;
 	measure(info, object);
-	if (search->address && !holds(object, (void *)search->address))
+	if (search->address && !object_holds(object, (void *)search->address))
 		return 0;
 	snprintf(object->path, sizeof(object->path), "%s", info->dlpi_name);
 	return 1;
@@ -134,13 +135,56 @@ find_under(const struct object *object, const char *name)
 	return is_in_shim(address) ? NULL : address;
 }
 
+static const char *
+strings_of(const struct link_map *map)
+{
+	for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
+		uintptr_t address = entry->d_un.d_ptr;
+
+		/* Only some architectures have relocated it. */
+		if (entry->d_tag == DT_STRTAB)
+			return (const char *)(address < map->l_addr ? address + map->l_addr
+								    : address);
+	}
+	return NULL;
+}
+
+static bool
+needs(const struct object *object, const char *file_name)
+{
+	CLEANUP(dlclosep) void *handle = open_loaded(object->path);
+	struct link_map *map;
+	const char *strings;
+
+	if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) < 0 || !(strings = strings_of(map)))
+		return false;
+	for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == DT_NEEDED &&
+		    strcmp(basename(strings + entry->d_un.d_val), file_name) == 0)
+			return true;
+	return false;
+}
+
+/* An object sees all that came with the plugin that brought it in, which was loaded before it. */
+static void
+go_up_to_plugin(struct object *object, unsigned shim)
+{
+	struct object earlier;
+
+	for (unsigned i = object->position - 1; i > shim && object_number(i, &earlier); i--)
+		if (needs(&earlier, basename(object->path)))
+			*object = earlier;
+}
+
 void *
 real_in_scope_of(const void *address, const char *name)
 {
+	unsigned shim = shim_position();
 	struct object object;
 
-	if (!object_at(address, &object) || object.position <= shim_position())
+	if (!object_at(address, &object) || object.position <= shim)
 		return NULL;
+	go_up_to_plugin(&object, shim);
 	return find_under(&object, name);
 }
 
@@ -164,7 +208,12 @@ real_for_caller(const void *address, const char *name)
 any_function
 real_beside(any_function other, const char *name)
 {
-	return (any_function)(real_in_scope_of((void *)other, name) ?: real_for_caller(NULL, name));
+	struct object object;
+	void *address = NULL;
+
+	if (object_at((void *)other, &object) && object.position > shim_position())
+		address = find_under(&object, name);
+	return (any_function)(address ?: real_for_caller(NULL, name));
 }
 
 bool
@@ -174,7 +223,7 @@ is_shim_next_after(const void *address, const char *name)
 	struct object object;
 
 	while (++position < shim && object_number(position, &object))
-		if (holds(&object, find_under(&object, name)))
+		if (object_holds(&object, find_under(&object, name)))
 			return false;
 	return position == shim;
 }

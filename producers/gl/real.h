@@ -27,6 +27,7 @@ struct object {
 void *real_dlsym(void *handle, const char *name);
 
 bool object_at(const void *address, struct object *object);
+bool object_holds(const struct object *object, const void *address);
 bool is_in_shim(const void *address);
 
 /* The app's dlclose must not unmap an address that we keep. */

@@ -1,8 +1,9 @@
 #include "producers/gl/wrap.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdlib.h>
+
+#include "base/cleanup.h"
 
 /* Where an exported symbol leads for the callers in one object. Never changed or freed. */
 struct binding {
@@ -72,11 +73,10 @@ bind_caller(struct wrapper *wrapper, const void *caller)
 static NOINLINE any_function
 find_for_caller(struct wrapper *wrapper, const void *caller)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 	any_function real = find_next(wrapper) ?: bind_caller(wrapper, caller);
 
 	dlerror(); /* our failed look-ups are not the app's */
-	errno = saved_errno;
 	return real;
 }
 
@@ -108,8 +108,8 @@ wrapper_in_front_of(struct wrapper *wrapper, any_function real)
 any_function
 wrapper_for_proc_address(any_function get_proc_address, const char *name, any_function address)
 {
+	KEEP_ERRNO;
 	struct wrapper *wrapper = address ? wrapper_named(name) : NULL;
-	int saved_errno = errno;
 
 	if (!wrapper)
 		return address;
@@ -119,6 +119,5 @@ wrapper_for_proc_address(any_function get_proc_address, const char *name, any_fu
 	if (address && !is_in_shim((void *)address))
 		address = wrapper_in_front_of(wrapper, address);
 	dlerror();
-	errno = saved_errno;
 	return address;
 }

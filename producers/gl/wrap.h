@@ -124,10 +124,9 @@ wrapper_leave(const bool *was_in_wrapper)
 		return name##_enter WRAP_APPEND_(arguments, arguments, (name##_function)real);     \
 	}                                                                                          \
 	static struct wrapper name##_wrapper = {                                                   \
-		#name, (any_function)name,                                                         \
-		{ (any_function)name##_slot_0, (any_function)name##_slot_1,                        \
-		  (any_function)name##_slot_2, (any_function)name##_slot_3 },                      \
-		NULL, NULL, { NULL }                                                               \
+		#name, .exported = (any_function)name,                                             \
+		.slots = { (any_function)name##_slot_0, (any_function)name##_slot_1,               \
+			   (any_function)name##_slot_2, (any_function)name##_slot_3 },             \
 	};                                                                                         \
 	static struct wrapper *const name##_listed WRAP_LISTED_ = &name##_wrapper;                 \
 	static type name##_body WRAP_APPEND_(parameters, arguments, name##_function real)
