@@ -81,6 +81,10 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 PKG_CHECK_MODULES([LTTNG_UST], [lttng-ust], [have_lttng=yes], [have_lttng=no])
 AM_CONDITIONAL([HAVE_LTTNG], [test "$have_lttng" = yes])
+PKG_CHECK_MODULES([SDL], [sdl2], [have_sdl=yes], [have_sdl=no])
+AM_CONDITIONAL([HAVE_SDL], [test "$have_sdl" = yes])
+PKG_CHECK_MODULES([EPOXY], [epoxy wayland-client wayland-egl], [have_epoxy=yes], [have_epoxy=no])
+AM_CONDITIONAL([HAVE_EPOXY], [test "$have_epoxy" = yes])
 AC_PATH_PROGS([PYTEST], [pytest-3 pytest])
 
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wpointer-arith -Wwrite-strings"

@@ -42,12 +42,31 @@ tests_unit_test_query_timer_LDADD = $(unit_ldadd)
 endif
 
 check_PROGRAMS += tests/gl_app tests/no_gl tests/run_plugin
-tests_gl_app_SOURCES = tests/integration/programs/gl_app.c
+tests_gl_app_SOURCES = tests/integration/programs/gl_app.c \
+	tests/integration/programs/gl_window.c tests/integration/programs/gl_window.h
 tests_gl_app_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
 tests_gl_app_LDADD = $(GL_HEADERS_LIBS)
 tests_no_gl_SOURCES = tests/integration/programs/no_gl.c tests/integration/programs/require.h
 tests_no_gl_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
 tests_run_plugin_SOURCES = tests/integration/programs/run_plugin.c
+
+check_PROGRAMS += tests/egl_users
+tests_egl_users_SOURCES = tests/integration/programs/egl_users.c
+tests_egl_users_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS)
+
+if HAVE_SDL
+check_PROGRAMS += tests/gl_sdl
+tests_gl_sdl_SOURCES = tests/integration/programs/gl_sdl.c
+tests_gl_sdl_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS) $(SDL_CFLAGS)
+tests_gl_sdl_LDADD = $(SDL_LIBS)
+endif
+
+if HAVE_EPOXY
+check_PROGRAMS += tests/gl_wayland
+tests_gl_wayland_SOURCES = tests/integration/programs/gl_wayland.c
+tests_gl_wayland_CPPFLAGS = $(libjudder_gl_la_CPPFLAGS) $(EPOXY_CFLAGS)
+tests_gl_wayland_LDADD = $(EPOXY_LIBS)
+endif
 
 # Without -rpath, libtool would make archives of them.
 check_LTLIBRARIES += tests/gl_plugin.la tests/gl_layer.la

@@ -1,133 +1,142 @@
-"""The GL shim, in real apps on Mesa."""
+"""The frames that the GL shim makes of an app's calls, on Mesa."""
 
-import collections
-import re
+import json
+import subprocess
 
 import pytest
 
+from harness import gl
 from harness.display import preload
-from harness.programs import BUILD, SANITIZER_FLAGS, wait_until
-from harness.traces import Trace
+from harness.gl import GL_APP, SHIM, SWAPS, each_api, frames_of, snapshot, surfaces_of
+from harness.programs import BUILD, TIMEOUT, wait_until
 
-SHIM = BUILD / ".libs/libjudder-gl.so"
-GL_APP = BUILD / "tests/gl_app"
+pytestmark = gl.needs_shim
+
+RUN = "s" * SWAPS
 GL_PLUGIN = [BUILD / "tests/run_plugin", BUILD / "tests/.libs/gl_plugin.so"]
-LAYER = BUILD / "tests/.libs/gl_layer.so"
-SWAPS = 10  # for each window of gl_app
-SWAP_CALL = {"glx": "glXSwapBuffers", "egl": "eglSwapBuffers"}
-
-pytestmark = pytest.mark.skipif(not SHIM.exists(), reason="configured with --disable-gl")
-each_api = pytest.mark.parametrize("api", SWAP_CALL)
-
-
-def snapshot(sandbox):
-    sandbox.judder("snapshot", "-o", "out.pftrace")
-    return Trace(sandbox.directory / "out.pftrace")
 
 
 @pytest.fixture
 def record(sandbox, daemon, display):
-    def run(*command):
-        sandbox.run(*command, env={**display, **preload(SHIM)})
-        return snapshot(sandbox)
-    return run
+    return lambda api, steps, app=(GL_APP,): gl.record(sandbox, display, *app, api, *steps.split())
 
 
-def frames_by_surface(trace):
-    surfaces = collections.defaultdict(list)
-    for frame in trace.slices.where(category="frame"):
-        surfaces[frame.args["surface_id"]].append(frame)
-    return list(surfaces.values())
-
-
-def check_surfaces(trace, api, names, swaps=SWAPS):
-    """Each surface has one submitted frame and one span for each swap."""
-    surfaces = frames_by_surface(trace)
-    assert sorted(frames[0].args["surface"] for frames in surfaces) == names
-    for frames in surfaces:
-        assert [frame.args["frame"] for frame in frames] == list(range(1, swaps + 1))
-        assert not any(frame.args.get("cancelled") for frame in frames)
-    spans = trace.slices.where(category="frame.swap", depth=0)
-    assert spans.column("name") == [SWAP_CALL[api]] * swaps * len(names)
-    assert not trace.slices.where(dur=None)
+def begin_between(frames, trace):
+    """Whether each frame began between two of the times that the app printed."""
+    times = iter(map(int, trace.stdout.split()))
+    return [low < frame.ts < high for frame, low, high in zip(frames, times, times, strict=True)]
 
 
 @each_api
 def test_frames_lie_between_the_swaps(record, api):
-    trace = record(GL_APP, api, "plain")
-    check_surfaces(trace, api, ["gl_app"])
-    (frames,) = frames_by_surface(trace)
-    for before, swap, after in zip(frames, trace.slices.where(category="frame.swap"), frames[1:]):
+    trace = record(api, "plain")
+    assert surfaces_of(trace) == [("gl_app", RUN)]
+    frames, swaps = frames_of(trace), trace.slices.where(category="frame.swap")
+    assert set(swaps.column("name")) == {{"glx": "glXSwapBuffers", "egl": "eglSwapBuffers"}[api]}
+    assert {frame.args["api"] for frame in frames} == {api}
+    for before, swap, after in zip(frames, swaps, frames[1:]):
         assert before.end <= swap.ts < swap.end <= after.ts
 
 
 @each_api
-def test_swap_from_get_proc_address(record, api):
-    check_surfaces(record(GL_APP, api, "proc-address"), api, ["gl_app"])
+def test_a_frame_begins_at_its_first_drawing_call(record, api):
+    draws = ["clear", "triangle", "instanced", "blit", "call-list", "compile-and-execute"]
+    trace = record(api, "window swap " + " ".join(f"time {draw} time clear swap" for draw in draws))
+    assert begin_between(frames_of(trace)[1:], trace) == [True] * len(draws)
+
+
+@pytest.mark.parametrize("steps", [
+    "time swap time",
+    "compile time call-list time swap",
+    "release clear bind time clear time swap",
+    "release-thread clear bind time clear time swap",
+    "pbuffer clear switch time clear time swap",
+    "fail-to-bind time clear time swap",
+    "time clear time release bind clear swap",
+])
+def test_what_does_not_begin_a_frame(record, steps):
+    trace = record("egl", f"window swap {steps}")
+    assert begin_between(frames_of(trace)[1:], trace) == [True]
 
 
 @each_api
-@pytest.mark.parametrize("scenario", ["plain", "proc-address"])
-def test_gl_opened_rtld_local(record, api, scenario):
-    check_surfaces(record(*GL_PLUGIN, api, scenario), api, ["run_plugin"])
+@pytest.mark.parametrize("app", [[GL_APP], GL_PLUGIN], ids=["linked", "RTLD_LOCAL"])
+def test_each_way_to_get_a_function(record, api, app):
+    ways = ["", "proc-address", "handles", "default"]
+    steps = "window swap " + " ".join(f"{way} time clear time swap" for way in ways)
+    trace = record(api, steps, app)
+    assert surfaces_of(trace) == [(app[0].name, "s" * (1 + len(ways)))]
+    assert begin_between(frames_of(trace)[1:], trace) == [True] * len(ways)
 
 
-@pytest.mark.parametrize("app, libraries, env", [
-    ([GL_APP], [LAYER, SHIM], {}),
-    ([GL_APP], [SHIM, LAYER], {}),
-    ([GL_APP], [SHIM, LAYER], {"LAYER_USES_EGL": "1"}),
-], ids=["before ours", "after ours", "swapping inside our swap"])
-def test_another_shim(sandbox, daemon, display, app, libraries, env):
-    result = sandbox.run(*app, "glx", "plain", env={**display, **preload(*libraries), **env})
-    assert result.stdout == "swap\n" * SWAPS
-    trace = snapshot(sandbox)
-    check_surfaces(trace, "glx", [app[0].name])
-    assert not trace.slices.where(name="eglSwapBuffers")
-
-
-@each_api
-def test_destroying_a_surface_cancels_its_frame_and_frees_its_name(record, api):
-    check_surfaces(record(GL_APP, api, "recreate"), api, ["gl_app", "gl_app"])
+def test_swaps_with_damage(record):
+    trace = record("egl", "damage plain")
+    assert surfaces_of(trace) == [("gl_app", RUN)]
+    assert trace.slices.where(category="frame.swap").column("name") == [
+        "eglSwapBuffersWithDamageKHR", "eglSwapBuffersWithDamageEXT"] * (SWAPS // 2)
 
 
 @each_api
-def test_closing_the_display_ends_its_surfaces(record, api):
-    check_surfaces(record(GL_APP, api, "close-display"), api, ["gl_app", "gl_app 2"])
+@pytest.mark.parametrize("steps, surfaces", [
+    ("plain clear", [("gl_app", RUN + "c")]),
+    ("plain clear vanish", [("gl_app", RUN + "o")]),
+    ("plain clear fork swap", [("gl_app", RUN + "s")]),
+    ("plain clear release end-surface modern-window frames clear end-surface vanish",
+     [("gl_app", RUN + "c")] * 2),
+    ("plain end-surface plain vanish", [("gl_app", RUN)] * 2),
+    ("plain clear plain clear release end-display connect plain vanish",
+     [("gl_app", RUN + "c"), ("gl_app", RUN), ("gl_app 2", RUN + "c")]),
+    ("plain end-context clear release plain", [("gl_app", RUN + "c"), ("gl_app 2", RUN)]),
+    ("window swap window swap clear switch clear swap switch swap",
+     [("gl_app", "ss"), ("gl_app 2", "ss")]),
+    ("pbuffer clear window clear plain vanish", [("gl_app", RUN)]),
+], ids=["exit", "_exit", "fork", "surface ends", "current surface ends", "display ends",
+        "current context ends", "two at once", "some never swap"])
+def test_the_lives_of_surfaces(record, api, steps, surfaces):
+    trace = record(api, steps)
+    assert surfaces_of(trace) == surfaces
+    assert len(trace.accounts) == 1
+
+
+def test_a_destroyed_context_draws_until_it_is_released(record):
+    # Mesa's EGL refuses such swaps.
+    trace = record("glx", "window swap end-context time clear time swap release")
+    assert begin_between(frames_of(trace)[1:], trace) == [True]
 
 
 @each_api
 def test_a_surface_for_each_thread(record, api):
-    trace = record(GL_APP, api, "threads")
-    check_surfaces(trace, api, ["gl_app", "gl_app 2", "gl_app 3", "gl_app 4"])
-    assert len({frames[0].args["tid"] for frames in frames_by_surface(trace)}) == 4
-
-
-@each_api
-def test_a_child_leaves_its_parents_frame_alone(record, api):
-    trace = record(GL_APP, api, "fork")
-    check_surfaces(trace, api, ["gl_app"], swaps=2 * SWAPS)
-    assert len(trace.accounts) == 1
+    trace = record(api, "threads")
+    assert surfaces_of(trace) == [(f"gl_app{n}", RUN) for n in ["", " 2", " 3", " 4"]]
+    assert len({(frame.args["surface"], frame.args["tid"]) for frame in frames_of(trace)}) == 4
 
 
 def test_a_failed_swap_is_a_dropped_frame_and_keeps_its_errors(record):
-    trace = record(GL_APP, "egl", "failed-swap")
-    assert trace.slices.one(category="frame").args["frame"] == 1
+    trace = record("egl", "fail-swap")
+    assert frames_of(trace).one().args["frame"] == 1
     assert trace.instants.one(category="frame", name="dropped").args["frame"] == 1
 
 
-@pytest.mark.parametrize("app, api", [("glxgears", "glx"), ("es2gears_x11", "egl")])
-def test_mesa_demos(sandbox, daemon, display, app, api):
-    def trace_with_frames():
-        assert process.poll() is None
-        trace = snapshot(sandbox)
-        return len(trace.slices.where(category="frame", track=app)) > SWAPS and trace
+@pytest.mark.parametrize("steps, n_idle", [("rest clear swap", 1), ("clear rest swap", 0)])
+def test_sleep_is_idle_only_between_frames(sandbox, record, steps, n_idle):
+    record("glx", f"plain {steps} frames")
+    report = json.loads(sandbox.judder("report", "--format=json", "out.pftrace").stdout)
+    idle, slow = (sum(ms >= 300 for ms in report["metrics"].get(name, {}).get("values", []))
+                  for name in ["idle_time", "frame_time"])
+    assert (idle, slow) == (n_idle, 1 - n_idle)
 
-    process = sandbox.spawn(app, env={**display, **preload(SHIM)})
-    trace = wait_until(trace_with_frames, "frames")
-    frames = trace.slices.where(category="frame", pid=process.pid, dur=lambda dur: dur is not None)
-    swaps = trace.slices.where(category="frame.swap", name=SWAP_CALL[api], pid=process.pid)
-    # The snapshot may fall between a frame's submit and its swap.
-    assert len(frames) - len(swaps) in (0, 1)
+
+@each_api
+def test_pixels_and_errors_are_the_apps_own(sandbox, display, record, api):
+    steps = ("plain compile call-list instanced pixels error swap make-error clear swap "
+             "error error compile-and-execute blit pixels swap make-error release bind triangle "
+             "swap error")
+    trace = record(api, steps)
+    without = sandbox.run(GL_APP, api, *steps.split(), env={**display, **preload()})
+    assert (trace.stdout, trace.stderr) == (without.stdout, without.stderr)
+    lines = without.stdout.splitlines()
+    assert [line for line in lines if "error" in line] == ["error 0", "error 0x501"] * 2
+    assert len({line for line in lines if "pixels" in line}) == 2
 
 
 @each_api
@@ -137,25 +146,43 @@ def test_runs_without_a_daemon(sandbox, display, api):
     assert result.stderr == without.stderr
 
 
-def test_does_nothing_in_a_shell(sandbox, daemon):
-    script = "ls /proc/$$/fd; ls /proc/$$/task | wc -l; grep -cE 'lib(E?GL|X11)' /proc/$$/maps; :"
-    assert sandbox.run("bash", "-c", script, env=preload(SHIM)).stdout.split() == [
-        "0", "1", "2", "1", "0"]
-    assert not snapshot(sandbox).accounts
+class PausedApp:
+    """Stands at each `wait` among its steps."""
+
+    def __init__(self, sandbox, display, api, steps):
+        self.process = sandbox.spawn(GL_APP, api, *steps.split(), env={**display, **preload(SHIM)},
+                                     stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self.process.stdout.readline() == "waiting\n"
+
+    def go_on(self):
+        print(file=self.process.stdin, flush=True)
+        assert self.process.stdout.readline() == "waiting\n"
+
+    def finish(self):
+        self.process.communicate("\n", timeout=TIMEOUT)
+        assert self.process.returncode == 0
 
 
-def test_wrappers_fail_cleanly_where_there_is_no_gl(sandbox, daemon):
-    sandbox.run(BUILD / "tests/no_gl", env=preload(SHIM))
-    assert not snapshot(sandbox).accounts
+@each_api
+def test_a_daemon_appears_and_dies_in_the_middle_of_frames(sandbox, display, api):
+    app = PausedApp(sandbox, display, api, "plain clear wait frames clear wait frames wait frames")
+    daemon = sandbox.start_daemon()
+    wait_until(lambda: sandbox.session()["producers"], "the app to join")
+    app.go_on()
+    frames = frames_of(snapshot(sandbox))
+    assert [frame.args["frame"] for frame in frames] == list(range(SWAPS + 1, 2 * SWAPS + 2))
+    assert [frame.dur is None for frame in frames] == [False] * SWAPS + [True]
+    daemon.kill()
+    app.go_on()
+    app.finish()
 
 
-def test_exports_only_what_it_wraps(sandbox):
-    table = sandbox.run("readelf", "--wide", "--dyn-syms", SHIM).stdout
-    symbols = re.findall(r"(?:GLOBAL|WEAK) +DEFAULT +\d+ (\S+)", table)
-    wrapped = re.compile(r"e?gl[A-Z]|X[A-Z]|(xcb|wl|gbm)_|drm[A-Z]")
-    assert {name for name in symbols if not wrapped.match(name)} - {"ioctl"} == {"dlsym"}
-
-
-def test_needs_only_libjudder_and_libc(sandbox):
-    needed = re.findall(r"NEEDED +lib(\w+)\.so", sandbox.run("objdump", "-p", SHIM).stdout)
-    assert set(needed) - ({"asan", "ubsan"} if SANITIZER_FLAGS else set()) == {"judder", "c"}
+def test_a_session_stops_in_the_middle_of_a_frame(sandbox, daemon, display):
+    app = PausedApp(sandbox, display, "egl", "plain clear wait frames clear wait frames")
+    sandbox.judder("stop", "default")
+    app.go_on()
+    sandbox.judder("start", "default")
+    app.finish()
+    frames = frames_of(snapshot(sandbox))
+    assert [frame.args["frame"] for frame in frames] == list(range(2 * SWAPS + 1, 3 * SWAPS + 1))
+    assert None not in frames.column("dur")

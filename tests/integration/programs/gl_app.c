@@ -1,181 +1,314 @@
 /*
- * gl_app glx|egl SCENARIO: makes a known number of swaps, for the GL shim's tests.
+ * gl_app glx|egl STEP...: takes the steps in the table below, for the GL shim's tests.
  * Also built as a plugin, for run_plugin.
  */
-#include <EGL/egl.h>
-#include <GL/glx.h>
-#include <err.h>
+#define GL_GLEXT_PROTOTYPES
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
-#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/macros.h"
+#include "tests/integration/programs/gl_window.h"
+#include "tests/integration/programs/require.h"
 
 #define SWAPS 10
 #define THREADS 4
-#define REQUIRE(condition) ((condition) ? (void)0 : errx(1, "failed: %s", #condition))
 
-struct window {
-	Window x;
-	EGLSurface egl;
-};
+static __thread struct window window, other_window;
 
-static bool use_egl;
-static Display *x_display;
-static EGLDisplay egl_display;
-static __typeof__(&glXSwapBuffers) glx_swap = glXSwapBuffers;
-static __typeof__(&eglSwapBuffers) egl_swap = eglSwapBuffers;
+static __typeof__(&glClear) gl_clear;
+static __typeof__(&glXSwapBuffers) glx_swap;
+static __typeof__(&eglSwapBuffers) egl_swap;
 
 static void
-make_current_with_egl(struct window *window)
+use_window(struct window opened)
 {
-	static const EGLint wanted[] = { EGL_RENDERABLE_TYPE, EGL_OPENGL_ES2_BIT, EGL_NONE };
-	static const EGLint version[] = { EGL_CONTEXT_CLIENT_VERSION, 2, EGL_NONE };
-	EGLContext context;
-	EGLConfig config;
-	EGLint count;
-
-	REQUIRE(eglChooseConfig(egl_display, wanted, &config, 1, &count) && count == 1);
-	context = eglCreateContext(egl_display, config, EGL_NO_CONTEXT, version);
-	window->egl = eglCreateWindowSurface(egl_display, config, window->x, NULL);
-	REQUIRE(eglMakeCurrent(egl_display, window->egl, window->egl, context));
+	other_window = window;
+	window = opened;
 }
 
-static struct window
-open_window(void)
+static void
+new_window(void)
 {
-	int wanted[] = { GLX_RGBA, GLX_DOUBLEBUFFER, None };
-	Window root = DefaultRootWindow(x_display);
-	XVisualInfo *visual = glXChooseVisual(x_display, DefaultScreen(x_display), wanted);
-	XSetWindowAttributes attributes = { 0 };
-	struct window window = { 0 };
+	use_window(open_window(false));
+}
 
-	REQUIRE(visual);
-	attributes.colormap = XCreateColormap(x_display, root, visual->visual, AllocNone);
-	window.x = XCreateWindow(x_display, root, 0, 0, 32, 32, 0, visual->depth, InputOutput,
-				 visual->visual, CWColormap | CWBorderPixel, &attributes);
-	XMapWindow(x_display, window.x);
+static void
+new_modern_window(void)
+{
+	use_window(open_window(true));
+}
+
+static void
+new_pbuffer(void)
+{
+	use_window(open_pbuffer());
+}
+
+static void
+bind(void)
+{
+	make_current(&window);
+}
+
+static void
+switch_window(void)
+{
+	use_window(other_window);
+	bind();
+}
+
+static void
+release(void)
+{
+	make_current(NULL);
+}
+
+static void
+release_thread(void)
+{
+	REQUIRE(eglReleaseThread());
+}
+
+static void
+end_surface(void)
+{
+	destroy_surface(&window);
+}
+
+static void
+end_context(void)
+{
+	destroy_context(&window);
+}
+
+static void
+clear(void)
+{
+	(gl_clear ?: glClear)(GL_COLOR_BUFFER_BIT);
+}
+
+static void
+swap(void)
+{
 	if (use_egl)
-		make_current_with_egl(&window);
+		REQUIRE((egl_swap ?: eglSwapBuffers)(egl_display, window.egl));
 	else
-		REQUIRE(glXMakeCurrent(x_display, window.x,
-				       glXCreateContext(x_display, visual, NULL, True)));
-	XFree(visual);
-	return window;
+		(glx_swap ?: glXSwapBuffers)(x_display, window.glx);
 }
 
 static void
-release_context(void)
-{
-	if (use_egl)
-		REQUIRE(eglMakeCurrent(egl_display, EGL_NO_SURFACE, EGL_NO_SURFACE,
-				       EGL_NO_CONTEXT));
-	else
-		REQUIRE(glXMakeCurrent(x_display, None, NULL));
-}
-
-static void
-draw(struct window window)
+frames(void)
 {
 	for (int i = 0; i < SWAPS; i++) {
-		glClear(GL_COLOR_BUFFER_BIT);
-		if (use_egl)
-			REQUIRE(egl_swap(egl_display, window.egl));
-		else
-			glx_swap(x_display, window.x);
+		clear();
+		swap();
 	}
 }
 
 static void
-run_plain(void)
+plain(void)
 {
-	draw(open_window());
+	new_window();
+	frames();
 }
 
 static void
-run_through_proc_address(void)
+triangle(void)
+{
+	glBegin(GL_TRIANGLES);
+	glColor3f(1, 0, 0);
+	glVertex2f(-1, -1);
+	glColor3f(0, 1, 0);
+	glVertex2f(0.5F, -1);
+	glVertex2f(0, 0.7F);
+	glEnd();
+}
+
+static void
+record_list(GLenum mode)
+{
+	glNewList(1, mode);
+	clear();
+	triangle();
+	glEndList();
+}
+
+static void
+compile_list(void)
+{
+	record_list(GL_COMPILE);
+}
+
+static void
+compile_and_execute_list(void)
+{
+	record_list(GL_COMPILE_AND_EXECUTE);
+}
+
+static void
+call_list(void)
+{
+	glCallList(1);
+}
+
+static void
+draw_instanced(void)
+{
+	static const GLfloat corners[] = { 1, 1, 0, 1, 1, 0, 1, -0.5F };
+	static const GLubyte indices[] = { 0, 1, 2 };
+
+	glEnableClientState(GL_VERTEX_ARRAY);
+	glVertexPointer(2, GL_FLOAT, 0, corners);
+	glDrawElementsInstancedBaseVertex(GL_TRIANGLES, 3, GL_UNSIGNED_BYTE, indices, 1, 1);
+}
+
+static void
+blit(void)
+{
+	glBlitFramebufferEXT(8, 1, 18, 9, 2, 20, 14, 31, GL_COLOR_BUFFER_BIT, GL_NEAREST);
+}
+
+static void
+make_error(void)
+{
+	glDrawArrays(GL_TRIANGLES, 0, -1);
+}
+
+static void
+print_error(void)
+{
+	printf("error %#x\n", glGetError());
+}
+
+static void
+print_pixels(void)
+{
+	GLubyte pixels[WINDOW_SIZE * WINDOW_SIZE * 4];
+
+	glReadPixels(0, 0, WINDOW_SIZE, WINDOW_SIZE, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+	printf("pixels ");
+	for (size_t i = 0; i < sizeof(pixels); i++)
+		printf("%02x", pixels[i]);
+	printf("\n");
+}
+
+/* On the trace's clock, and clear of the events on either side. */
+static void
+print_time(void)
+{
+	usleep(100);
+	printf("%llu\n", (unsigned long long)clock_ns(CLOCK_BOOTTIME));
+	usleep(100);
+}
+
+static void
+rest(void)
+{
+	usleep(300 * 1000);
+}
+
+static void
+wait_for_line(void)
+{
+	puts("waiting");
+	REQUIRE(getchar() == '\n');
+}
+
+static void
+use_proc_addresses(void)
 {
 	glx_swap = (__typeof__(glx_swap))glXGetProcAddress((const GLubyte *)"glXSwapBuffers");
 	egl_swap = (__typeof__(egl_swap))eglGetProcAddress("eglSwapBuffers");
-	REQUIRE(glx_swap && egl_swap);
+	gl_clear = (__typeof__(gl_clear))eglGetProcAddress("glClear");
+	REQUIRE(glx_swap && egl_swap && gl_clear);
 	REQUIRE(glXGetProcAddressARB((const GLubyte *)"glXSwapBuffers") ==
 		(void (*)(void))glx_swap);
 	REQUIRE(eglGetProcAddress("eglQueryString") == (void (*)(void))eglQueryString);
 	REQUIRE(eglGetProcAddress("eglNoSuchFunction") == NULL);
-	run_plain();
-}
-
-/* This and the next end with _exit, so that only the destruction can have cancelled a frame. */
-static void
-run_recreate(void)
-{
-	for (int i = 0; i < 2; i++) {
-		struct window window = open_window();
-
-		draw(window);
-		release_context();
-		if (use_egl)
-			REQUIRE(eglDestroySurface(egl_display, window.egl));
-		else
-			XDestroyWindow(x_display, window.x);
-	}
-	_exit(0);
 }
 
 static void
-run_close_display(void)
+look_up(void *gl, void *glx, void *egl)
 {
-	run_plain();
-	run_plain();
-	release_context();
-	if (use_egl)
-		REQUIRE(eglTerminate(egl_display));
-	else
-		XCloseDisplay(x_display);
-	_exit(0);
+	gl_clear = (__typeof__(gl_clear))dlsym(gl, "glClear");
+	glx_swap = (__typeof__(glx_swap))dlsym(glx, "glXSwapBuffers");
+	egl_swap = (__typeof__(egl_swap))dlsym(egl, "eglSwapBuffers");
+	REQUIRE(gl_clear && glx_swap && egl_swap && !dlerror());
 }
 
+/* These are other functions than libGL's. */
+static void
+use_handles(void)
+{
+	look_up(dlopen("libOpenGL.so.0", RTLD_LAZY), dlopen("libGLX.so.0", RTLD_LAZY),
+		dlopen("libEGL.so.1", RTLD_LAZY));
+}
+
+static void
+use_default(void)
+{
+	look_up(RTLD_DEFAULT, RTLD_DEFAULT, RTLD_DEFAULT);
+}
+
+static EGLBoolean
+swap_with_damage(EGLDisplay display, EGLSurface surface)
+{
+	static const char *const names[] = { "eglSwapBuffersWithDamageKHR",
+					     "eglSwapBuffersWithDamageEXT" };
+	static unsigned n_swaps;
+	EGLBoolean (*function)(EGLDisplay, EGLSurface, const EGLint *, EGLint) =
+		(__typeof__(function))eglGetProcAddress(names[n_swaps++ % 2]);
+
+	return function(display, surface, (const EGLint[]){ 0, 0, 8, 8 }, 1);
+}
+
+static void
+use_damage(void)
+{
+	egl_swap = swap_with_damage;
+}
+
+/* It ends with its context current. */
 static void *
 draw_on_thread(void *unused)
 {
-	run_plain();
-	release_context();
+	plain();
 	return NULL;
 }
 
 static void
-run_threads(void)
+threads(void)
 {
-	pthread_t threads[THREADS];
+	pthread_t started[THREADS];
 
 	for (int i = 0; i < THREADS; i++)
-		REQUIRE(pthread_create(&threads[i], NULL, draw_on_thread, NULL) == 0);
+		REQUIRE(pthread_create(&started[i], NULL, draw_on_thread, NULL) == 0);
 	for (int i = 0; i < THREADS; i++)
-		pthread_join(threads[i], NULL);
+		pthread_join(started[i], NULL);
 }
 
 static void
-run_fork(void)
+fork_and_exit(void)
 {
-	struct window window = open_window();
+	pid_t child = fork();
 	int status;
-	pid_t child;
 
-	draw(window);
-	child = fork();
 	if (child == 0)
 		exit(0);
 	REQUIRE(waitpid(child, &status, 0) == child && status == 0);
-	draw(window);
 }
 
 /* This swap makes no system call in EGL, so any change to errno would be the shim's. */
 static void
-run_failed_swap(void)
+fail_swap(void)
 {
 	errno = EDOM;
 	REQUIRE(!eglSwapBuffers(egl_display, (EGLSurface)&egl_display));
@@ -183,35 +316,79 @@ run_failed_swap(void)
 	REQUIRE(eglGetError() == EGL_BAD_SURFACE);
 }
 
-EXPORT int
-main(int argc, char **argv)
+static void
+fail_to_bind(void)
+{
+	REQUIRE(!eglMakeCurrent(egl_display, &window, &window, window.context));
+	REQUIRE(eglGetError() == EGL_BAD_SURFACE);
+}
+
+/* So that no exit handler can have cancelled a frame. */
+static void
+vanish(void)
+{
+	_exit(0);
+}
+
+static void
+take_step(const char *name)
 {
 	static const struct {
 		const char *name;
-		void (*run)(void);
-	} scenarios[] = {
-		{ "plain", run_plain },
-		{ "proc-address", run_through_proc_address },
-		{ "recreate", run_recreate },
-		{ "close-display", run_close_display },
-		{ "threads", run_threads },
-		{ "fork", run_fork },
-		{ "failed-swap", run_failed_swap },
+		void (*take)(void);
+	} steps[] = {
+		{ "window", new_window },
+		{ "modern-window", new_modern_window },
+		{ "pbuffer", new_pbuffer },
+		{ "bind", bind },
+		{ "switch", switch_window },
+		{ "release", release },
+		{ "release-thread", release_thread },
+		{ "end-surface", end_surface },
+		{ "end-context", end_context },
+		{ "end-display", close_display },
+		{ "connect", connect_display },
+		{ "clear", clear },
+		{ "swap", swap },
+		{ "frames", frames },
+		{ "plain", plain },
+		{ "triangle", triangle },
+		{ "compile", compile_list },
+		{ "compile-and-execute", compile_and_execute_list },
+		{ "call-list", call_list },
+		{ "instanced", draw_instanced },
+		{ "blit", blit },
+		{ "make-error", make_error },
+		{ "error", print_error },
+		{ "pixels", print_pixels },
+		{ "time", print_time },
+		{ "rest", rest },
+		{ "wait", wait_for_line },
+		{ "proc-address", use_proc_addresses },
+		{ "handles", use_handles },
+		{ "default", use_default },
+		{ "damage", use_damage },
+		{ "threads", threads },
+		{ "fork", fork_and_exit },
+		{ "fail-swap", fail_swap },
+		{ "fail-to-bind", fail_to_bind },
+		{ "vanish", vanish },
 	};
 
-	REQUIRE(argc == 3 && XInitThreads());
-	x_display = XOpenDisplay(NULL);
-	REQUIRE(x_display);
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
+		if (strcmp(steps[i].name, name) == 0)
+			return steps[i].take();
+	errx(EXIT_USAGE, "unknown step %s", name);
+}
+
+EXPORT int
+main(int argc, char **argv)
+{
+	REQUIRE(argc > 2 && XInitThreads());
+	setlinebuf(stdout);
 	use_egl = strcmp(argv[1], "egl") == 0;
-	if (use_egl) {
-		egl_display = eglGetDisplay(x_display);
-		REQUIRE(eglInitialize(egl_display, NULL, NULL));
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(scenarios); i++) {
-		if (strcmp(scenarios[i].name, argv[2]) == 0) {
-			scenarios[i].run();
-			return 0;
-		}
-	}
-	errx(2, "unknown scenario %s", argv[2]);
+	connect_display();
+	for (int i = 2; i < argc; i++)
+		take_step(argv[i]);
+	return 0;
 }
