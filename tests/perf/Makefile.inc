@@ -59,6 +59,23 @@ tests_perf_null_vulkan_la_CPPFLAGS = $(AM_CPPFLAGS) $(VULKAN_CFLAGS)
 tests_perf_null_vulkan_la_LDFLAGS = $(perf_module_ldflags)
 endif
 
+if WITH_WAYLAND
+perf_app_programs += tests/perf/wayland_frames
+tests_perf_wayland_frames_SOURCES = tests/perf/wayland_frames.c $(perf_turns)
+tests_perf_wayland_frames_LDADD = $(capture_libs) libjudder.la $(WAYLAND_LIBS)
+tests_perf_wayland_frames_LDFLAGS = $(helper_ldflags)
+
+perf_shell_xml = $(WAYLAND_PROTOCOLS_DIR)/stable/xdg-shell/xdg-shell.xml
+perf_shell_glue = tests/perf/xdg-shell-client.h tests/perf/xdg-shell-tables.h
+BUILT_SOURCES += $(perf_shell_glue)
+CLEANFILES += $(perf_shell_glue)
+
+tests/perf/xdg-shell-client.h: $(perf_shell_xml)
+	$(scan_protocol) client-header $(perf_shell_xml) $@
+tests/perf/xdg-shell-tables.h: $(perf_shell_xml)
+	$(scan_protocol) private-code $(perf_shell_xml) $@
+endif
+
 run_bench = JUDDER_BUILD_DIR=$(abs_top_builddir) PYTHONPATH=$(abs_top_srcdir)/tests python3 -B
 
 .PHONY: bench bench-apps bench-reports

@@ -5,7 +5,7 @@ import argparse
 from perf import own_code, real_apps
 
 PARTS = {"real": real_apps.main, "own": own_code.own_code, "mesa": own_code.mesa,
-         "idle": own_code.idle}
+         "wayland": own_code.wayland, "idle": own_code.idle}
 
 
 def main(names=()):

@@ -3,11 +3,12 @@
 import contextlib
 import json
 import pathlib
+import statistics
 import tempfile
 
-from harness.display import SOFTWARE_MESA
-from perf.contest import (LAUNCHES, PROGRAMS, Player, Recorder, added, library, play_round,
-                          under_judder)
+from harness.display import SOFTWARE_MESA, weston
+from perf.contest import (LAUNCHES, PROGRAMS, Estimate, Player, Recorder, added, library,
+                          play_round, under_judder)
 from perf.table import row
 
 US = 1000
@@ -34,12 +35,15 @@ def null_vulkan_driver():
         yield {"VK_ICD_FILENAMES": str(manifest), "NODEVICE_SELECT": "1"}
 
 
-def contest(command, env, n_frames, n_rounds, metrics, without_statistics=False):
+def check_attached(player):
+    """The shim is preloaded into a Vulkan app too, where it proves nothing."""
+    part = "vulkan" if "vulkan_frames" in player.name else "gl"
+    assert f"libjudder-{part}.so" in pathlib.Path(f"/proc/{player.pid}/maps").read_text(), (
+        f"judder is not in {player.name}")
+
+
+def contest(variants, n_frames, n_rounds, metrics):
     """Gives the launches. With no metrics to check for, no session runs."""
-    variants = {"bare": (command, env), "judder": (under_judder(command), env)}
-    if without_statistics:
-        variants["own"] = (under_judder(command),
-                           {**env, "LD_PRELOAD": str(library("null_statistics"))})
     launches = []
     with contextlib.ExitStack() as stack:
         recorder = Recorder(stack, "*" if metrics else None)
@@ -53,13 +57,22 @@ def contest(command, env, n_frames, n_rounds, metrics, without_statistics=False)
                     player.play(n_frames)
                 for _ in range(n_rounds):
                     play_round(players.values(), n_frames)
-                maps = pathlib.Path(f"/proc/{players['judder'].pid}/maps").read_text()
-                assert f"libjudder-{command[0].name.split('_')[0]}.so" in maps, "judder is absent"
+                if not metrics:
+                    check_attached(players["judder"])
             launches.append(players)
         if metrics:
             recorder.check([player for players in launches for name, player in players.items()
                             if name != "bare"], *metrics)
     return launches
+
+
+def pair(command, env):
+    return {"bare": (command, env), "judder": (under_judder(command), env)}
+
+
+def trio(command, env):
+    return {**pair(command, env),
+            "own": (under_judder(command), {**env, "LD_PRELOAD": str(library("null_statistics"))})}
 
 
 def own_code():
@@ -70,13 +83,13 @@ def own_code():
         for caches, more, n_rounds in ("warm", {}, 25), ("cold", {"BENCH_COLD": "1"}, 7):
             row(f"Own code, {caches}, us a frame", "judder", "", "", "target")
             for what, command, env, metric in cases:
-                launches = contest(command, {**env, **more}, FRAMES_A_TURN, n_rounds,
-                                   ["cpu_time", metric], without_statistics=True)
+                launches = contest(trio(command, {**env, **more}), FRAMES_A_TURN, n_rounds,
+                                   ["cpu_time", metric])
                 own = added(launches, "own", "timed")
                 row(f"  {what}", own.text(US), "", "", "<= 5", own.is_below(5 * US))
                 row("    kernel: thread statistics",
                     added(launches, "judder", "timed", to="own").text(US), "", "")
-    draws = added(contest(null_gl(MANY_DRAWS), {}, 2, 15, ["cpu_time"]), "judder", "timed")
+    draws = added(contest(pair(null_gl(MANY_DRAWS), {}), 2, 15, ["cpu_time"]), "judder", "timed")
     row("Each further drawing call, ns", (draws / MANY_DRAWS).text(1), "", "")
 
 
@@ -85,10 +98,22 @@ def mesa():
     for what, env, metric in [("GL, timer queries", {}, "gpu_time"),
                               ("GL, fences", FENCES, "submit_to_gpu_finish")]:
         real, null = (
-            added(contest([PROGRAMS / "gl_frames", driver, 1, "flush"], {**SOFTWARE_MESA, **env},
+            added(contest(pair([PROGRAMS / "gl_frames", driver, 1, "flush"],
+                               {**SOFTWARE_MESA, **env}),
                           FRAMES_A_TURN, 15, ["cpu_time", metric]), "judder", "timed")
             for driver in ["libEGL.so.1", library("null_gl")])
         row(f"  {what}", (real - null).text(US), "", "")
+
+
+def wayland():
+    program = PROGRAMS / "wayland_frames"
+    with weston() as (env, _):
+        launches = contest({"bare": ([program], env), "judder": ([program, "feed"], env),
+                            "calls": ([program, "calls"], env)}, 2, 5, ["display_latency"])
+    calls = Estimate([statistics.median(cost.timed for cost in players["calls"].costs)
+                      for players in launches])
+    row("Wayland feedback, us a frame", added(launches, "judder", "timed").text(US), "", "")
+    row("  of it in the feed's calls", calls.text(US), "", "")
 
 
 def idle():
@@ -99,7 +124,7 @@ def idle():
                 ("A drawing call", null_gl(MANY_DRAWS), {}, MANY_DRAWS, False),
                 ("A Vulkan present", null_vulkan("present"), vulkan, 1, True),
                 ("Acquire, submit and present", null_vulkan("frame"), vulkan, 1, False)]:
-            launches = contest(command, env, MANY_DRAWS // n_calls, 15, [])
+            launches = contest(pair(command, env), MANY_DRAWS // n_calls, 15, [])
             cost = added(launches, "judder", "timed") / n_calls
             row(f"  {what}", cost.text(1), "", "",
                 *(["< 100", cost.is_below(100)] if is_target else []))
