@@ -46,13 +46,17 @@ add_locked(struct drawable_id id, struct native_window window)
 }
 
 void
-drawable_add(struct drawable_id id, struct native_window window)
+drawable_add(struct drawable_id id, struct native_window window, uintptr_t egl_window)
 {
+	struct drawable *drawable;
+
 	if (!id.handle)
 		return;
 	drawable_end(id);
 	pthread_mutex_lock(&list_lock);
-	add_locked(id, window);
+	drawable = add_locked(id, window);
+	if (drawable)
+		drawable->egl_window = egl_window;
 	pthread_mutex_unlock(&list_lock);
 }
 
@@ -215,8 +219,10 @@ static bool
 is_on_window(const struct drawable *drawable, const void *data)
 {
 	const struct native_window *window = data;
+	uintptr_t own =
+		window->kind == WINDOW_WAYLAND ? drawable->egl_window : drawable->window.window;
 
-	return drawable->window.window == window->window &&
+	return own == window->window &&
 	       window_system(drawable->window.kind) == window_system(window->kind);
 }
 

@@ -20,6 +20,7 @@ struct drawable {
 	struct drawable *prev, *next;
 	struct drawable_id id;
 	struct native_window window;
+	uintptr_t egl_window;     /* as EGL was given it, which on Wayland is not the wl_surface */
 	atomic_uint n_references; /* the list's, its contexts' and those of swaps */
 	atomic_bool has_ended;
 	_Atomic(struct capture_surface *) surface;
@@ -37,7 +38,7 @@ drawable_is(const struct drawable *drawable, struct drawable_id id)
 }
 
 /* The app has just made it. Handle 0 is ignored. */
-void drawable_add(struct drawable_id id, struct native_window window);
+void drawable_add(struct drawable_id id, struct native_window window, uintptr_t egl_window);
 
 /* A reference, to a new one if need be. NULL for handle 0, or if memory is short. */
 struct drawable *drawable_get(struct drawable_id id);
@@ -58,7 +59,7 @@ void drawable_after_swap(struct drawable *drawable, struct capture_frame frame, 
  */
 void drawable_end(struct drawable_id id);
 void drawables_end_on_display(const void *display); /* EGL's, or the window system's */
-void drawables_end_on_window(enum window_kind kind, uintptr_t window);
+void drawables_end_on_window(enum window_kind kind, uintptr_t window); /* on Wayland, EGL's */
 
 /* `may_wait` is false where this thread may hold a lock of ours. */
 void drawables_abandon(bool may_wait);

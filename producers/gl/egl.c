@@ -52,7 +52,8 @@ WRAP(EGLBoolean, eglTerminate, (EGLDisplay dpy), (dpy))
 	{                                                                                          \
 		EGLSurface surface = real(dpy, config, window, attrib_list);                       \
 		if (surface)                                                                       \
-			drawable_add(id_of(dpy, surface), describe(dpy, window));                  \
+			drawable_add(id_of(dpy, surface), describe(dpy, window),                   \
+				     (uintptr_t)(window));                                         \
 		return surface;                                                                    \
 	}
 

@@ -26,18 +26,18 @@ WRAP(GLXWindow, glXCreateWindow,
 {
 	GLXWindow window = real(dpy, config, win, attribList);
 
-	drawable_add(id_of(dpy, window), (struct native_window){ WINDOW_GLX, dpy, win, window });
+	drawable_add(id_of(dpy, window), (struct native_window){ WINDOW_GLX, dpy, win, window }, 0);
 	return window;
 }
 
 /* Any drawable that we did not see made is taken for an X window. */
-#define WRAP_CREATE_OFFSCREEN(name, parameters, arguments)                      \
-	WRAP(GLXDrawable, name, parameters, arguments)                          \
-	{                                                                       \
-		GLXDrawable drawable = real arguments;                          \
-		drawable_add(id_of(dpy, drawable),                              \
-			     (struct native_window){ .kind = WINDOW_UNKNOWN }); \
-		return drawable;                                                \
+#define WRAP_CREATE_OFFSCREEN(name, parameters, arguments)                         \
+	WRAP(GLXDrawable, name, parameters, arguments)                             \
+	{                                                                          \
+		GLXDrawable drawable = real arguments;                             \
+		drawable_add(id_of(dpy, drawable),                                 \
+			     (struct native_window){ .kind = WINDOW_UNKNOWN }, 0); \
+		return drawable;                                                   \
 	}
 
 WRAP_CREATE_OFFSCREEN(glXCreatePbuffer, (Display * dpy, GLXFBConfig config, const int *attribList),

@@ -153,7 +153,8 @@ is_wayland_surface(const void *object)
 	return is_mapped(name, sizeof(wanted)) && strncmp(name, wanted, sizeof(wanted)) == 0;
 }
 
-uintptr_t
+/* 0 if it is not a wl_egl_window as we know them. */
+static uintptr_t
 wayland_surface_of(const void *egl_window)
 {
 	KEEP_ERRNO;

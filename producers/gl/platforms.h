@@ -13,6 +13,3 @@ struct native_window platform_window(EGLDisplay handle, uintptr_t window);
 
 /* The same for eglCreatePlatformWindowSurface, which takes an X window by its address. */
 struct native_window platform_window_at(EGLDisplay handle, const void *window);
-
-/* 0 if it is not a wl_egl_window as we know them. */
-uintptr_t wayland_surface_of(const void *egl_window);

@@ -2,7 +2,6 @@
 #include <X11/Xlib.h>
 
 #include "producers/gl/contexts.h"
-#include "producers/gl/platforms.h"
 
 struct gbm_device;
 struct gbm_surface;
@@ -36,7 +35,7 @@ WRAP(struct xcb_cookie, xcb_destroy_window, (struct xcb_connection_t * connectio
 
 WRAP(void, wl_egl_window_destroy, (struct wl_egl_window * window), (window))
 {
-	drawables_end_on_window(WINDOW_WAYLAND, wayland_surface_of(window));
+	drawables_end_on_window(WINDOW_WAYLAND, (uintptr_t)window);
 	real(window);
 }
 
