@@ -94,7 +94,8 @@ def test_libepoxy_on_wayland_with_any_teardown(sandbox, wayland, teardown):
 @pytest.mark.skipif(bool(SANITIZER_FLAGS), reason="ASan cannot start under MangoHud's dlsym")
 @pytest.mark.parametrize("app", ["gl_app", "gl_sdl"])
 def test_mangohud(sandbox, display, app):
-    env = {**display, **SDL_ON_X11, "MANGOHUD_CONFIG": "fps_only"}
+    env = {**display, **SDL_ON_X11, "MANGOHUD_CONFIG": "fps_only", "LD_DEBUG": "libs"}
     trace = gl.record(sandbox, env, installed("mangohud"), "--dlsym", built(app),
                       *["glx", "plain"] * (app == "gl_app"))
+    assert re.search(r"calling init: .*/libMangoHud_dlsym.so", trace.stderr)
     assert surfaces_of(trace) == [(app, RUN)]
