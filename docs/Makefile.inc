@@ -4,7 +4,7 @@ dist_doc_DATA = \
 	docs/architecture.md \
 	docs/compare.md \
 	docs/converting.md \
-	docs/gl.md \
+	docs/gl.md docs/gl-gpu-time.md docs/unmodified-apps.md \
 	docs/inputs.md \
 	docs/instrumenting.md \
 	docs/metrics.md \

@@ -181,7 +181,7 @@ surface_index_sources(const struct surface_index *index, const struct indexed_su
 	const struct timeline_event *event = surface->last_closed_frame;
 
 	if (!event || !index->keys.api)
-		return (struct frame_sources){ API_UNKNOWN };
+		return (struct frame_sources){ .api = API_UNKNOWN };
 	return frame_sources_from_ids(
 		timeline_string_arg(timeline, event, index->keys.api),
 		timeline_string_arg(timeline, event, index->keys.gpu_source),

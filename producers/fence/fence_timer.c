@@ -101,7 +101,8 @@ handle_fences(void *data)
 		timer->first = (timer->first + 1) % timer->capacity;
 		timer->count--;
 	}
-	timer->has_thread = timer->is_draining = timer->is_giving_up = false;
+	timer->has_thread = timer->is_draining = false;
+	timer->is_giving_up = false;
 	pthread_cond_signal(&timer->has_ended);
 	pthread_mutex_unlock(&timer->lock);
 	return NULL;
