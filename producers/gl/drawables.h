@@ -1,7 +1,7 @@
 /*
- * GLX drawables and EGL surfaces, each known by its display and its handle. One has a surface in
- * the trace from its first swap on, so those that never swap leave nothing. Any thread; errno is
- * kept.
+ * GLX drawables and EGL surfaces, each known by its display and its handle. A window has a
+ * surface in the trace from its first drawing call on, and any other from its first swap. Any
+ * thread; errno is kept.
  */
 #pragma once
 

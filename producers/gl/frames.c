@@ -49,6 +49,15 @@ open_frame(struct drawable *drawable)
 	return other;
 }
 
+/* Off-screen drawables seldom swap, so they have no frames until one has. */
+static NOINLINE struct capture_surface *
+surface_for_first_drawing(struct drawable *drawable)
+{
+	return drawable->window.kind != WINDOW_UNKNOWN && capture_is_on()
+		       ? drawable_surface(drawable)
+		       : NULL;
+}
+
 void
 before_drawing(void)
 {
@@ -56,7 +65,8 @@ before_drawing(void)
 	struct drawable *drawable = context_takes_calls(context) ? context->draw : NULL;
 	struct capture_frame frame;
 
-	if (!drawable || !(frame.surface = drawable->surface))
+	if (!drawable ||
+	    !(frame.surface = drawable->surface ?: surface_for_first_drawing(drawable)))
 		return;
 	frame.number = drawable->open_frame;
 	if (!frame.number && (!capture_is_on() || !(frame.number = open_frame(drawable))))

@@ -89,9 +89,11 @@ def test_swaps_with_damage(record):
     ("plain end-context clear release plain", [("gl_app", RUN + "c"), ("gl_app 2", RUN)]),
     ("window swap window swap clear switch clear swap switch swap",
      [("gl_app", "ss"), ("gl_app 2", "ss")]),
-    ("pbuffer clear window clear plain vanish", [("gl_app", RUN)]),
+    ("pbuffer clear plain vanish", [("gl_app", RUN)]),
+    ("window clear", [("gl_app", "c")]),
 ], ids=["exit", "_exit", "fork", "surface ends", "current surface ends", "display ends",
-        "current context ends", "two at once", "some never swap"])
+        "current context ends", "two at once", "a pbuffer never swaps",
+        "a first frame begins at its drawing"])
 def test_the_lives_of_surfaces(record, api, steps, surfaces):
     trace = record(api, steps)
     assert surfaces_of(trace) == surfaces

@@ -101,8 +101,8 @@ def test_does_nothing_in_a_shell(sandbox, daemon):
     assert not snapshot(sandbox).accounts
 
 
-def test_does_nothing_before_the_first_swap(sandbox, daemon, display):
-    assert not gl.record(sandbox, display, GL_APP, "egl", "window", "clear").accounts
+def test_does_nothing_before_the_first_drawing(sandbox, daemon, display):
+    assert not gl.record(sandbox, display, GL_APP, "egl", "window").accounts
 
 
 def test_what_does_not_exist_stays_missing(sandbox, daemon):
