@@ -1,6 +1,7 @@
 #include "cli/child_environment.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <stdbool.h>
 #include <string.h>
@@ -78,13 +79,26 @@ other_preloads(void)
 	return kept;
 }
 
+/* A sanitizer's runtime insists on being first. */
+static int
+length_of_sanitizer(const char *list)
+{
+	size_t gap = strspn(list, " :"), length = gap + strcspn(list + gap, " :");
+	const char *slash = memrchr(list, '/', length), *file = slash ? slash + 1 : list + gap;
+
+	return fnmatch("lib[atl]san*", file, 0) == 0 || fnmatch("libclang_rt.*", file, 0) == 0
+		       ? (int)length
+		       : 0;
+}
+
 static int
 preload_gl_shim(void)
 {
 	autofree char *shim = locate_library(GL_SHIM_FILE);
 	autofree char *others = other_preloads();
 	autofree char *list = NULL;
-	int r;
+	const char *rest;
+	int first, r;
 
 	if (!shim) {
 		log_warning(GL_SHIM_FILE " is not in " PKGLIBDIR ", so GL frames are not recorded: "
@@ -94,10 +108,15 @@ preload_gl_shim(void)
 	r = make_preloadable(&shim);
 	if (r < 0)
 		return r;
-	/* Last, because a sanitizer's runtime insists on being first. */
-	if (!others || (others[0] && asprintf(&list, "%s:%s", others, shim) < 0))
+	if (!others)
 		return -ENOMEM;
-	return setenv(PRELOAD_VARIABLE, list ? list : shim, 1) < 0 ? -errno : 0;
+	/* Before the others, because some, such as MangoHud, pass calls straight to the driver. */
+	first = length_of_sanitizer(others);
+	rest = others + first + strspn(others + first, " :");
+	if (asprintf(&list, "%.*s%s%s%s%s", first, others, first ? ":" : "", shim,
+		     rest[0] ? ":" : "", rest) < 0)
+		return -ENOMEM;
+	return setenv(PRELOAD_VARIABLE, list, 1) < 0 ? -errno : 0;
 }
 #else
 static int

@@ -256,7 +256,7 @@ says what was moved. Events that overlapping snapshots share are written once.
 # HOW COMMAND RUNS
 
 *record* and *run* set *JUDDER_RUNTIME_DIR* for _COMMAND_, and add the GL shim
-to the end of *LD_PRELOAD*. It keeps judder's terminal, process group,
+to *LD_PRELOAD*, before all but a sanitizer. It keeps judder's terminal, process group,
 descriptors and signal settings.
 
 SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1 and SIGUSR2 are forwarded to it, except

@@ -65,7 +65,8 @@ def test_it_inherits_what_judder_did_and_no_more(sandbox, verb, command, prepare
 def test_the_shim_is_added_to_what_is_preloaded(sandbox, verb):
     env = cli.environment(sandbox, **preload("libm.so.6"))
     result = cli.run(sandbox, verb, "--", "printenv", "LD_PRELOAD", env=env)
-    assert result.stdout == f"{env['LD_PRELOAD']}:{cli.GL_SHIM.resolve()}\n"
+    sanitizer = preload()["LD_PRELOAD"].split()
+    assert result.stdout.strip().split(":") == [*sanitizer, str(cli.GL_SHIM.resolve()), "libm.so.6"]
 
 
 @cli.needs_shim

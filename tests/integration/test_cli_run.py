@@ -167,7 +167,8 @@ def test_nested_runs_load_one_shim(sandbox):
     inner = cli.copy_programs(sandbox.directory / "other")
     env = cli.environment(sandbox, **preload("libm.so.6"))
     result = cli.run(sandbox, "run", inner, "run", "printenv", "LD_PRELOAD", env=env)
-    assert result.stdout == f"{env['LD_PRELOAD']}:{inner.parent}/.libs/libjudder-gl.so\n"
+    assert result.stdout.strip().split(":") == [
+        *preload()["LD_PRELOAD"].split(), f"{inner.parent}/.libs/libjudder-gl.so", "libm.so.6"]
 
 
 @cli.needs_shim

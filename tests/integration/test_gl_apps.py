@@ -11,7 +11,7 @@ import pytest
 from harness import gl
 from harness.display import preload
 from harness.gl import LAYER, SHIM, SWAPS, frames_of, surfaces_of
-from harness.programs import BUILD, SANITIZER_FLAGS, TIMEOUT
+from harness.programs import BUILD, JUDDER, SANITIZER_FLAGS, TIMEOUT
 
 pytestmark = [gl.needs_shim, pytest.mark.usefixtures("daemon")]
 
@@ -93,9 +93,11 @@ def test_libepoxy_on_wayland_with_any_teardown(sandbox, wayland, teardown):
 
 @pytest.mark.skipif(bool(SANITIZER_FLAGS), reason="ASan cannot start under MangoHud's dlsym")
 @pytest.mark.parametrize("app", ["gl_app", "gl_sdl"])
-def test_mangohud(sandbox, display, app):
+@pytest.mark.parametrize("is_outside", [False, True], ids=["inside judder", "around judder"])
+def test_mangohud(sandbox, display, app, is_outside):
     env = {**display, **SDL_ON_X11, "MANGOHUD_CONFIG": "fps_only", "LD_DEBUG": "libs"}
-    trace = gl.record(sandbox, env, installed("mangohud"), "--dlsym", built(app),
-                      *["glx", "plain"] * (app == "gl_app"))
+    hud, run = [installed("mangohud"), "--dlsym"], [JUDDER, "run", "--"]
+    trace = gl.record(sandbox, env, *(hud + run if is_outside else run + hud), built(app),
+                      *["glx", "plain"] * (app == "gl_app"), libraries=())
     assert re.search(r"calling init: .*/libMangoHud_dlsym.so", trace.stderr)
     assert surfaces_of(trace) == [(app, RUN)]
