@@ -159,6 +159,12 @@ capture_surface_set_display_source(struct capture_surface *surface, enum display
 	pthread_mutex_unlock(&lock);
 }
 
+enum display_source
+capture_surface_display_source(const struct capture_surface *surface)
+{
+	return surface ? surface->display : DISPLAY_SOURCE_NONE;
+}
+
 void
 capture_surface_set_output(struct capture_surface *surface, const char *output)
 {

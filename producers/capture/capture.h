@@ -53,6 +53,7 @@ void capture_surface_close(struct capture_surface *surface);
 void capture_surface_set_gpu_source(struct capture_surface *surface, enum gpu_source source);
 void capture_surface_set_display_source(struct capture_surface *surface,
 					enum display_source source);
+enum display_source capture_surface_display_source(const struct capture_surface *surface);
 
 /* A connector's name, such as "DSI-1". It holds from the next frame. */
 void capture_surface_set_output(struct capture_surface *surface, const char *output);
