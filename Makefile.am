@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir) -I$(top_builddir) \
 	-I$(top_builddir)/include \
 	$(PROTOBUF_C_CFLAGS) $(LIBEVENT_CFLAGS) $(INIH_CFLAGS) $(YAJL_CFLAGS) $(ZLIB_CFLAGS) \
-	$(SYSTEMD_CFLAGS) $(LIBDRM_CFLAGS) $(CMOCKA_CFLAGS) \
+	$(SYSTEMD_CFLAGS) $(LIBDRM_CFLAGS) $(VULKAN_CFLAGS) $(CMOCKA_CFLAGS) \
 	$(WAYLAND_CFLAGS) $(XCB_CFLAGS) $(KMS_CFLAGS) \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' \
 	-DDATADIR='"$(datadir)"'

@@ -1,13 +1,32 @@
 if WITH_VULKAN
-pkglib_LTLIBRARIES += libjudder-vulkan.la
-libjudder_vulkan_la_SOURCES = \
+noinst_LTLIBRARIES += libvulkan-layer.la
+libvulkan_layer_la_SOURCES = \
 	producers/vulkan/chain.c producers/vulkan/chain.h \
+	producers/vulkan/command_buffers.c producers/vulkan/command_buffers.h \
 	producers/vulkan/device.c producers/vulkan/device.h \
+	producers/vulkan/device_request.c producers/vulkan/device_request.h \
+	producers/vulkan/display_time.c producers/vulkan/display_time.h \
+	producers/vulkan/display_timing.c producers/vulkan/display_timing.h \
+	producers/vulkan/frames.c producers/vulkan/frames.h \
+	producers/vulkan/gpu_clock.c producers/vulkan/gpu_clock.h \
+	producers/vulkan/gpu_timer.c producers/vulkan/gpu_timer.h \
 	producers/vulkan/instance.c producers/vulkan/instance.h \
+	producers/vulkan/labels.c producers/vulkan/labels.h \
 	producers/vulkan/layer.c producers/vulkan/layer.h \
-	producers/vulkan/registry.c producers/vulkan/registry.h
-libjudder_vulkan_la_CPPFLAGS = $(AM_CPPFLAGS) $(VULKAN_CFLAGS)
-libjudder_vulkan_la_LIBADD = $(capture_libs) libjudder.la
+	producers/vulkan/passes.c producers/vulkan/passes.h \
+	producers/vulkan/present_log.h \
+	producers/vulkan/present_waiter.c producers/vulkan/present_waiter.h \
+	producers/vulkan/queue.c producers/vulkan/queue.h \
+	producers/vulkan/registry.c producers/vulkan/registry.h \
+	producers/vulkan/render_passes.c \
+	producers/vulkan/slots.c producers/vulkan/slots.h \
+	producers/vulkan/submit.c \
+	producers/vulkan/swapchain.c producers/vulkan/swapchain.h \
+	producers/vulkan/window.c producers/vulkan/window.h
+
+pkglib_LTLIBRARIES += libjudder-vulkan.la
+libjudder_vulkan_la_SOURCES =
+libjudder_vulkan_la_LIBADD = libvulkan-layer.la $(capture_libs) libjudder.la
 # nodelete: the loader unloads a layer with its instance, and the exit and fork handlers stay.
 libjudder_vulkan_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-z,nodelete \
 	-Wl,-Bsymbolic-functions -Wl,-rpath,'$$ORIGIN/..'

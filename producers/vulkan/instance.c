@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "producers/vulkan/chain.h"
 #include "producers/vulkan/registry.h"
+#include "producers/vulkan/window.h"
 
 #define PROPERTIES_2 VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME
 
@@ -65,6 +66,12 @@ load_calls(struct instance *instance, const VkInstanceCreateInfo *info)
 		LOAD(GetPhysicalDeviceProperties2, "KHR");
 	}
 #undef LOAD
+	instance->vk.GetTimeDomainsEXT =
+		(PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT)instance->get_proc_addr(
+			instance->handle, "vkGetPhysicalDeviceCalibrateableTimeDomainsEXT");
+	instance->vk.GetTimeDomainsKHR =
+		(PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT)instance->get_proc_addr(
+			instance->handle, "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR");
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL
@@ -114,6 +121,7 @@ destroy_instance(VkInstance handle, const VkAllocationCallbacks *allocator)
 	if (!instance)
 		return;
 	registry_release(instance->entry);
+	windows_free(instance);
 	instance->vk.DestroyInstance(handle, allocator);
 }
 

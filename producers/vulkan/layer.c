@@ -17,6 +17,31 @@ find_hook(const struct hook *hooks, const char *name)
 	return NULL;
 }
 
+/* A device pays nothing for the calls that cannot matter to it. */
+static PFN_vkVoidFunction
+find_device_hook(const char *name, bool can_present, bool has_labels)
+{
+	const struct {
+		const struct hook *hooks;
+		bool is_needed;
+	} tables[] = {
+		{ device_hooks, true },
+		{ frame_hooks, can_present },
+		{ gpu_timer_hooks, can_present },
+		{ queue_hooks, can_present },
+		{ submit_hooks, can_present },
+		{ swapchain_hooks, can_present },
+		{ command_buffer_hooks, has_labels },
+		{ label_hooks, has_labels },
+		{ render_pass_hooks, has_labels },
+	};
+	PFN_vkVoidFunction found = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables) && !found; i++)
+		found = tables[i].is_needed ? find_hook(tables[i].hooks, name) : NULL;
+	return found;
+}
+
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL
 get_device_proc_addr(VkDevice handle, const char *name)
 {
@@ -26,7 +51,9 @@ get_device_proc_addr(VkDevice handle, const char *name)
 	if (strcmp(name, "vkGetDeviceProcAddr") == 0)
 		return (PFN_vkVoidFunction)get_device_proc_addr;
 	next = device->get_proc_addr(handle, name);
-	return next ? find_hook(device_hooks, name) ?: next : NULL;
+	if (!next || device_extras_hide(&device->extras, name))
+		return NULL;
+	return find_device_hook(name, device->can_present, device->has_labels) ?: next;
 }
 
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL
@@ -48,7 +75,11 @@ get_instance_proc_addr(VkInstance handle, const char *name)
 	next = instance->get_proc_addr(handle, name);
 	if (!next)
 		return NULL;
-	return find_hook(instance_hooks, name) ?: find_hook(device_hooks, name) ?: next;
+	ours = find_hook(instance_hooks, name) ?: find_hook(window_hooks, name);
+	/* Some loaders ask here for the device calls of an instance's extension, such as labels. */
+	if (!ours && strstr(name, "DebugUtilsLabel"))
+		ours = find_hook(label_hooks, name);
+	return ours ?: next;
 }
 
 EXPORT VKAPI_ATTR VkResult VKAPI_CALL

@@ -14,5 +14,8 @@ struct hook {
 /* clang-format on */
 
 /* Each of these ends with an entry that has no name. */
-extern const struct hook instance_hooks[];
+extern const struct hook instance_hooks[], window_hooks[];
 extern const struct hook device_hooks[];
+extern const struct hook frame_hooks[], gpu_timer_hooks[], queue_hooks[], submit_hooks[],
+	swapchain_hooks[];
+extern const struct hook command_buffer_hooks[], label_hooks[], render_pass_hooks[];
