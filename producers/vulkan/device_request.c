@@ -59,6 +59,28 @@ add_calibration(struct device_request *request, const struct offer *offer, const
 	}
 }
 
+/* Khronos's layer takes a wait beside the app's calls for a race, though the extension allows it.
+ */
+static bool
+is_validated(const struct offer *offer)
+{
+	PFN_vkGetPhysicalDeviceToolPropertiesEXT get_tools =
+		offer->instance->vk.GetPhysicalDeviceToolPropertiesEXT;
+	VkPhysicalDeviceToolProperties tools[8];
+	uint32_t count = ARRAY_SIZE(tools);
+
+	for (uint32_t i = 0; i < count; i++)
+		tools[i] = (VkPhysicalDeviceToolProperties){
+			.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TOOL_PROPERTIES,
+		};
+	if (!get_tools || get_tools(offer->physical, &count, tools) < 0)
+		return false;
+	for (uint32_t i = 0; i < MIN(count, ARRAY_SIZE(tools)); i++)
+		if (tools[i].purposes & VK_TOOL_PURPOSE_VALIDATION_BIT)
+			return true;
+	return false;
+}
+
 static bool
 supports_present_wait(struct device_request *request, const struct offer *offer)
 {
@@ -67,7 +89,7 @@ supports_present_wait(struct device_request *request, const struct offer *offer)
 					       .pNext = &request->id_feature };
 
 	if (!is_offered(offer, VK_KHR_PRESENT_ID_EXTENSION_NAME) ||
-	    !is_offered(offer, VK_KHR_PRESENT_WAIT_EXTENSION_NAME))
+	    !is_offered(offer, VK_KHR_PRESENT_WAIT_EXTENSION_NAME) || is_validated(offer))
 		return false;
 	request->id_feature.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PRESENT_ID_FEATURES_KHR;
 	request->id_feature.pNext = &request->wait_feature;

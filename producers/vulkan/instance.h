@@ -17,11 +17,13 @@ struct wl_surface;
 #include <vulkan/vulkan_xcb.h>
 #include <vulkan/vulkan_xlib.h>
 
-#define INSTANCE_CALLS(X)                                                                      \
-	X(CreateWaylandSurfaceKHR)                                                             \
-	X(CreateXcbSurfaceKHR) X(CreateXlibSurfaceKHR) X(DestroyInstance) X(DestroySurfaceKHR) \
-		X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceMemoryProperties)     \
-			X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceQueueFamilyProperties)
+#define INSTANCE_CALLS(X)                                                                        \
+	X(CreateWaylandSurfaceKHR)                                                               \
+	X(CreateXcbSurfaceKHR)                                                                   \
+	X(CreateXlibSurfaceKHR) X(DestroyInstance) X(DestroySurfaceKHR)                          \
+		X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceMemoryProperties)       \
+			X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceQueueFamilyProperties) \
+				X(GetPhysicalDeviceToolPropertiesEXT)
 
 struct instance {
 	VkInstance handle;
