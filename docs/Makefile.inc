@@ -12,7 +12,8 @@ dist_doc_DATA = \
 	docs/performance.md \
 	docs/report-formats.md \
 	docs/sources.md \
-	docs/trace-format.md
+	docs/trace-format.md \
+	docs/vulkan.md
 
 if WITH_MAN
 nodist_man_MANS = $(man_sources:.scd=)
