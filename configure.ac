@@ -85,6 +85,9 @@ PKG_CHECK_MODULES([SDL], [sdl2], [have_sdl=yes], [have_sdl=no])
 AM_CONDITIONAL([HAVE_SDL], [test "$have_sdl" = yes])
 PKG_CHECK_MODULES([EPOXY], [epoxy wayland-client wayland-egl], [have_epoxy=yes], [have_epoxy=no])
 AM_CONDITIONAL([HAVE_EPOXY], [test "$have_epoxy" = yes])
+AC_PATH_PROG([GLSLANG], [glslangValidator])
+PKG_CHECK_MODULES([VULKAN_APP], [vulkan xcb], [have_vulkan_app=$GLSLANG], [have_vulkan_app=])
+AM_CONDITIONAL([HAVE_VULKAN_APP], [test -n "$have_vulkan_app"])
 AC_PATH_PROGS([PYTEST], [pytest-3 pytest])
 
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wpointer-arith -Wwrite-strings"

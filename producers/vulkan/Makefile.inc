@@ -46,6 +46,38 @@ producers/vulkan/judder.json: $(vulkan_manifest_in) Makefile
 	@$(MKDIR_P) $(@D)
 	$(AM_V_GEN)way=$$(realpath -ms --relative-to='$(vulkan_layerdir)' '$(pkglibdir)') && \
 		$(SED) "s|@LIBRARY_DIR[@]|$$way|" $(vulkan_manifest_in) >$@
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_vulkan
+TESTS += tests/unit/test_vulkan
+tests_unit_test_vulkan_LDADD = $(libjudder_vulkan_la_LIBADD) $(CMOCKA_LIBS)
+tests_unit_test_vulkan_LDFLAGS = $(helper_ldflags)
+endif
+
+check_LTLIBRARIES += tests/vulkan_stand_in.la
+tests_vulkan_stand_in_la_SOURCES = \
+	tests/integration/programs/vulkan_stand_in.c tests/integration/programs/vulkan_stand_in.h \
+	tests/integration/programs/vulkan_stand_in_display.c producers/vulkan/chain.c
+tests_vulkan_stand_in_la_LIBADD = libbase.la
+tests_vulkan_stand_in_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -rpath /nowhere
+
+if HAVE_VULKAN_APP
+check_PROGRAMS += tests/vulkan_app
+tests_vulkan_app_SOURCES = \
+	tests/integration/programs/vulkan_app.c \
+	tests/integration/programs/vulkan_frame.c tests/integration/programs/vulkan_frame.h \
+	tests/integration/programs/vulkan_rig.c tests/integration/programs/vulkan_rig.h \
+	tests/integration/programs/vulkan_window.c
+tests_vulkan_app_LDADD = $(VULKAN_APP_LIBS)
+
+vulkan_shaders = tests/vulkan_load.frag.inc tests/vulkan_triangle.vert.inc
+BUILT_SOURCES += $(vulkan_shaders)
+CLEANFILES += $(vulkan_shaders)
+
+$(vulkan_shaders): tests/%.inc: tests/integration/programs/%
+	@$(MKDIR_P) $(@D)
+	$(AM_V_GEN)$(GLSLANG) --quiet -V -x -o $@ $<
+endif
 endif
 
 EXTRA_DIST += producers/vulkan/judder.json.in

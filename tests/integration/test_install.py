@@ -8,6 +8,7 @@ runs, tests the real prefix instead.
 import os
 import pathlib
 import pwd
+import re
 import shutil
 import subprocess
 import tempfile
@@ -18,6 +19,7 @@ import pytest
 from harness.display import preload
 from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
 from harness.traces import Trace
+from harness.vulkan import lavapipe, needs_layer
 
 DIRECTORIES = ["bindir", "libdir", "pkglibdir", "pkgconfigdir", "sysconfdir"]
 
@@ -71,6 +73,16 @@ def test_records_glxgears(sandbox, installed, shim, as_user, display):
             "glxgears", env={**display, **preload()})
     trace = Trace(sandbox.directory / "gears.pftrace")
     assert len(trace.slices.where(category="frame", track="glxgears")) > 1
+
+
+@needs_layer
+def test_records_vkcube(sandbox, installed, as_user, display):
+    result = as_user(installed.bindir / "judder", "record", "-o", "cube.pftrace", "--", "vkcube",
+                     "--c", "3", env={**display, **lavapipe(), "VK_LOADER_DEBUG": "layer"})
+    assert len(Trace(sandbox.directory / "cube.pftrace").slices.where(category="frame")) == 3
+    loaded = re.findall(r"Library: +(.*libjudder-vulkan.so)", result.stderr)
+    assert {pathlib.Path(path).resolve().parent for path in loaded} == {
+        installed.pkglibdir.resolve()}
 
 
 def test_loads_the_installed_libraries(installed, shim, as_user):

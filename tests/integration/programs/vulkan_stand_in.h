@@ -1,0 +1,43 @@
+#pragma once
+
+#include <err.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "producers/vulkan/layer.h"
+
+#define NEXT_INSTANCE_CALLS(X)                \
+	X(EnumerateDeviceExtensionProperties) \
+	X(GetPhysicalDeviceFeatures2)         \
+	X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceQueueFamilyProperties)
+
+#define NEXT_DEVICE_CALLS(X)                                                              \
+	X(AcquireNextImageKHR)                                                            \
+	X(CmdCopyQueryPoolResults)                                                        \
+	X(CreateBuffer) X(CreateCommandPool) X(CreateFence) X(CreateQueryPool)            \
+		X(CreateSwapchainKHR) X(DestroyDevice) X(DestroySwapchainKHR)             \
+			X(GetCalibratedTimestampsEXT) X(GetQueryPoolResults) X(MapMemory) \
+				X(QueuePresentKHR) X(QueueSubmit) X(QueueWaitIdle)
+
+extern struct next_calls {
+#define X(name) PFN_vk##name name;
+	NEXT_INSTANCE_CALLS(X)
+	NEXT_DEVICE_CALLS(X)
+#undef X
+} next;
+
+extern const struct hook display_hooks[];
+
+bool stands_in_for(const char *word);
+
+void display_open(const VkDeviceCreateInfo *info);
+bool display_offers(const char *call);
+
+static inline void
+require(bool holds, const char *otherwise)
+{
+	if (holds)
+		return;
+	warnx("the stand-in got %s", otherwise);
+	abort();
+}
