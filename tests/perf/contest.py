@@ -19,6 +19,7 @@ from perf.tracers import Judder, cpu_ns
 PROGRAMS = BUILD / "tests/perf"
 LAUNCHES = 6
 STUDENT_T = 2.571  # 95%, for that many
+FRAMES_UNMEASURED = 4  # an app's first and last
 
 # In ns a frame. The first is wall time, and the others are CPU time.
 Cost = collections.namedtuple("Cost", "timed app server")
@@ -103,10 +104,12 @@ class Recorder:
         report = json.loads(self.sandbox.judder("report", "--json", "check.pftrace").stdout)
         found = {surface["pid"]: surface["metrics"] for surface in report["surfaces"]}
         for player in players:
+            assert player.pid in found, f"judder has no frames of {player.name}"
+            n_frames = max(player.n_frames, found[player.pid]["frames_drawn"]["max"])
             for name in metrics:
-                count = found.get(player.pid, {}).get(name, {}).get("count", 0)
-                assert count >= 0.98 * player.n_frames, (
-                    f"judder has {name} for {count} of {player.n_frames} frames of {player.name}")
+                count = found[player.pid].get(name, {}).get("count", 0)
+                assert n_frames - count <= FRAMES_UNMEASURED + n_frames / 100, (
+                    f"judder has {name} for {count} of {n_frames} frames of {player.name}")
 
 
 class Player:

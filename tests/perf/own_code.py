@@ -80,10 +80,12 @@ def own_code():
         cases = [("GL with timer queries", null_gl(1), {}, "gpu_time"),
                  ("GL with fences", null_gl(1), FENCES, "submit_to_gpu_finish"),
                  ("Vulkan", null_vulkan("frame"), vulkan, "gpu_time")]
-        for caches, more, n_rounds in ("warm", {}, 25), ("cold", {"BENCH_COLD": "1"}, 7):
+        # Cold frames are long, and so are few in a turn, or most turns would be preempted.
+        for caches, more, n_frames in [("warm", {}, FRAMES_A_TURN),
+                                       ("cold", {"BENCH_COLD": "1"}, 8)]:
             row(f"Own code, {caches}, us a frame", "judder", "", "", "target")
             for what, command, env, metric in cases:
-                launches = contest(trio(command, {**env, **more}), FRAMES_A_TURN, n_rounds,
+                launches = contest(trio(command, {**env, **more}), n_frames, 25,
                                    ["cpu_time", metric])
                 own = added(launches, "own", "timed")
                 row(f"  {what}", own.text(US), "", "", "<= 5", own.is_below(5 * US))

@@ -113,8 +113,8 @@ def print_rows(series):
 
     def compare(what, ours, theirs, is_target=False):
         saved = theirs - ours
-        row(what, ours.text(US), theirs.text(US), f"{saved.text(US)} less",
-            *(["> 0 less", (saved / -1).is_below(0)] if is_target else []))
+        row(what, ours.text(US), theirs.text(US), f"judder saves {saved.text(US)}",
+            *(["saves > 0", (saved / -1).is_below(0)] if is_target else []))
 
     bare = [cost.timed for players in series.launches for cost in players["bare"].costs]
     daemon = Estimate(series.daemon_ns)
