@@ -5,6 +5,7 @@ dist_doc_DATA = \
 	docs/compare.md \
 	docs/converting.md \
 	docs/gl.md docs/gl-gpu-time.md docs/unmodified-apps.md \
+	docs/display-time.md \
 	docs/inputs.md \
 	docs/instrumenting.md \
 	docs/metrics.md \

@@ -1,5 +1,14 @@
 """What a trace says became of an app's frames."""
 
+import pytest
+
+from harness.gpu_tree import built_with
+
+
+def needs(*parts):
+    missing = [part for part in parts if not built_with(f"WITH_{part.upper()}")]
+    return pytest.mark.skipif(bool(missing), reason=f"configured without {', '.join(missing)}")
+
 
 def fates(trace, name, **wanted):
     """The instants called `name`, such as "presented", by their frame's number."""

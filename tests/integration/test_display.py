@@ -9,8 +9,7 @@ import subprocess
 import pytest
 
 from harness.display import preload, weston
-from harness.gpu_tree import built_with
-from harness.presented import fates, monotonic, submitted
+from harness.presented import fates, monotonic, needs, submitted
 from harness.programs import BUILD, TIMEOUT, wait_until
 from harness.scene import report_of, totals
 from harness.traces import Trace
@@ -20,11 +19,6 @@ OML_DRIVER = BUILD / "tests/.libs/oml_driver.so"
 OML_REFRESH_NS = 10_000_000
 # From the CPU's counter to the trace's clock, and back.
 CLOCK_ERROR_NS = 20_000
-
-
-def needs(*parts):
-    missing = [part for part in parts if not built_with(f"WITH_{part.upper()}")]
-    return pytest.mark.skipif(bool(missing), reason=f"configured without {', '.join(missing)}")
 
 
 def trace_when(sandbox, condition, what):

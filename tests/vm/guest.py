@@ -2,7 +2,7 @@
 guest.py SCENARIO...
 
 Runs inside the VM, as root. Each scenario starts with no DRM driver loaded, and leaves
-SCENARIO.json and perhaps SCENARIO.pftrace in the current directory, for test_vblank.py to judge.
+SCENARIO.json and perhaps SCENARIO.pftrace in the current directory, for the tests to judge.
 """
 
 import contextlib
@@ -19,7 +19,8 @@ import tempfile
 import time
 import traceback
 
-from harness.programs import JUDDERD, SANITIZER_FLAGS, TIMEOUT, Sandbox, wait_until
+from harness.gpu_tree import built_with
+from harness.programs import BUILD, JUDDER, JUDDERD, SANITIZER_FLAGS, TIMEOUT, Sandbox, wait_until
 
 NOBODY = 65534
 VIDEO = grp.getgrnam("video").gr_gid
@@ -28,6 +29,20 @@ DEBUGFS = pathlib.Path("/sys/kernel/debug")
 # kmscube ends when its input does.
 OPEN_INPUT = os.pipe()[0]
 KMSCUBE = ["kmscube", "--vmode=640x480"]
+WESTON = ["weston", "--backend=drm-backend.so", "--tty=1", "--continue-without-input",
+          "--log=/dev/null"]
+# Without a seat, the kiosk shell gives no frame callbacks. The desktop's own client is slow.
+WESTON_INI = """[output]
+name=Virtual-1
+mode=640x480
+[shell]
+startup-animation=none
+client={idle}
+[input-method]
+path=
+"""
+# The apps were not built with ASan, so the runtime comes in late, with the shim.
+APP_ENV = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"} if SANITIZER_FLAGS else {}
 
 
 def now():
@@ -147,8 +162,7 @@ def before_kmscube(guest):
 
 
 def before_weston(guest):
-    start_before(guest, "weston", "--backend=drm-backend.so", "--use-pixman", "--tty=1",
-                 "--continue-without-input", "--shell=kiosk-shell.so", "--log=/dev/null")
+    start_before(guest, *WESTON, "--use-pixman", "--shell=kiosk-shell.so")
 
 
 def text_console(guest):
@@ -169,11 +183,9 @@ def text_console(guest):
 
 def record_kmscube(guest, **user):
     guest.load("vkms")
-    # kmscube was not built with ASan, so the runtime comes in late, with the shim.
-    env = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"} if SANITIZER_FLAGS else {}
     # Each frame waits for a vblank, so this outlasts the second that finding the output may take.
     guest.judder("record", "-o", guest.trace, "--", *KMSCUBE, "--count=120", stdin=OPEN_INPUT,
-                 env={"XDG_RUNTIME_DIR": str(guest.directory), **env}, **user)
+                 env={"XDG_RUNTIME_DIR": str(guest.directory), **APP_ENV}, **user)
 
 
 def record_as_root(guest):
@@ -183,6 +195,52 @@ def record_as_root(guest):
 def record_in_group_video(guest):
     os.chown(guest.directory, NOBODY, NOBODY)
     record_kmscube(guest, **as_nobody(VIDEO))
+
+
+def start_with_vsyncs(guest):
+    guest.load("vkms")
+    guest.set_mode("640x480")
+    guest.start_daemon()
+    guest.await_vsyncs(1)
+
+
+def each_way_to_flip(guest):
+    if (BUILD / "tests/kms_app").exists():
+        start_with_vsyncs(guest)
+        guest.seen["told"] = guest.judder("run", "--", BUILD / "tests/kms_app", env=APP_ENV).stdout
+        guest.snapshot()
+
+
+def run_weston_clients(guest, env):
+    log = guest.directory / "protocol"
+    with log.open("w") as stderr:
+        app = guest.spawn(JUDDER, "run", "--", "weston-simple-egl", stderr=stderr,
+                          env={**env, "WAYLAND_DEBUG": "client"})
+    wait_until(lambda: log.read_text().count(".commit()") > 40, "frames", timeout=3 * TIMEOUT)
+    app.terminate()
+    app.wait(TIMEOUT)
+    if built_with("WITH_VULKAN"):
+        guest.judder("run", "--", "vkcube-wayland", "--c", "20", "--width", "64", "--height", "64",
+                     env=env)
+
+
+def weston_with_clients(guest):
+    """weston draws with GL, and so is an app that drives KMS."""
+    start_with_vsyncs(guest)
+    idle, config = guest.directory / "idle", guest.directory / "weston.ini"
+    idle.write_text("#!/bin/sh\nexec sleep infinity\n")
+    idle.chmod(0o755)
+    config.write_text(WESTON_INI.format(idle=idle))
+    env = {**APP_ENV, "XDG_RUNTIME_DIR": str(guest.directory)}
+    weston = guest.spawn(JUDDER, "run", "--", *WESTON, f"--config={config}", "--socket=test",
+                         env=env)
+    try:
+        wait_until((guest.directory / "test").exists, "weston's socket")
+        run_weston_clients(guest, {**env, "WAYLAND_DISPLAY": "test"})
+        guest.snapshot()
+    finally:
+        weston.terminate()
+        weston.wait(TIMEOUT)
 
 
 def outside_group_video(guest):

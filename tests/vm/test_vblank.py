@@ -1,69 +1,20 @@
-"""The vblank source on a real kernel's vkms. One boot runs the scenarios of guest.py."""
+"""The vblank source on a real kernel's vkms."""
 
 import itertools
-import json
-import os
-import platform
-import shutil
-import subprocess
-import sys
-import types
 
 import pytest
 
 from harness.gpu_tree import built_with
-from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
+from harness.presented import fates, submitted
 from harness.scene import report_of, values
 from harness.traces import Trace, judge
 
 pytestmark = pytest.mark.vm
 
-PROGRAMS = ["qemu-system-x86_64", "busybox", "cpio", "depmod", "xz", "apt-get", "kmscube",
-            "modetest", "weston"]
-# weston is last, as killing it leaves the terminal in graphics mode.
-SCENARIOS = ["display_life", "before_kmscube", "record_as_root", "record_in_group_video",
-             "outside_group_video", "suspended_gpu", "card_without_vblank", "text_console",
-             "before_weston"]
-
 # Total width x total height / pixel clock, from VESA's timings.
 PERIOD_640X480 = 800 * 525 / 25.175e6 * 1e9
 PERIOD_800X600 = 1056 * 628 / 40e6 * 1e9
 PERIOD_1024X768 = 1344 * 806 / 65e6 * 1e9
-
-
-def reason_to_skip():
-    missing = [name for name in PROGRAMS if not shutil.which(name, path=os.environ["PATH"] +
-                                                             ":/usr/sbin:/sbin")]
-    if os.environ.get("JUDDER_SKIP_VM") == "1":
-        return "JUDDER_SKIP_VM is 1"
-    if not built_with("WITH_VBLANK"):
-        return "built without the vblank source"
-    if platform.machine() != "x86_64":
-        return "the VM runs this machine's programs on an x86-64 kernel"
-    return missing and f"the VM needs {', '.join(missing)}: run ./bootstrap check"
-
-
-@pytest.fixture(scope="module")
-def scenario(tmp_path_factory):
-    """Gives what a scenario saw, by its name."""
-    if reason := reason_to_skip():
-        pytest.skip(reason)
-    directory = tmp_path_factory.mktemp("vm")
-    boot = subprocess.run(
-        [SOURCE / "tests/vm/vm-run", "env", f"PYTHONPATH={SOURCE / 'tests'}",
-         f"JUDDER_BUILD_DIR={BUILD.resolve()}",
-         f"JUDDER_SANITIZER_FLAGS={' '.join(SANITIZER_FLAGS)}",
-         sys.executable, "-u", SOURCE / "tests/vm/guest.py", *SCENARIOS],
-        env={"VM_TIMEOUT": "1200", **os.environ, "VM_QEMU_ARGS": "-device bochs-display"},
-        cwd=directory)
-    assert boot.returncode == 0
-
-    def result(name):
-        seen = json.loads((directory / f"{name}.json").read_text())
-        if "failure" in seen:
-            pytest.fail(seen["failure"], pytrace=False)
-        return types.SimpleNamespace(**seen, trace=directory / f"{name}.pftrace")
-    return result
 
 
 def vsyncs(seen, window=(0, 2**63)):
@@ -151,16 +102,18 @@ def test_the_report_counts_the_refreshes_without_a_frame(scenario, sandbox):
         pytest.skip("built without the GL shim")
     seen = scenario("record_as_root")
     first, *_, last = vsyncs(seen)
-    frames = Trace(seen.trace).slices.where(name="frame", ts=lambda ts: ts > first.ts,
-                                            args=lambda args: "cancelled" not in args,
-                                            end=lambda end: end < last.ts)
+    trace = Trace(seen.trace)
+    ticks = ([shown.ts for shown in fates(trace, "presented").values()] or
+             [frame.end for frame in submitted(trace).values()])
+    ticks = [tick for tick in ticks if first.ts < tick < last.ts][1:]
     start = report_of(sandbox, seen.trace)["start"]
-    report = report_of(sandbox, seen.trace, "--from", f"{frames[1].end - start}ns",
-                       "--to", f"{frames[-1].end + 1 - start}ns")
+    # Between two vsyncs, since a presented time is one of them to within a microsecond.
+    report = report_of(sandbox, seen.trace, "--from", f"{ticks[0] + 10_000 - start}ns",
+                       "--to", f"{ticks[-1] + 10_000 - start}ns")
     # kmscube waits for each flip, so every frame after the first has one of these to itself.
-    refreshes = (frames[-1].end - frames[0].end) / PERIOD_640X480
-    assert values(report, "frames_drawn") == [len(frames) - 1]
-    assert values(report, "empty_vsyncs") == [pytest.approx(refreshes - len(frames) + 1, abs=2)]
+    refreshes = (ticks[-1] - ticks[0]) / PERIOD_640X480
+    assert values(report, "frames_drawn") == [len(ticks) - 1]
+    assert values(report, "empty_vsyncs") == [pytest.approx(refreshes - len(ticks) + 1, abs=2)]
 
 
 def test_perfetto_sees_the_same(scenario):
