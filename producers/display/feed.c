@@ -147,5 +147,7 @@ display_feed_free(struct display_feed *feed)
 void
 display_feed_abandon(struct display_feed *feed)
 {
+	if (feed)
+		feed->will_be_freed = false;
 	close_feed(feed, true);
 }

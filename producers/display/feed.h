@@ -31,7 +31,7 @@ struct display_feed *display_feed_new(struct capture_surface *surface,
 
 /*
  * A promise to free the feed before the app disconnects. Only then may it use the app's connection
- * between calls and when abandoned, to report the last frames before a rest or an exit.
+ * between calls, to report the last frames before a rest.
  */
 void display_feed_promise_to_free(struct display_feed *feed);
 

@@ -224,8 +224,8 @@ close_feed(struct display_feed *base, bool is_abandoned)
 	if (!feed_lock_to_close(&lock, is_abandoned))
 		return;
 	DL_DELETE(open_feeds, feed);
-	if ((!is_abandoned || feed->base.will_be_freed) &&
-	    wayland_queue_is_connected(&feed->queue)) {
+	/* Exit may come from a signal handler, while its thread holds libwayland's lock. */
+	if (!is_abandoned && wayland_queue_is_connected(&feed->queue)) {
 		collect(feed);
 		for (unsigned i = 0; i < feed->n_requests; i++)
 			wayland_queue_destroy_feedback(feed->requests[i].feedback);

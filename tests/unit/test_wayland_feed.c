@@ -321,7 +321,7 @@ test_a_display_that_was_disconnected_first(void **state)
 }
 
 static void
-test_the_last_frame_before_a_rest_and_an_exit(void **state)
+test_the_last_frame_before_a_rest(void **state)
 {
 	uint64_t deadline_ns = monotonic_ns() + 60 * NS_PER_S;
 
@@ -336,7 +336,7 @@ test_the_last_frame_before_a_rest_and_an_exit(void **state)
 	swap(true);
 	present_now(FIRST + 1);
 	display_feed_abandon(rig.feed);
-	assert_int_equal(rig.surface.fates[FIRST + 1].n_reports, 1);
+	assert_int_equal(rig.surface.fates[FIRST + 1].n_reports, 0);
 	disconnect();
 }
 
@@ -353,7 +353,7 @@ main(void)
 		cmocka_unit_test(test_a_compositor_that_dies),
 		cmocka_unit_test(test_a_surface_that_was_destroyed_first),
 		cmocka_unit_test(test_a_display_that_was_disconnected_first),
-		cmocka_unit_test(test_the_last_frame_before_a_rest_and_an_exit),
+		cmocka_unit_test(test_the_last_frame_before_a_rest),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
