@@ -34,7 +34,10 @@ static int (*next_ioctl)(int, unsigned long, ...) = ioctl_without_libc;
 static __attribute__((constructor)) void
 find_next_ioctl(void)
 {
-	next_ioctl = real_dlsym(RTLD_NEXT, "ioctl") ?: next_ioctl;
+	void *found = real_dlsym(RTLD_NEXT, "ioctl");
+
+	if (found)
+		next_ioctl = found;
 }
 
 EXPORT int
@@ -73,19 +76,19 @@ on_page_flip(int fd, unsigned sequence, unsigned seconds, unsigned microseconds,
 }
 
 /* The app's struct is only as long as its version says. */
-WRAP_REENTRANT(int, drmHandleEvent, (int fd, drmEventContext *handlers), (fd, handlers))
+WRAP_REENTRANT(int, drmHandleEvent, (int fd, drmEventContext *evctx), (fd, evctx))
 {
 	const drmEventContext *outer = app_handlers;
 	drmEventContext ours = { .version = 4, .page_flip_handler2 = on_page_flip };
 	int r;
 
-	if (!handlers || handlers->version < 2 || handlers->version > ours.version ||
-	    (handlers->version >= 3 && handlers->page_flip_handler2 == on_page_flip))
-		return real(fd, handlers);
-	ours.vblank_handler = handlers->vblank_handler;
-	if (handlers->version >= 4)
-		ours.sequence_handler = handlers->sequence_handler;
-	app_handlers = handlers;
+	if (!evctx || evctx->version < 2 || evctx->version > ours.version ||
+	    (evctx->version >= 3 && evctx->page_flip_handler2 == on_page_flip))
+		return real(fd, evctx);
+	ours.vblank_handler = evctx->vblank_handler;
+	if (evctx->version >= 4)
+		ours.sequence_handler = evctx->sequence_handler;
+	app_handlers = evctx;
 	r = real(fd, &ours);
 	app_handlers = outer;
 	return r;
