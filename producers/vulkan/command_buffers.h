@@ -43,7 +43,7 @@ struct command_pool {
 	struct command_buffer *buffers;
 };
 
-/* NULL unless it may hold timestamps. */
+/* NULL if its pool is one that takes no timestamps. */
 struct command_buffer *command_buffer_find(struct device *device, VkCommandBuffer handle);
 
 /* Forgets what was recorded. */

@@ -17,15 +17,20 @@ labels_note_view_mask(struct labels *labels, uint32_t mask)
 		;
 }
 
+static bool
+is_followed_by(struct query_range range, struct query_range next)
+{
+	return range.pool == next.pool && range.first + range.count == next.first;
+}
+
 /* Returns the place of its first query in the list, or NO_STAMP. */
 static uint32_t
 add_range(struct command_buffer *buffer, struct query_range range)
 {
 	range_list *ranges = &buffer->ranges;
-	struct query_range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
 
-	if (last && last->pool == range.pool && last->first + last->count == range.first)
-		last->count += range.count;
+	if (ranges->count && is_followed_by(ranges->items[ranges->count - 1], range))
+		ranges->items[ranges->count - 1].count += range.count;
 	else if (ARRAY_APPEND(ranges, range) < 0)
 		return NO_STAMP;
 	buffer->n_queries += range.count;

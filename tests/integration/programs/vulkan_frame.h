@@ -9,8 +9,8 @@ extern struct settings {
 } settings;
 
 struct frame {
-	uint32_t number; /* from 0 */
 	struct window *window;
+	uint32_t number; /* from 0 */
 	uint32_t image;
 	VkSemaphore acquired;
 	VkCommandBuffer commands;
