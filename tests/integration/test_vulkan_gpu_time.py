@@ -5,6 +5,7 @@ from statistics import median
 import pytest
 
 from harness.presented import submitted
+from harness.programs import SANITIZER_FLAGS
 from harness.scene import report_of, values
 from harness.vulkan import (APP, FRAMES, MS, gpu_times, gpu_work, needs_app, printed, record,
                             seen_by_stand_in)
@@ -13,7 +14,7 @@ ALL = list(range(1, FRAMES + 1))
 SLEEP_NS = 50 * MS
 # lavapipe's GPU is a thread, which a busy machine can only make slower. So the tests go by the
 # quickest frames, and keep the work so short that some get through without losing the core.
-LOAD = 80
+LOAD = 160 if SANITIZER_FLAGS else 80  # ASan adds 0.3 ms to each draw
 
 pytestmark = [needs_app, pytest.mark.usefixtures("daemon")]
 
