@@ -17,13 +17,17 @@ struct wl_surface;
 #include <vulkan/vulkan_xcb.h>
 #include <vulkan/vulkan_xlib.h>
 
-#define INSTANCE_CALLS(X)                                                                        \
-	X(CreateWaylandSurfaceKHR)                                                               \
-	X(CreateXcbSurfaceKHR)                                                                   \
-	X(CreateXlibSurfaceKHR) X(DestroyInstance) X(DestroySurfaceKHR)                          \
-		X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceMemoryProperties)       \
-			X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceQueueFamilyProperties) \
-				X(GetPhysicalDeviceToolPropertiesEXT)
+#define INSTANCE_CALLS(X)                         \
+	X(CreateWaylandSurfaceKHR)                \
+	X(CreateXcbSurfaceKHR)                    \
+	X(CreateXlibSurfaceKHR)                   \
+	X(DestroyInstance)                        \
+	X(DestroySurfaceKHR)                      \
+	X(EnumerateDeviceExtensionProperties)     \
+	X(GetPhysicalDeviceMemoryProperties)      \
+	X(GetPhysicalDeviceProperties)            \
+	X(GetPhysicalDeviceQueueFamilyProperties) \
+	X(GetPhysicalDeviceToolPropertiesEXT)
 
 struct instance {
 	VkInstance handle;

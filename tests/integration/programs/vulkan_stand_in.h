@@ -9,15 +9,25 @@
 #define NEXT_INSTANCE_CALLS(X)                \
 	X(EnumerateDeviceExtensionProperties) \
 	X(GetPhysicalDeviceFeatures2)         \
-	X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceQueueFamilyProperties)
+	X(GetPhysicalDeviceProperties)        \
+	X(GetPhysicalDeviceQueueFamilyProperties)
 
-#define NEXT_DEVICE_CALLS(X)                                                              \
-	X(AcquireNextImageKHR)                                                            \
-	X(CmdCopyQueryPoolResults)                                                        \
-	X(CreateBuffer) X(CreateCommandPool) X(CreateFence) X(CreateQueryPool)            \
-		X(CreateSwapchainKHR) X(DestroyDevice) X(DestroySwapchainKHR)             \
-			X(GetCalibratedTimestampsEXT) X(GetQueryPoolResults) X(MapMemory) \
-				X(QueuePresentKHR) X(QueueSubmit) X(QueueWaitIdle)
+#define NEXT_DEVICE_CALLS(X)          \
+	X(AcquireNextImageKHR)        \
+	X(CmdCopyQueryPoolResults)    \
+	X(CreateBuffer)               \
+	X(CreateCommandPool)          \
+	X(CreateFence)                \
+	X(CreateQueryPool)            \
+	X(CreateSwapchainKHR)         \
+	X(DestroyDevice)              \
+	X(DestroySwapchainKHR)        \
+	X(GetCalibratedTimestampsEXT) \
+	X(GetQueryPoolResults)        \
+	X(MapMemory)                  \
+	X(QueuePresentKHR)            \
+	X(QueueSubmit)                \
+	X(QueueWaitIdle)
 
 extern struct next_calls {
 #define X(name) PFN_vk##name name;
