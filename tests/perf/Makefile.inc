@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/perf/apps.py tests/perf/bench.py tests/perf/contest.py \
+EXTRA_DIST += tests/perf/__init__.py tests/perf/apps.py tests/perf/bench.py tests/perf/contest.py \
 	tests/perf/foreign_traces.py tests/perf/own_code.py tests/perf/real_apps.py tests/perf/reports.py \
 	tests/perf/table.py tests/perf/tracers.py
 
