@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "producers/libjudder/descriptors.h"
@@ -27,20 +25,32 @@ open_statistics(void)
 	statistics.identity = fd_identity_of(statistics.fd);
 }
 
+/* Not strtoull(), whose code and locale tables are seldom in the cache here. */
+static uint64_t
+take_number(const char **text)
+{
+	uint64_t number = 0;
+
+	for (*text += **text == ' '; **text >= '0' && **text <= '9'; ++*text)
+		number = 10 * number + (uint64_t)(**text - '0');
+	return number;
+}
+
 /* The file is "RUN_NS WAIT_NS TIMESLICES\n", and all zeroes where the kernel does not count. */
 static bool
 read_wait(uint64_t *total_ns)
 {
-	char text[80], *next = text;
+	char text[80];
+	const char *next = text;
 	/* If the app has reused the number, pread() takes nothing from it. */
 	ssize_t length = pread(statistics.fd, text, sizeof(text) - 1, 0);
 
 	if (length <= 0)
 		return false;
 	text[length] = '\0';
-	strtoull(next, &next, 10);
-	*total_ns = strtoull(next, &next, 10);
-	return strtoull(next, &next, 10) > 0 && strcmp(next, "\n") == 0;
+	take_number(&next);
+	*total_ns = take_number(&next);
+	return take_number(&next) > 0 && next[0] == '\n' && next[1] == '\0';
 }
 
 bool

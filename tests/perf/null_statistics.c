@@ -3,6 +3,7 @@
  * statistics.
  */
 #include <dlfcn.h>
+#include <err.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 #include "base/macros.h"
 
 #define STATISTICS "123456789012 1234567890 1234567\n"
+
+static int statistics_fd = -1;
 
 static bool
 is_statistics_file(int fd)
@@ -29,7 +32,10 @@ clock_gettime(clockid_t clock_id, struct timespec *tp)
 	static long n_reads;
 
 	if (clock_id == CLOCK_THREAD_CPUTIME_ID) {
-		n_reads++;
+		if (++n_reads == 100 && statistics_fd < 0 &&
+		    access("/proc/self/schedstat", R_OK) == 0)
+			errx(1, "the kernel is asked for scheduler statistics by a call that is "
+				"not caught");
 		*tp = (struct timespec){ n_reads / 1000000, n_reads % 1000000 * 1000 };
 		return 0;
 	}
@@ -41,8 +47,6 @@ clock_gettime(clockid_t clock_id, struct timespec *tp)
 EXPORT ssize_t
 pread64(int fd, void *buf, size_t nbytes, off64_t offset)
 {
-	static int statistics_fd = -1;
-
 	if (fd != statistics_fd && !is_statistics_file(fd))
 		return ((__typeof__(&pread64))dlsym(RTLD_NEXT, "pread64"))(fd, buf, nbytes, offset);
 	statistics_fd = fd;
@@ -50,3 +54,12 @@ pread64(int fd, void *buf, size_t nbytes, off64_t offset)
 	memcpy(buf, STATISTICS, nbytes);
 	return (ssize_t)nbytes;
 }
+
+/* Where offsets have 64 bits anyway, programs call it by this name. */
+#if __WORDSIZE == 64
+EXPORT ssize_t
+pread(int fd, void *buf, size_t nbytes, off_t offset)
+{
+	return pread64(fd, buf, nbytes, offset);
+}
+#endif
