@@ -9,7 +9,8 @@ if WITH_WAYLAND
 libdisplay_la_SOURCES += \
 	producers/display/wayland.c \
 	producers/display/wayland_protocols.c \
-	producers/display/wayland_queue.c producers/display/wayland_queue.h
+	producers/display/wayland_queue.c producers/display/wayland_queue.h \
+	producers/display/wayland_wire.c producers/display/wayland_wire.h
 
 presentation_xml = $(WAYLAND_PROTOCOLS_DIR)/stable/presentation-time/presentation-time.xml
 xdg_output_xml = $(WAYLAND_PROTOCOLS_DIR)/unstable/xdg-output/xdg-output-unstable-v1.xml

@@ -1,8 +1,18 @@
 #include <errno.h>
+#include <signal.h>
 
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/macros.h"
 #include "base/thread.h"
 #include "producers/display/feed_private.h"
 #include "producers/display/library.h"
+
+#define START_WAIT_NS (50 * NS_PER_MS)
+#define FATES_WAIT_NS (100 * NS_PER_MS)
+/* A frame that has had no fate for this long is in a hidden window, say, and will get none. */
+#define FATE_OVERDUE_NS (500 * NS_PER_MS)
+#define WAIT_STEP_NS NS_PER_MS
 
 static unsigned n_forks;
 
@@ -31,7 +41,9 @@ feed_init(struct display_feed *feed, const struct feed_type *type, struct captur
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, watch_forks);
-	*feed = (struct display_feed){ type, capture_surface_ref(surface), n_forks, false };
+	*feed = (struct display_feed){ .type = type,
+				       .surface = capture_surface_ref(surface),
+				       .n_forks = n_forks };
 }
 
 void
@@ -123,9 +135,65 @@ display_feed_after_swap(struct display_feed *feed, struct capture_frame frame, b
 {
 	int saved_errno = errno;
 
-	if (is_usable(feed))
+	if (is_usable(feed)) {
+		atomic_store_explicit(&feed->last_swap_ns, monotonic_ns(), memory_order_relaxed);
 		feed->type->after_swap(feed, frame.number, succeeded);
+	}
 	errno = saved_errno;
+}
+
+/* The descriptors are the app's, and stay readable until it reads them, so poll() is no use. */
+static void
+wait_while(bool (*goes_on)(struct display_feed *), struct display_feed *feed, uint64_t deadline_ns)
+{
+	const struct timespec step = timespec_from_ns(WAIT_STEP_NS);
+	int saved_errno = errno, cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	while (goes_on(feed) && monotonic_ns() + WAIT_STEP_NS < deadline_ns)
+		nanosleep(&step, NULL);
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved_errno;
+}
+
+void
+display_feed_await_start(struct display_feed *feed)
+{
+	if (is_usable(feed) && feed->type->is_starting)
+		wait_while(feed->type->is_starting, feed, monotonic_ns() + START_WAIT_NS);
+}
+
+void
+display_feed_await_fates(struct display_feed *feed)
+{
+	uint64_t deadline_ns = monotonic_ns() + FATES_WAIT_NS;
+
+	if (is_usable(feed))
+		wait_while(feed->type->expects_fates, feed,
+			   MIN(deadline_ns, feed->last_swap_ns + FATE_OVERDUE_NS));
+}
+
+/* While a handler runs its signal is blocked, unless it was installed with SA_NODEFER. */
+static bool
+may_be_in_signal_handler(void)
+{
+	KEEP_ERRNO;
+	struct sigaction action;
+	sigset_t blocked;
+
+	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+	for (int number = 1; number < NSIG; number++)
+		if (sigaction(number, NULL, &action) == 0 &&
+		    (action.sa_flags & SA_NODEFER || sigismember(&blocked, number)))
+			return true;
+	return false;
+}
+
+void
+display_feed_await_fates_at_exit(struct display_feed *feed)
+{
+	if (feed && !may_be_in_signal_handler())
+		display_feed_await_fates(feed);
 }
 
 static void

@@ -1,7 +1,7 @@
 /*
  * Learns from the window system when a surface's frames reached the screen, and reports that
- * through capture.h. A feed belongs to one surface; its calls never overlap, never wait for the
- * display, keep errno, and accept NULL.
+ * through capture.h. A feed belongs to one surface; its calls never overlap, keep errno, and accept
+ * NULL. Only those named so wait for the display.
  */
 #pragma once
 
@@ -35,9 +35,18 @@ struct display_feed *display_feed_new(struct capture_surface *surface,
  */
 void display_feed_promise_to_free(struct display_feed *feed);
 
+/* Up to 50 ms, so that the next swap is timed too. Only before a window's very first swap. */
+void display_feed_await_start(struct display_feed *feed);
+
 /* Around each recorded swap or present, on its thread. Swaps in between may go unrecorded. */
 void display_feed_before_swap(struct display_feed *feed, struct capture_frame frame);
 void display_feed_after_swap(struct display_feed *feed, struct capture_frame frame, bool succeeded);
+
+/* Up to 100 ms, for the fates of the last frames of a window that is about to end. */
+void display_feed_await_fates(struct display_feed *feed);
+
+/* Likewise, unless exit may have come from a signal handler, whose thread may hold any lock. */
+void display_feed_await_fates_at_exit(struct display_feed *feed);
 
 /* Reports what has arrived, while the app's window and connection still exist. */
 void display_feed_free(struct display_feed *feed);

@@ -10,6 +10,10 @@ struct feed_type {
 	void (*before_swap)(struct display_feed *feed, uint64_t frame);
 	void (*after_swap)(struct display_feed *feed, uint64_t frame, bool succeeded);
 	void (*close)(struct display_feed *feed, bool is_abandoned);
+
+	/* These do what they can without waiting, and say whether there is more to wait for. */
+	bool (*is_starting)(struct display_feed *feed);
+	bool (*expects_fates)(struct display_feed *feed);
 };
 
 /* The first member of each kind of feed. */
@@ -17,6 +21,7 @@ struct display_feed {
 	const struct feed_type *type;
 	struct capture_surface *surface; /* a reference, which the feed drops */
 	unsigned n_forks;
+	_Atomic uint64_t last_swap_ns;
 	atomic_bool will_be_freed; /* before the app disconnects */
 };
 

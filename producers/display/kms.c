@@ -165,7 +165,7 @@ after_swap(struct display_feed *base, uint64_t number, bool succeeded)
 	if (feed->n_frames == MAX_FRAMES)
 		give_up_frame(feed, 0);
 	feed->frames[feed->n_frames++] = (struct kms_frame){ .number = number,
-							     .swapped_ns = monotonic_ns(),
+							     .swapped_ns = base->last_swap_ns,
 							     .fence_fd = -1 };
 	n_frames++;
 	pthread_mutex_unlock(&lock);
@@ -327,6 +327,21 @@ kms_flip_completed(int fd, uint32_t crtc_id, uint64_t at_ns)
 	errno = saved_errno;
 }
 
+/* An event is the app's to read, and nothing else tells when that flip is done. */
+static bool
+expects_fates(struct display_feed *base)
+{
+	struct kms_feed *feed = (struct kms_feed *)base;
+	bool has_fence = false;
+
+	pthread_mutex_lock(&lock);
+	collect_fences(feed);
+	for (size_t i = 0; i < feed->n_frames; i++)
+		has_fence |= feed->frames[i].fence_fd >= 0;
+	pthread_mutex_unlock(&lock);
+	return has_fence;
+}
+
 static void
 close_feed(struct display_feed *base, bool is_abandoned)
 {
@@ -346,7 +361,9 @@ close_feed(struct display_feed *base, bool is_abandoned)
 struct display_feed *
 kms_feed_new(struct capture_surface *surface, const struct native_window *window)
 {
-	static const struct feed_type type = { .after_swap = after_swap, .close = close_feed };
+	static const struct feed_type type = { .after_swap = after_swap,
+					       .close = close_feed,
+					       .expects_fates = expects_fates };
 	struct kms_feed *feed;
 
 	if (!window->display || !kms_find_libraries())

@@ -32,6 +32,12 @@ swap_log_take_back(struct swap_log *log)
 	swap_at(log, log->n_swaps--)->frame = 0;
 }
 
+bool
+swap_log_awaits_newest(struct swap_log *log)
+{
+	return swap_at(log, log->n_swaps)->frame != 0;
+}
+
 static bool
 is_awaited(struct swap_log *log, uint32_t place, uint64_t now_ns)
 {

@@ -30,5 +30,7 @@ void swap_log_add(struct swap_log *log, uint64_t frame, uint64_t now_ns);
 /* The last swap failed, and so has no number. */
 void swap_log_take_back(struct swap_log *log);
 
+bool swap_log_awaits_newest(struct swap_log *log);
+
 /* For a swap that is seen to be complete at `now_ns`. Its frame is 0 if it is none of ours. */
 struct logged_swap swap_log_take(struct swap_log *log, uint32_t number, uint64_t now_ns);

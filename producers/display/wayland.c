@@ -43,7 +43,7 @@ struct wayland_feed {
 	struct wayland_queue queue;
 	void *surface;
 	bool is_swapping;
-	uint64_t last_swap_ns, last_presented_ns;
+	uint64_t last_presented_ns;
 	bool commits_late;
 	unsigned n_requests;
 	struct request requests[MAX_REQUESTS]; /* oldest first */
@@ -52,6 +52,7 @@ struct wayland_feed {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct wayland_feed *open_feeds;
 static bool has_sweeper;
+static struct wayland_unread unread;
 
 static void
 start_afresh_in_child(void)
@@ -149,7 +150,7 @@ collect(struct wayland_feed *feed)
 static bool
 sweep_feed(struct wayland_feed *feed)
 {
-	uint64_t quiet_ns = monotonic_ns() - feed->last_swap_ns;
+	uint64_t quiet_ns = monotonic_ns() - feed->base.last_swap_ns;
 
 	if (!feed->is_swapping && feed->n_requests && quiet_ns > SWEEP_PERIOD_NS / 2 &&
 	    wayland_queue_is_connected(&feed->queue))
@@ -201,12 +202,11 @@ after_swap(struct display_feed *base, uint64_t frame, bool succeeded)
 
 	pthread_mutex_lock(&lock);
 	feed->is_swapping = false;
-	feed->last_swap_ns = monotonic_ns();
 	if (feed->n_requests) {
 		struct request *newest = &feed->requests[feed->n_requests - 1];
 
 		if (newest->frame == frame) {
-			newest->swapped_ns = feed->last_swap_ns;
+			newest->swapped_ns = base->last_swap_ns;
 			/* A request cannot be taken back: it will go with the next commit. */
 			newest->frame = succeeded ? frame : 0;
 		}
@@ -214,6 +214,38 @@ after_swap(struct display_feed *base, uint64_t frame, bool succeeded)
 			has_sweeper = feed_start_thread(sweep, NULL);
 	}
 	pthread_mutex_unlock(&lock);
+}
+
+static bool
+is_starting(struct display_feed *base)
+{
+	struct wayland_queue *queue = &((struct wayland_feed *)base)->queue;
+	bool is_waiting;
+
+	pthread_mutex_lock(&lock);
+	is_waiting = wayland_queue_peek(queue, &unread) && queue->listing && !queue->presentation;
+	pthread_mutex_unlock(&lock);
+	return is_waiting;
+}
+
+static bool
+expects_fates(struct display_feed *base)
+{
+	struct wayland_feed *feed = (struct wayland_feed *)base;
+	bool is_waiting = false;
+
+	pthread_mutex_lock(&lock);
+	/* At exit another thread may be in a swap, but that no longer keeps the outputs alive. */
+	feed->is_swapping = false;
+	if (feed->n_requests && wayland_queue_peek(&feed->queue, &unread)) {
+		for (unsigned i = 0; i < feed->n_requests; i++)
+			wayland_queue_dispatch_unread(&unread, &feed->requests[i].feedback,
+						      &wp_presentation_feedback_interface,
+						      on_feedback_event, feed);
+		is_waiting = collect(feed) && feed->n_requests;
+	}
+	pthread_mutex_unlock(&lock);
+	return is_waiting;
 }
 
 static void
@@ -239,7 +271,8 @@ close_feed(struct display_feed *base, bool is_abandoned)
 struct display_feed *
 wayland_feed_new(struct capture_surface *surface, const struct native_window *window)
 {
-	static const struct feed_type type = { before_swap, after_swap, close_feed };
+	static const struct feed_type type = { before_swap, after_swap, close_feed, is_starting,
+					       expects_fates };
 	struct wayland_feed *feed;
 
 	if (!window->display || !window->window)

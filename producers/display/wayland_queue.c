@@ -10,13 +10,18 @@
 
 #define SONAME "libwayland-client.so.0"
 #define SYMBOLS(X)                                      \
+	X(wl_callback_interface)                        \
+	X(wl_display_cancel_read)                       \
 	X(wl_display_create_queue)                      \
 	X(wl_display_dispatch_queue_pending)            \
+	X(wl_display_flush)                             \
 	X(wl_display_get_fd)                            \
+	X(wl_display_prepare_read_queue)                \
 	X(wl_event_queue_destroy)                       \
 	X(wl_proxy_add_dispatcher)                      \
 	X(wl_proxy_create_wrapper)                      \
 	X(wl_proxy_destroy)                             \
+	X(wl_proxy_get_id)                              \
 	X(wl_proxy_marshal_array)                       \
 	X(wl_proxy_marshal_array_constructor_versioned) \
 	X(wl_proxy_set_queue)                           \
@@ -112,6 +117,15 @@ on_registry_event(const void *data, void *proxy, uint32_t opcode, const struct w
 	return 0;
 }
 
+static int
+on_globals_listed(const void *data, void *proxy, uint32_t opcode, const struct wl_message *message,
+		  union wl_argument *args)
+{
+	lib.wl_proxy_destroy(proxy);
+	((struct wayland_queue *)data)->listing = NULL;
+	return 0;
+}
+
 bool
 wayland_queue_open(struct wayland_queue *queue, struct wl_display *display)
 {
@@ -132,6 +146,10 @@ wayland_queue_open(struct wayland_queue *queue, struct wl_display *display)
 		queue->registry =
 			create(wrapper, WL_DISPLAY_GET_REGISTRY, &(union wl_argument){ 0 },
 			       lib.wl_registry_interface, 1, on_registry_event, queue);
+		if (queue->registry)
+			queue->listing =
+				create(wrapper, WL_DISPLAY_SYNC, &(union wl_argument){ 0 },
+				       lib.wl_callback_interface, 1, on_globals_listed, queue);
 		lib.wl_proxy_wrapper_destroy(wrapper);
 	}
 	if (!queue->registry)
@@ -145,6 +163,8 @@ wayland_queue_close(struct wayland_queue *queue)
 	destroy(&queue->xdg_output, ZXDG_OUTPUT_V1_DESTROY);
 	destroy(&queue->output_manager, ZXDG_OUTPUT_MANAGER_V1_DESTROY);
 	destroy(&queue->presentation, WP_PRESENTATION_DESTROY);
+	if (queue->listing)
+		lib.wl_proxy_destroy(queue->listing);
 	lib.wl_proxy_destroy(queue->registry);
 	lib.wl_event_queue_destroy(queue->queue);
 }
@@ -159,6 +179,41 @@ bool
 wayland_queue_dispatch(struct wayland_queue *queue)
 {
 	return lib.wl_display_dispatch_queue_pending(queue->display, queue->queue) >= 0;
+}
+
+void
+wayland_queue_dispatch_unread(const struct wayland_unread *unread, struct wl_proxy **proxy,
+			      const struct wl_interface *interface, wayland_dispatcher dispatcher,
+			      void *data)
+{
+	struct wayland_event event;
+	size_t place = 0;
+
+	while (*proxy &&
+	       wayland_wire_next(unread, &place, lib.wl_proxy_get_id(*proxy), interface, &event))
+		dispatcher(data, *proxy, event.opcode, &interface->events[event.opcode],
+			   event.args);
+}
+
+bool
+wayland_queue_peek(struct wayland_queue *queue, struct wayland_unread *unread)
+{
+	unread->n_words = 0;
+	if (!wayland_queue_is_connected(queue) || !wayland_queue_dispatch(queue))
+		return false;
+	lib.wl_display_flush(queue->display);
+	/* Now nobody reads, so nothing can pass from the socket to our empty queue unseen. */
+	if (lib.wl_display_prepare_read_queue(queue->display, queue->queue) < 0)
+		return true;
+	wayland_wire_peek(queue->fd, unread);
+	lib.wl_display_cancel_read(queue->display);
+	wayland_queue_dispatch_unread(unread, &queue->presentation, &wp_presentation_interface,
+				      on_presentation_event, queue);
+	wayland_queue_dispatch_unread(unread, &queue->registry, lib.wl_registry_interface,
+				      on_registry_event, queue);
+	wayland_queue_dispatch_unread(unread, &queue->listing, lib.wl_callback_interface,
+				      on_globals_listed, queue);
+	return true;
 }
 
 struct wl_proxy *

@@ -1,7 +1,8 @@
 /*
  * A private event queue on the app's connection, and the globals that are bound on it. We never
- * read or flush the socket: requests leave with the driver's, and events are those that the app or
- * the driver has read.
+ * read the socket: events are those that the app or the driver has read, or that we peek at.
+ * wl_display_read_events() waits without limit for every thread that has prepared to read, which
+ * may be the very thread that has called us.
  */
 #pragma once
 
@@ -10,6 +11,7 @@
 #include <wayland-client-core.h>
 
 #include "base/io.h"
+#include "producers/display/wayland_wire.h"
 
 struct wayland_queue {
 	struct wl_display *display;
@@ -17,6 +19,7 @@ struct wayland_queue {
 	struct fd_identity identity;
 	struct wl_event_queue *queue;
 	struct wl_proxy *registry, *presentation, *output_manager;
+	struct wl_proxy *listing; /* a callback, until the registry has listed its globals */
 	bool has_clock;
 	clockid_t clock;
 
@@ -38,6 +41,17 @@ bool wayland_queue_is_connected(const struct wayland_queue *queue);
 
 /* False once the connection has failed. */
 bool wayland_queue_dispatch(struct wayland_queue *queue);
+
+/*
+ * Sends our requests, and dispatches both the queue and its unread events about globals. Otherwise
+ * requests leave with the driver's. False if the connection has failed or is gone.
+ */
+bool wayland_queue_peek(struct wayland_queue *queue, struct wayland_unread *unread);
+
+/* Until `*proxy` is NULL. While it is not, the same events will come again. */
+void wayland_queue_dispatch_unread(const struct wayland_unread *unread, struct wl_proxy **proxy,
+				   const struct wl_interface *interface,
+				   wayland_dispatcher dispatcher, void *data);
 
 /* For the surface's next commit. NULL until wp_presentation has been bound. */
 struct wl_proxy *wayland_queue_ask_for_feedback(struct wayland_queue *queue, void *surface,

@@ -36,6 +36,7 @@ struct x11_feed {
 	/* While it has a listener: */
 	struct x11_feed *prev, *next;
 	bool has_listener, should_stop;
+	atomic_bool is_reporting; /* a swap that has left the log */
 	pthread_t starter;
 	int fd;
 	struct fd_identity identity;
@@ -134,7 +135,9 @@ listen_on(struct x11_feed *feed, xcb_connection_t *connection)
 	pthread_mutex_unlock(&lock);
 
 	while (x11_present_await(connection, &event)) {
+		feed->is_reporting = true;
 		report(feed, &event);
+		feed->is_reporting = false;
 		if (!capture_is_on() || !fd_is_still_ours(feed->fd, feed->identity))
 			return true;
 	}
@@ -217,6 +220,31 @@ after_swap(struct display_feed *base, uint64_t frame, bool succeeded)
 	pthread_mutex_unlock(&lock);
 }
 
+static bool
+is_starting(struct display_feed *base)
+{
+	struct x11_feed *feed = (struct x11_feed *)base;
+	bool is_connecting;
+
+	pthread_mutex_lock(&lock);
+	is_connecting = feed->has_listener && feed->fd < 0;
+	pthread_mutex_unlock(&lock);
+	return is_connecting;
+}
+
+static bool
+expects_fates(struct display_feed *base)
+{
+	struct x11_feed *feed = (struct x11_feed *)base;
+	bool is_waiting;
+
+	pthread_mutex_lock(&lock);
+	is_waiting = feed->has_listener && feed->has_heard &&
+		     (swap_log_awaits_newest(&feed->log) || feed->is_reporting);
+	pthread_mutex_unlock(&lock);
+	return is_waiting;
+}
+
 static void
 close_feed(struct display_feed *base, bool is_abandoned)
 {
@@ -237,7 +265,8 @@ close_feed(struct display_feed *base, bool is_abandoned)
 struct display_feed *
 x11_feed_new(struct capture_surface *surface, const struct native_window *window)
 {
-	static const struct feed_type type = { before_swap, after_swap, close_feed };
+	static const struct feed_type type = { before_swap, after_swap, close_feed, is_starting,
+					       expects_fates };
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct x11_feed *feed = calloc(1, sizeof(*feed));
 

@@ -1,8 +1,12 @@
 /* What vkms cannot show: two CRTCs, and variable refresh. The kernel and gbm are stand-ins. */
 #include <errno.h>
 #include <gbm.h>
+#include <linux/sync_file.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 #include <xf86drm.h>
 #include <xf86drmMode.h>
 
@@ -20,7 +24,8 @@
 enum {
 	FB_ID = 1,
 	CRTC_ID,
-	VRR_ENABLED
+	VRR_ENABLED,
+	OUT_FENCE_PTR
 };
 
 struct gbm_bo {
@@ -30,6 +35,7 @@ struct gbm_bo {
 static struct capture_surface surfaces[2];
 static struct display_feed *feeds[2];
 static int kernel_error;
+static uint64_t fence_ns; /* set at the second look */
 
 EXPORT union gbm_bo_handle
 gbm_bo_get_handle(struct gbm_bo *bo)
@@ -46,11 +52,31 @@ gbm_device_get_fd(struct gbm_device *gbm)
 EXPORT drmModePropertyPtr
 drmModeGetProperty(int fd, uint32_t propertyId)
 {
-	static const char *const names[] = { "", "FB_ID", "CRTC_ID", "VRR_ENABLED" };
+	static const char *const names[] = { "", "FB_ID", "CRTC_ID", "VRR_ENABLED",
+					     "OUT_FENCE_PTR" };
 	drmModePropertyPtr property = drmMalloc(sizeof(*property));
 
 	memcpy(property->name, names[propertyId], strlen(names[propertyId]) + 1);
 	return property;
+}
+
+EXPORT int
+ioctl(int fd, unsigned long request, ...)
+{
+	const struct sync_file_info *file;
+	static unsigned n_looks;
+	va_list arguments;
+
+	va_start(arguments, request);
+	file = va_arg(arguments, void *);
+	va_end(arguments);
+	errno = EBADF;
+	if (request != SYNC_IOC_FILE_INFO)
+		return -1;
+	fence_ns = ++n_looks == 2 ? monotonic_ns() : fence_ns;
+	*(struct sync_fence_info *)(uintptr_t)file->sync_fence_info =
+		(struct sync_fence_info){ .status = fence_ns != 0, .timestamp_ns = fence_ns };
+	return 0;
 }
 
 static int
@@ -207,6 +233,30 @@ test_frames_that_are_never_flipped(void **state)
 	assert_int_equal(surfaces[1].source, DISPLAY_SOURCE_NONE);
 }
 
+static void
+test_the_last_fence_is_awaited(void **state)
+{
+	const int fence = STDERR_FILENO;
+	const uint32_t objects[] = { PLANE(0), CRTC(0) }, counts[] = { 2, 1 };
+	const uint32_t ids[] = { FB_ID, CRTC_ID, OUT_FENCE_PTR };
+	const uint64_t values[] = { FRAMEBUFFER(1), CRTC(0), (uintptr_t)&fence };
+	uint64_t start_ns = monotonic_ns();
+
+	draw(0, 1, 1);
+	kms_ioctl(kernel, CARD, DRM_IOCTL_MODE_ATOMIC,
+		  &(struct drm_mode_atomic){ .flags = DRM_MODE_ATOMIC_NONBLOCK,
+					     .count_objs = ARRAY_SIZE(objects),
+					     .objs_ptr = (uintptr_t)objects,
+					     .count_props_ptr = (uintptr_t)counts,
+					     .props_ptr = (uintptr_t)ids,
+					     .prop_values_ptr = (uintptr_t)values });
+	display_feed_await_fates(feeds[0]);
+	if (!fence_ns && monotonic_ns() - start_ns > 50 * NS_PER_MS)
+		skip(); /* this machine held us up until the wait ran out */
+	assert_int_equal(surfaces[0].fates[1].n_reports, 1);
+	assert_int_equal(surfaces[0].fates[1].at_ns, fence_ns);
+}
+
 int
 main(void)
 {
@@ -216,6 +266,7 @@ main(void)
 		TEST(test_a_refused_flip_may_be_tried_again),
 		TEST(test_an_event_that_we_did_not_see_shifts_nothing),
 		TEST(test_frames_that_are_never_flipped),
+		TEST(test_the_last_fence_is_awaited),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 /* The Wayland feed on a real connection, to a compositor in this thread that answers as told. */
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -10,6 +11,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "producers/display/presentation-time-client.h"
+#include "producers/display/wayland_wire.h"
 #include "producers/display/xdg-output-client.h"
 #include "tests/unit/fake_capture.h"
 #include "tests/unit/unit.h"
@@ -32,6 +34,7 @@ static struct rig {
 	struct capture_surface surface;
 	struct display_feed *feed;
 	uint64_t n_frames;
+	bool does_not_read;
 } rig;
 
 static struct wl_resource *add_resource(const struct wl_interface *interface, uint32_t version,
@@ -76,13 +79,21 @@ on_bind(struct wl_client *client, void *interface, uint32_t version, uint32_t id
 	}
 }
 
+static void
+serve(void)
+{
+	wl_event_loop_dispatch(wl_display_get_event_loop(rig.server), 0);
+	wl_display_flush_clients(rig.server);
+}
+
 /* Both sides' event loops. Nothing of ours may be on the app's queue. */
 static void
 exchange(void)
 {
 	wl_display_flush(rig.display);
-	wl_event_loop_dispatch(wl_display_get_event_loop(rig.server), 0);
-	wl_display_flush_clients(rig.server);
+	serve();
+	if (rig.does_not_read)
+		return;
 	assert_int_equal(wl_display_prepare_read(rig.display), 0);
 	wl_display_read_events(rig.display);
 }
@@ -100,7 +111,7 @@ swap(bool succeeds)
 }
 
 static void
-start(bool has_presentation)
+make_feed(bool has_presentation)
 {
 	const struct wl_interface *globals[] = { &wl_compositor_interface, &wl_output_interface,
 						 &zxdg_output_manager_v1_interface,
@@ -128,6 +139,12 @@ start(bool has_presentation)
 							     .display = rig.display,
 							     .window = (uintptr_t)rig.wl_surface });
 	assert_non_null(rig.feed);
+}
+
+static void
+start(bool has_presentation)
+{
+	make_feed(has_presentation);
 	swap(true);
 }
 
@@ -283,8 +300,10 @@ test_a_compositor_that_dies(void **state)
 	start(true);
 	swap(true);
 	shutdown(wl_client_get_fd(rig.client), SHUT_RDWR);
+	display_feed_await_fates(rig.feed);
 	swap(true);
 	swap(true);
+	display_feed_await_fates(rig.feed);
 	finish(EPIPE);
 }
 
@@ -316,6 +335,7 @@ test_a_display_that_was_disconnected_first(void **state)
 	swap(true);
 	present_now(FIRST);
 	disconnect();
+	display_feed_await_fates_at_exit(rig.feed);
 	display_feed_free(rig.feed);
 	assert_int_equal(rig.surface.fates[FIRST].n_reports, 0);
 }
@@ -340,6 +360,88 @@ test_the_last_frame_before_a_rest(void **state)
 	disconnect();
 }
 
+/* To read here would never return, and would take what the app's poll() is to wake for. */
+static void
+test_first_and_last_frames_while_the_app_is_about_to_read(void **state)
+{
+	const struct fate *fates = rig.surface.fates;
+	uint64_t before_ns = monotonic_ns();
+	struct pollfd socket = { .events = POLLIN };
+
+	make_feed(true);
+	socket.fd = wl_display_get_fd(rig.display);
+	assert_int_equal(wl_display_prepare_read(rig.display), 0);
+	rig.does_not_read = true;
+	errno = EDOM;
+	display_feed_await_start(rig.feed); /* in vain, as the compositor is in this thread */
+	assert_int_equal(errno, EDOM);
+	serve();
+	display_feed_await_start(rig.feed);
+	for (int i = 0; i < 3; i++)
+		swap(true);
+	assert_int_equal(rig.n_feedbacks, 3);
+	discard(FIRST);
+	present_now(FIRST + 1);
+	display_feed_await_fates(rig.feed);
+	assert_true(fates[1].is_dropped);
+	assert_in_range(fates[2].at_ns, before_ns, monotonic_ns() + 100 * NS_PER_US);
+	assert_int_equal(fates[2].refresh_ns, REFRESH_NS);
+	assert_int_equal(fates[2].flags, 0);
+
+	assert_int_equal(poll(&socket, 1, 0), 1);
+	assert_int_equal(wl_display_read_events(rig.display), 0);
+	assert_int_equal(poll(&socket, 1, 0), 0);
+	rig.does_not_read = false;
+	finish(0);
+	for (unsigned frame = 1; frame <= 3; frame++)
+		assert_int_equal(fates[frame].n_reports, frame < 3);
+}
+
+static void
+exit_from_handler(int number)
+{
+	display_feed_await_fates_at_exit(rig.feed);
+}
+
+static void
+test_exit_from_a_signal_handler_leaves_the_connection_alone(void **state)
+{
+	const int flags[] = { SA_RESETHAND | SA_NODEFER, 0 };
+
+	start(true);
+	swap(true);
+	present_now(FIRST);
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		sigaction(SIGUSR1,
+			  &(struct sigaction){ .sa_handler = exit_from_handler,
+					       .sa_flags = flags[i] },
+			  NULL);
+		raise(SIGUSR1);
+		assert_int_equal(rig.surface.fates[FIRST].n_reports, 0);
+	}
+	display_feed_await_fates_at_exit(rig.feed);
+	assert_int_equal(rig.surface.fates[FIRST].n_reports, 1);
+	finish(0);
+}
+
+static void
+test_unread_bytes_that_are_no_event(void **state)
+{
+	/* A global whose name has no end, is too long, is followed by more; and half an event. */
+	static const struct wayland_unread unread = {
+		.n_words = 28,
+		.words = { 7, 24 << 16, 1,        4, UINT32_MAX, 1, 7, 24 << 16, 2, UINT32_MAX, 0,
+			   1, 7,        28 << 16, 3, 1,          0, 1, 1,        7, 24 << 16,   4,
+			   1, 0,        1,        7, 24 << 16,   5, 1, 0,        1 },
+	};
+	struct wayland_event event;
+	size_t place = 0;
+
+	assert_true(wayland_wire_next(&unread, &place, 7, &wl_registry_interface, &event));
+	assert_int_equal(event.args[0].u, 4);
+	assert_false(wayland_wire_next(&unread, &place, 7, &wl_registry_interface, &event));
+}
+
 int
 main(void)
 {
@@ -354,6 +456,9 @@ main(void)
 		cmocka_unit_test(test_a_surface_that_was_destroyed_first),
 		cmocka_unit_test(test_a_display_that_was_disconnected_first),
 		cmocka_unit_test(test_the_last_frame_before_a_rest),
+		cmocka_unit_test(test_first_and_last_frames_while_the_app_is_about_to_read),
+		cmocka_unit_test(test_exit_from_a_signal_handler_leaves_the_connection_alone),
+		cmocka_unit_test(test_unread_bytes_that_are_no_event),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

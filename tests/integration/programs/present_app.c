@@ -3,12 +3,13 @@
  *
  * Presents pixmaps as a hardware driver would, which Mesa's software drivers do not, and drives a
  * display feed as the shim does. Prints "FRAME UST", or "FRAME skipped", as the server tells them.
- * Then waits for its input to end.
+ * Then waits for its input to end, but "hasty" exits with frames still queued.
  */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <xcb/present.h>
 
 #include "producers/display/feed.h"
@@ -66,10 +67,13 @@ swap(bool is_recorded, uint64_t target_msc)
 	struct capture_frame frame = capture_frame_begin(surface);
 
 	(is_recorded ? capture_frame_submit : capture_frame_cancel)(frame);
-	if (is_recorded && !feed)
+	if (is_recorded && !feed) {
 		feed = display_feed_new(surface, &(struct native_window){ .kind = WINDOW_XCB,
 									  .display = connection,
 									  .window = window });
+		if (frame.number == 1)
+			display_feed_await_start(feed);
+	}
 	display_feed_before_swap(feed, frame);
 	if (window)
 		xcb_present_pixmap(connection, window, pixmap, ++n_sent, 0, 0, 0, 0, 0, 0, 0, 0,
@@ -122,6 +126,10 @@ main(int argc, char **argv)
 		run_destroyed();
 	else
 		run_fifo(strcmp(argv[1], "mid-run") == 0 ? 10 : 0);
+	if (strcmp(argv[1], "hasty") == 0) {
+		display_feed_await_fates_at_exit(feed);
+		_exit(0);
+	}
 	await_completions(0);
 	fclose(stdout);
 	while (getchar() != EOF)
