@@ -136,6 +136,9 @@ drawable_before_swap(struct drawable *drawable, struct capture_frame frame)
 		drawable->may_make_feed = false;
 		drawable->feed = display_feed_new(frame.surface, &drawable->window);
 		display_feed_promise_to_free(drawable->feed); /* windows.c keeps it */
+		/* A recording that starts in mid-run must not hold up a frame. */
+		if (frame.number == 1)
+			display_feed_await_start(drawable->feed);
 	}
 	display_feed_before_swap(drawable->feed, frame);
 	pthread_mutex_unlock(&drawable->lock);
@@ -168,17 +171,41 @@ let_window_go(struct drawable *drawable, void (*release)(struct display_feed *),
 }
 
 static void
-end_matching(bool (*matches)(const struct drawable *, const void *), const void *wanted)
+finish_feed_at_exit(struct display_feed *feed)
 {
-	struct drawable *drawable, *next;
+	display_feed_await_fates_at_exit(feed);
+	display_feed_abandon(feed);
+}
 
+/* Other windows must not wait for this one's last frames, so the list is unlocked meanwhile. */
+static void
+end_locked(struct drawable *drawable)
+{
+	drawable->n_references++;
+	pthread_mutex_unlock(&list_lock);
+	pthread_mutex_lock(&drawable->lock);
+	display_feed_await_fates(drawable->feed);
+	pthread_mutex_unlock(&drawable->lock);
 	pthread_mutex_lock(&list_lock);
-	DL_FOREACH_SAFE (drawables, drawable, next) {
-		if (drawable->has_ended || !matches(drawable, wanted))
-			continue;
+	if (!drawable->has_ended) {
 		drawable->has_ended = true;
 		let_window_go(drawable, display_feed_free, true);
-		unref_locked(drawable);
+		drawable->n_references--;
+	}
+	unref_locked(drawable);
+}
+
+static void
+end_matching(bool (*matches)(const struct drawable *, const void *), const void *wanted)
+{
+	pthread_mutex_lock(&list_lock);
+	for (struct drawable *drawable = drawables; drawable;) {
+		if (drawable->has_ended || !matches(drawable, wanted)) {
+			drawable = drawable->next;
+		} else {
+			end_locked(drawable);
+			drawable = drawables;
+		}
 	}
 	pthread_mutex_unlock(&list_lock);
 }
@@ -240,6 +267,7 @@ drawables_abandon(bool may_wait)
 	if (!take_lock(&list_lock, may_wait))
 		return;
 	DL_FOREACH (drawables, drawable)
-		let_window_go(drawable, display_feed_abandon, may_wait);
+		let_window_go(drawable, may_wait ? finish_feed_at_exit : display_feed_abandon,
+			      may_wait);
 	pthread_mutex_unlock(&list_lock);
 }
