@@ -102,6 +102,8 @@ choose_method(struct swapchain *swapchain, uint64_t now_ns)
 			return method;
 		window->feed = display_feed_new(window->surface, &window->native);
 		window->has_tried_feed = true;
+		if (swapchain->awaits_feed)
+			display_feed_await_start(window->feed);
 	}
 	return METHOD_NONE;
 }
@@ -169,6 +171,7 @@ display_time_before_present(struct presentation *presentation)
 			continue;
 		pthread_mutex_lock(&swapchain->window->lock);
 		method = presentation->methods[i] = choose_method(swapchain, presentation->at_ns);
+		swapchain->awaits_feed = false;
 		if (method == METHOD_FEED)
 			display_feed_before_swap(swapchain->window->feed, presentation->frames[i]);
 		else if (method == METHOD_DISPLAY_TIMING)
@@ -219,6 +222,7 @@ display_time_open(struct swapchain *swapchain)
 
 	pthread_mutex_lock(&window->lock);
 	window->n_swapchains++;
+	swapchain->awaits_feed = capture_is_on();
 	/* On X11, each swapchain counts its presents afresh. */
 	if (window->native.kind != WINDOW_WAYLAND)
 		close_feed(window);
@@ -246,8 +250,10 @@ display_time_close(struct swapchain *swapchain)
 
 	display_time_retire(swapchain);
 	pthread_mutex_lock(&window->lock);
-	if (--window->n_swapchains == 0)
+	if (--window->n_swapchains == 0) {
+		display_feed_await_fates(window->feed);
 		close_feed(window);
+	}
 	pthread_mutex_unlock(&window->lock);
 }
 
@@ -259,6 +265,7 @@ display_time_abandon(struct swapchain *swapchain)
 	pthread_mutex_lock(&window->lock);
 	window->is_abandoned = true;
 	present_waiter_free(STEAL(swapchain->waiter));
+	display_feed_await_fates_at_exit(window->feed);
 	display_feed_abandon(STEAL(window->feed));
 	pthread_mutex_unlock(&window->lock);
 }

@@ -13,6 +13,7 @@ struct swapchain {
 
 	/* Under the window's lock. */
 	bool is_retired;
+	bool awaits_feed; /* it was made during a recording, and has not presented yet */
 	uint64_t n_ids;
 	struct present_log timed; /* for VK_GOOGLE_display_timing */
 	uint64_t refresh_ns;
