@@ -3,11 +3,13 @@
 import itertools
 import pathlib
 import re
+import shutil
 import signal
 import subprocess
 
 import pytest
 
+from harness import gl, vulkan
 from harness.display import preload, weston
 from harness.presented import fates, monotonic, needs, submitted
 from harness.programs import BUILD, TIMEOUT, wait_until
@@ -96,6 +98,47 @@ def test_an_uncapped_app_has_its_frames_superseded(sandbox, daemon, wayland):
             assert frames[number + 1].end - frames[number].end > 8_000_000
         else:
             assert gaps[number] > min(gaps.values()) + 8_000_000
+
+
+def assert_every_frame_is_counted(sandbox, record, count):
+    """judder's waits are bounded, so a busy machine may need another try."""
+    seen = []
+    for _ in range(5):
+        trace = record()
+        pid = trace.slices.where(category="frame")[-1].pid
+        seen.append(sorted(number for fate in ["presented", "dropped"]
+                           for number in fates(trace, fate, pid=pid)))
+        if seen[-1] == list(range(1, count + 1)):
+            surface, = [surface for surface in report_of(sandbox, "out.pftrace")["surfaces"]
+                        if surface["pid"] == pid]
+            assert sum(totals(surface)[:3]) == count
+            return
+    pytest.fail(f"of {count} frames, these had a fate: {seen}")
+
+
+@needs("gl", "wayland")
+@pytest.mark.parametrize("command", [
+    ["glmark2-es2-wayland", "--size=64x64", "--frame-end=swap",
+     f"--benchmark=clear:nframes={gl.SWAPS}"],
+    # Its last frame is discarded only after its last call to the compositor.
+    [BUILD / "tests/gl_wayland", "surface"]], ids=["teardown", "exit"])
+def test_every_gl_frame_is_counted_on_wayland(sandbox, daemon, wayland, command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"there is no {command[0]}")
+    assert_every_frame_is_counted(sandbox, lambda: gl.record(sandbox, wayland, *command), gl.SWAPS)
+
+
+@needs("vulkan", "wayland")
+def test_every_vulkan_frame_is_counted_on_wayland(sandbox, daemon, wayland):
+    assert_every_frame_is_counted(
+        sandbox, lambda: vulkan.record(sandbox, wayland, "vkcube-wayland", "--c", 12), 12)
+
+
+@needs("xcb")
+def test_every_frame_is_counted_with_present(sandbox, daemon, display):
+    assert_every_frame_is_counted(
+        sandbox, lambda: gl.record(sandbox, display, BUILD / "tests/present_app", "hasty",
+                                   libraries=[]), 24)
 
 
 @needs("gl", "wayland")
