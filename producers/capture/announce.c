@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "producers/capture/capture.h"
 
 /* Queries and the display answer a few frames late. */
 #define YOUNG_FRAMES 8
@@ -52,7 +53,8 @@ catch_up(struct announced *told, const char *name, struct frame_sources sources)
 {
 	bool is_young = told->n_frames < YOUNG_FRAMES;
 
-	if (!told->is_current && told->n_frames > 0)
+	/* Timers stop with the recording, which says nothing of what the surface can give. */
+	if (!told->is_current && told->n_frames > 0 && capture_is_on())
 		told->is_current = tell((struct announcement){ .kind = ANNOUNCE_SURFACE,
 							       .api = sources.api,
 							       .gpu = sources.gpu,

@@ -96,6 +96,17 @@ def test_follows_sessions_as_they_come_and_go(sandbox):
     assert cli.finish(judder, 0) == f"{unrecorded} them: start one with 'judder start NAME'\n"
 
 
+def test_a_timer_that_stops_with_the_recording_is_no_news(sandbox, daemon):
+    judder = cli.spawn(sandbox, "run", APP)
+    tell(judder, "open", "gpu timer_query", "draw 10")
+    assert TIMED in cli.read_line(judder.stderr)
+    sandbox.judder("stop", "default")
+    wait_until(lambda: tell(judder, "draw 1") and cli.has_output(judder.stderr), "a warning")
+    assert "no session records" in cli.read_line(judder.stderr)
+    tell(judder, "gpu none", "draw 1")
+    assert cli.finish(judder, 0) == ""
+
+
 def test_quiet(sandbox):
     assert said(sandbox, *SETTLING, before=["--quiet"]) == []
     assert "cannot run" in cli.run(sandbox, "run", "-q", "./absent", status=127).stderr
