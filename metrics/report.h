@@ -27,6 +27,7 @@ struct surface_report {
 	enum frame_timing timing;
 	struct frame_sources sources; /* of an unmodified app */
 	int64_t unfinished_ns; /* how long its last frame has been open, if that is long; else 0 */
+	uint64_t n_without_fate; /* frames that were neither presented nor dropped */
 	struct metric_set set;
 };
 

@@ -122,6 +122,7 @@ measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 				surface_index_sources(&measuring->index, part);
 	}
 	surface_metrics_finish(&metrics, &measuring->windows_left);
+	report->surfaces.items[metrics.surface].n_without_fate = metrics.outcomes[FRAME_UNKNOWN];
 	measuring->n_without_fate += metrics.outcomes[FRAME_UNKNOWN];
 	measuring->n_impossible += metrics.n_impossible;
 	measuring->n_without_rate += metrics.lacks_rate_per_second;
