@@ -106,6 +106,20 @@ print_idle(const struct metric_set *set, FILE *out)
 		format_duration((uint64_t)MIN(MAX(sum_ms * 1e6, 0), 0x1p63)).text);
 }
 
+/* With these, the verdict adds up to the app's own count. */
+static void
+print_other_frames(const struct surface_report *surface, FILE *out)
+{
+	uint64_t superseded = total(&surface->set, "frames_superseded");
+
+	if (superseded > 0)
+		fprintf(out, "  Not counted: %" PRIu64 " frame%s superseded by a newer one.\n",
+			superseded, text_plural(superseded));
+	if (surface->n_without_fate > 0)
+		fprintf(out, "  Not counted: %" PRIu64 " frame%s with no word from the display.\n",
+			surface->n_without_fate, text_plural(surface->n_without_fate));
+}
+
 static void
 print_misses(const struct metric_set *set, FILE *out)
 {
@@ -142,6 +156,7 @@ print_surface(const struct surface_report *surface, FILE *out)
 			format_duration((uint64_t)surface->unfinished_ns).text);
 	if (frame_time)
 		print_pacing(&surface->set, frame_time, &times, out);
+	print_other_frames(surface, out);
 	print_idle(&surface->set, out);
 	if (surface->sources.api != API_UNKNOWN)
 		fprintf(out, "  %s.\n", frame_sources_describe(surface->sources).text);

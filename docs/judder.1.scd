@@ -158,6 +158,9 @@ change the exit status; *compare* is for that.
 *-o*, *--output* _FILE_
 	Write the report here. It cannot be the input.
 
+The verdict counts the frames that were shown or missed. Those that were
+superseded, or of which the display told nothing, have lines of their own.
+
 In the text, each bar of the sparkline is the longest frame of its stretch. The
 lowest bar is the median or less, and the highest is the longest frame, or twice
 the median if that is more. The metrics are defined in _metrics.md_ and

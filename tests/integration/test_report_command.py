@@ -128,6 +128,20 @@ def test_the_text_starts_with_the_verdict(sandbox, stutter):
             "CPU 24.0 ms") in lines
 
 
+def test_the_verdict_accounts_for_every_frame(sandbox):
+    scene = Scene()
+    surface = scene.app(100).surface("game")
+    surface.steady(10, 10)
+    surface.frame(101, 102, dropped=104)
+    surface.frame(103, 104, dropped=106)
+    surface.frame(105, 106, 110)
+    surface.frame(110, 119)
+    lines = sandbox.judder("report", scene.write(sandbox.directory / "t")).stdout.splitlines()
+    assert lines[0] == "game (pid 100): 11 frames, none missed"
+    assert lines[3:6] == ["  Not counted: 2 frames superseded by a newer one.",
+                          "  Not counted: 1 frame with no word from the display.", ""]
+
+
 @pytest.mark.parametrize("name", ["video", "200", "200:video"])
 def test_one_surface(sandbox, stutter, name):
     report = report_of(sandbox, stutter, "--surface", name)
