@@ -1,9 +1,11 @@
 #include "cli/no_frames.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
+#include "ipc/sockets.h"
 
 #if __SIZEOF_POINTER__ == 8
 #define OTHER_WORD_SIZE "32-bit"
@@ -13,7 +15,11 @@
 
 /* A launcher may be static, or of another kind, and start an app that is not. */
 #define ONLY_CHILDREN "so judder cannot attach to it, only to programs that it starts"
-#define IGNORED "so the loader ignores LD_PRELOAD and Vulkan layers"
+/* Vulkan's loader still switches on a layer whose manifest is in one of the system's folders. */
+#define IGNORED                                                                      \
+	"so the loader ignores LD_PRELOAD (Vulkan frames may still reach a judderd " \
+	"in " RUNTIME_DIR_DEFAULT ")"
+#define DISABLE_VARIABLE "JUDDER_VULKAN_DISABLE"
 
 static const struct {
 	const char *fact, *effect, *fix;
@@ -55,6 +61,9 @@ tell_what_is_left_out(void)
 #endif
 #ifndef WITH_VULKAN
 	log_info("this judder was built with --disable-vulkan, so it cannot see Vulkan frames");
+#else
+	if (getenv(DISABLE_VARIABLE))
+		log_info(DISABLE_VARIABLE " is set, so judder cannot see Vulkan frames");
 #endif
 }
 
@@ -82,8 +91,8 @@ no_frames_explain(const struct child *child, const struct executable *executable
 	else
 		log_info("no frames: no GL swap or Vulkan present was seen in '%s'. It may draw "
 			 "without them, have ended too early, have handed over to an instance that "
-			 "was running already, or have started the app in a sandbox or with a "
-			 "cleared environment",
+			 "was running already, or have started an app that is static, setuid, "
+			 "in a sandbox or without judder's environment",
 			 child->name);
 	tell_what_is_left_out();
 }

@@ -259,8 +259,10 @@ says what was moved. Events that overlapping snapshots share are written once.
 # HOW COMMAND RUNS
 
 *record* and *run* set *JUDDER_RUNTIME_DIR* for _COMMAND_, and add the GL shim
-to *LD_PRELOAD*, before all but a sanitizer. It keeps judder's terminal, process group,
-descriptors and signal settings.
+to *LD_PRELOAD*, before all but a sanitizer. For the Vulkan layer they set
+*JUDDER_VULKAN*, and add judder's data folder to the end of *XDG_DATA_DIRS* if it
+is not listed. _COMMAND_ keeps judder's terminal, process group, descriptors and
+signal settings.
 
 SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1 and SIGUSR2 are forwarded to it, except
 those that the terminal has sent it already. If it ends because of one, the
@@ -281,15 +283,17 @@ A static program, or one of another word size or architecture
 	app, that still gives frames.
 
 A setuid or setgid program, or one with file capabilities
-	The loader ignores *LD_PRELOAD* and the variables for Vulkan layers, if the
-	program gains privileges or changes identity by it. It does not for its own
-	owner or group, for root in the case of capabilities, or on a *nosuid* mount.
+	The loader ignores *LD_PRELOAD* if the program gains privileges or changes
+	identity by it. It does not for its own owner or group, for root in the case
+	of capabilities, or on a *nosuid* mount. If judder is installed in _/usr_ or
+	_/usr/local_, the Vulkan layer is loaded all the same. Its frames then go only
+	to the daemon in _/run/judder_, and *run* does not hear of them.
 
 Otherwise no GL swap or Vulkan present was seen. The app may draw without them,
 have ended too early, or have handed over to an instance that was running
 already. A wrapper may have cleared the environment, as *sudo*(8) does, or started
 one of the programs above. judder may have been built without the shim or the
-layer, and then says so.
+layer, or *JUDDER_VULKAN_DISABLE* may be set, and then it says so.
 
 Apps tell judder what they draw through an abstract socket, which
 *JUDDER_ANNOUNCE* names. *run* does not hear an app in another network namespace,

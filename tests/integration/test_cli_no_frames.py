@@ -50,6 +50,13 @@ def test_an_app_that_never_draws(sandbox, verb, built):
     assert f"{NEVER_DREW} '{built}/dynamic'" in messages(sandbox, verb, built / "dynamic")
 
 
+def test_a_layer_that_the_user_has_switched_off(sandbox, verb):
+    if "--disable-vulkan" in (text := messages(sandbox, verb, "true")):
+        pytest.skip("built without the layer")
+    hint = "JUDDER_VULKAN_DISABLE is set"
+    assert hint not in text and hint in messages(sandbox, verb, "true", JUDDER_VULKAN_DISABLE="1")
+
+
 @pytest.mark.parametrize("kind", ["static", "static-pie"])
 def test_static(sandbox, verb, built, kind):
     text = messages(sandbox, verb, built / kind)
