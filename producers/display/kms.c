@@ -58,6 +58,23 @@ static struct kms_feed *feeds;
 static atomic_uint n_output_changes;
 static atomic_uint n_frames; /* of all feeds; with none, the app's calls take no lock */
 
+/* Apps restore their CRTC from signal handlers, which may interrupt us. */
+static __thread volatile bool is_locking __attribute__((tls_model("initial-exec")));
+
+static void
+take_lock(void)
+{
+	is_locking = true;
+	pthread_mutex_lock(&lock);
+}
+
+static void
+drop_lock(void)
+{
+	pthread_mutex_unlock(&lock);
+	is_locking = false;
+}
+
 static void
 start_afresh_in_child(void)
 {
@@ -158,7 +175,7 @@ after_swap(struct display_feed *base, uint64_t number, bool succeeded)
 
 	if (!succeeded)
 		return;
-	pthread_mutex_lock(&lock);
+	take_lock();
 	collect_fences(feed);
 	if (feed->n_frames && !feed->frames[feed->n_frames - 1].handle)
 		give_up_frame(feed, feed->n_frames - 1);
@@ -168,7 +185,7 @@ after_swap(struct display_feed *base, uint64_t number, bool succeeded)
 							     .swapped_ns = base->last_swap_ns,
 							     .fence_fd = -1 };
 	n_frames++;
-	pthread_mutex_unlock(&lock);
+	drop_lock();
 }
 
 static void
@@ -189,13 +206,13 @@ kms_buffer_locked(struct gbm_surface *surface, struct gbm_bo *buffer)
 
 	if (!n_frames || !buffer)
 		return;
-	pthread_mutex_lock(&lock);
+	take_lock();
 	DL_SEARCH_SCALAR(feeds, feed, gbm_surface, (uintptr_t)surface);
 	if (feed) {
 		collect_fences(feed);
 		give_buffer(feed, kms_handle_of(buffer));
 	}
-	pthread_mutex_unlock(&lock);
+	drop_lock();
 	errno = saved_errno;
 }
 
@@ -251,9 +268,9 @@ finish_flip(struct kms_feed *feed, const void *argument, bool succeeded)
 static void
 note_framebuffer(int fd, uint32_t id, uint32_t handle)
 {
-	pthread_mutex_lock(&lock);
+	take_lock();
 	kms_add_framebuffer(fd, id, handle);
-	pthread_mutex_unlock(&lock);
+	drop_lock();
 }
 
 int
@@ -261,15 +278,18 @@ kms_ioctl(int (*real)(int, unsigned long, ...), int fd, unsigned long request, v
 {
 	const struct drm_mode_fb_cmd *added = argument;
 	const struct drm_mode_fb_cmd2 *added2 = argument;
-	bool is_followed = n_frames && kms_request_is_flip(request, argument);
 	int saved_errno = errno, r;
 	struct kms_feed *feed;
+	bool is_followed;
 
+	if (is_locking)
+		return real(fd, request, argument);
+	is_followed = n_frames && kms_request_is_flip(request, argument);
 	if (is_followed) {
-		pthread_mutex_lock(&lock);
+		take_lock();
 		DL_FOREACH (feeds, feed)
 			note_flip(feed, fd, request, argument);
-		pthread_mutex_unlock(&lock);
+		drop_lock();
 		errno = saved_errno;
 	}
 	r = real(fd, request, argument);
@@ -282,10 +302,10 @@ kms_ioctl(int (*real)(int, unsigned long, ...), int fd, unsigned long request, v
 	else if (r == 0 && kms_request_changes_outputs(request, argument))
 		n_output_changes++;
 	if (is_followed) {
-		pthread_mutex_lock(&lock);
+		take_lock();
 		DL_FOREACH (feeds, feed)
 			finish_flip(feed, argument, r == 0);
-		pthread_mutex_unlock(&lock);
+		drop_lock();
 	}
 	errno = saved_errno;
 	return r;
@@ -318,12 +338,12 @@ kms_flip_completed(int fd, uint32_t crtc_id, uint64_t at_ns)
 	int saved_errno = errno;
 	struct kms_feed *feed;
 
-	if (!n_frames)
+	if (!n_frames || is_locking)
 		return;
-	pthread_mutex_lock(&lock);
+	take_lock();
 	DL_FOREACH (feeds, feed)
 		complete_flip(feed, fd, crtc_id, at_ns);
-	pthread_mutex_unlock(&lock);
+	drop_lock();
 	errno = saved_errno;
 }
 
@@ -334,11 +354,11 @@ expects_fates(struct display_feed *base)
 	struct kms_feed *feed = (struct kms_feed *)base;
 	bool has_fence = false;
 
-	pthread_mutex_lock(&lock);
+	take_lock();
 	collect_fences(feed);
 	for (size_t i = 0; i < feed->n_frames; i++)
 		has_fence |= feed->frames[i].fence_fd >= 0;
-	pthread_mutex_unlock(&lock);
+	drop_lock();
 	return has_fence;
 }
 
@@ -347,13 +367,15 @@ close_feed(struct display_feed *base, bool is_abandoned)
 {
 	struct kms_feed *feed = (struct kms_feed *)base;
 
-	if (!feed_lock_to_close(&lock, is_abandoned))
+	/* Exit from a signal handler. */
+	if (is_locking)
 		return;
+	take_lock();
 	collect_fences(feed);
 	while (feed->n_frames)
 		forget_frame(feed, 0);
 	DL_DELETE(feeds, feed);
-	pthread_mutex_unlock(&lock);
+	drop_lock();
 	capture_surface_unref(base->surface);
 	free(feed);
 }
@@ -374,8 +396,8 @@ kms_feed_new(struct capture_surface *surface, const struct native_window *window
 	feed_init(&feed->base, &type, surface);
 	feed->gbm_surface = window->window;
 	feed->card = kms_card_of_device(window->display);
-	pthread_mutex_lock(&lock);
+	take_lock();
 	DL_APPEND(feeds, feed);
-	pthread_mutex_unlock(&lock);
+	drop_lock();
 	return &feed->base;
 }

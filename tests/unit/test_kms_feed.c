@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <gbm.h>
 #include <linux/sync_file.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,11 +36,14 @@ struct gbm_bo {
 static struct capture_surface surfaces[2];
 static struct display_feed *feeds[2];
 static int kernel_error;
+static bool interrupts;   /* with a signal, where the feed holds its lock */
 static uint64_t fence_ns; /* set at the second look */
 
 EXPORT union gbm_bo_handle
 gbm_bo_get_handle(struct gbm_bo *bo)
 {
+	if (interrupts)
+		raise(SIGUSR1);
 	return (union gbm_bo_handle){ .u32 = bo->handle };
 }
 
@@ -257,6 +261,29 @@ test_the_last_fence_is_awaited(void **state)
 	assert_int_equal(surfaces[0].fates[1].at_ns, fence_ns);
 }
 
+static void
+restore_crtc(int number)
+{
+	interrupts = kms_ioctl(kernel, CARD, DRM_IOCTL_MODE_SETCRTC,
+			       &(struct drm_mode_crtc){ .crtc_id = CRTC(1) }) != 0;
+}
+
+static void
+test_a_signal_handler_may_restore_the_crtc(void **state)
+{
+	uint64_t at_ns;
+
+	signal(SIGUSR1, restore_crtc);
+	interrupts = true;
+	alarm(60);
+	draw(0, 1, 1);
+	alarm(0);
+	assert_false(interrupts);
+	flip(0, 1);
+	at_ns = complete(0);
+	assert_int_equal(surfaces[0].fates[1].at_ns, at_ns);
+}
+
 int
 main(void)
 {
@@ -267,6 +294,7 @@ main(void)
 		TEST(test_an_event_that_we_did_not_see_shifts_nothing),
 		TEST(test_frames_that_are_never_flipped),
 		TEST(test_the_last_fence_is_awaited),
+		TEST(test_a_signal_handler_may_restore_the_crtc),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
