@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from harness import gl, vulkan
-from harness.display import preload, weston
+from harness.display import preload, weston, xvfb
 from harness.presented import fates, monotonic, needs, submitted
 from harness.programs import BUILD, TIMEOUT, wait_until
 from harness.scene import report_of, totals
@@ -142,6 +142,18 @@ def test_every_frame_is_counted_with_present(sandbox, daemon, display):
 
 
 @needs("gl", "wayland")
+def test_a_recording_that_starts_in_mid_run_does_not_wait(sandbox, wayland):
+    protocol = sandbox.directory / "protocol"
+    with protocol.open("w") as log:
+        sandbox.spawn("weston-simple-egl", env={**on_wayland(wayland), "WAYLAND_DEBUG": "client"},
+                      stderr=log)
+    wait_until(lambda: protocol.read_text().count(".attach(") > 2, "frames")
+    sandbox.start_daemon()
+    trace = await_presented(sandbox, 3)
+    assert 1 < min(submitted(trace)) < min(fates(trace, "presented"))
+
+
+@needs("gl", "wayland")
 def test_a_compositor_that_stops_goes_on_and_dies(sandbox, daemon):
     with weston() as (env, compositor):
         app = sandbox.spawn("weston-simple-egl", env=on_wayland(env))
@@ -198,6 +210,15 @@ def test_the_listener_does_not_outlive_the_apps_threads(sandbox, daemon, display
     app, _ = start_present_app(sandbox, {**display, "ASAN_OPTIONS": "detect_leaks=0"},
                                "thread-exit")
     assert "judder-x11" in threads_of(app)
+    finish(app)
+
+
+@needs("xcb")
+def test_a_server_that_dies_ends_only_the_listener(sandbox, daemon):
+    with xvfb() as display:
+        app, _ = start_present_app(sandbox, display, "fifo")
+        assert "judder-x11" in threads_of(app)
+    wait_until(lambda: "judder-x11" not in threads_of(app), "the listener to end")
     finish(app)
 
 

@@ -273,7 +273,7 @@ test_a_signal_handler_may_restore_the_crtc(void **state)
 {
 	uint64_t at_ns;
 
-	signal(SIGUSR1, restore_crtc);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = restore_crtc }, NULL);
 	interrupts = true;
 	alarm(60);
 	draw(0, 1, 1);
