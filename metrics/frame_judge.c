@@ -7,6 +7,8 @@
 #define TARGET_MARGIN_NS (2 * (int64_t)NS_PER_MS)
 /* Stands in for an unknown refresh where the cadence is shorter. */
 #define SHORTEST_ASSUMED_REFRESH_NS (16 * (int64_t)NS_PER_MS)
+/* A longer gap is the app's doing, or a stall, and not how often a compositor repaints. */
+#define SLOWEST_REPAINT_NS (100 * (int64_t)NS_PER_MS)
 /* How many places a frame moves forward if its tick is before those of earlier frames. */
 #define MAX_OVERTAKEN 16
 
@@ -186,16 +188,25 @@ is_within(int64_t from_ns, int64_t to_ns, int64_t limit_ns)
 	return is_known(from_ns) && is_known(to_ns) && to_ns - from_ns < limit_ns;
 }
 
-/* The cadence or, until there is one, the gap after the next frame that was shown. */
+static int64_t
+gap_after(struct frame_judge *judge, const struct frame *shown)
+{
+	judge->next_later = MAX(judge->next_later, judge->next_drawn + 1);
+	for (; judge->next_later < judge->end; judge->next_later++)
+		if (queued(judge, judge->next_later)->presented_ns > shown->presented_ns)
+			return queued(judge, judge->next_later)->presented_ns - shown->presented_ns;
+	return UNKNOWN_NS;
+}
+
+/* The cadence may be an app's that has since sped up, which the gap after `shown` then tells. */
 static int64_t
 usual_gap(struct frame_judge *judge, const struct frame *frame, const struct frame *shown)
 {
-	if (is_known(frame->cadence_ns) || !shown)
-		return frame->cadence_ns;
-	for (uint64_t place = judge->next_drawn + 1; place < judge->end; place++)
-		if (queued(judge, place)->presented_ns > shown->presented_ns)
-			return queued(judge, place)->presented_ns - shown->presented_ns;
-	return UNKNOWN_NS;
+	int64_t gap_ns = shown ? gap_after(judge, shown) : UNKNOWN_NS;
+
+	if (is_known(frame->cadence_ns) && (!is_known(gap_ns) || frame->cadence_ns < gap_ns))
+		gap_ns = frame->cadence_ns;
+	return gap_ns <= SLOWEST_REPAINT_NS ? gap_ns : UNKNOWN_NS;
 }
 
 /* Whether a newer frame took the refresh that the first in the queue would have had. */
@@ -239,7 +250,7 @@ start_presented_timing(struct frame_judge *judge)
 	judge->timing = TIMING_PRESENTED;
 	judge->last_tick_ns = UNKNOWN_NS;
 	judge->gaps = (struct recent){ 0 };
-	judge->next_drawn = 0;
+	judge->next_drawn = judge->next_later = 0;
 }
 
 static void
@@ -324,6 +335,7 @@ move_newest_by_tick(struct frame_judge *judge)
 	}
 	*queued(judge, wanted) = frame;
 	judge->next_drawn = MIN(judge->next_drawn, wanted);
+	judge->next_later = MIN(judge->next_later, wanted);
 }
 
 static void

@@ -20,6 +20,7 @@ struct frame_judge {
 	struct frame queue[FRAME_WINDOW];
 	uint64_t first, end;
 	uint64_t next_drawn; /* no frame after the first and before this one has a tick */
+	uint64_t next_later; /* none between that and this one was presented later than that */
 
 	/* About the frames that have been judged. */
 	enum frame_timing timing;

@@ -257,6 +257,27 @@ def test_an_uncapped_app_misses_nothing_where_repaints_are_slower_than_refreshes
     assert totals(scene.report(sandbox)) == (19, 0, 19, 0)
 
 
+@pytest.mark.parametrize("period", [20, 500])
+def test_a_slow_cadence_hides_no_drop_once_the_app_speeds_up(sandbox, scene, period):
+    surface = scene.surface()
+    last = surface.steady(period, 20, period=period)
+    surface.frame(last, last + 9, dropped=last + 10)
+    surface.steady(last + 20, 5)
+    assert totals(scene.report(sandbox))[1:3] == (1, 0)
+
+
+@pytest.mark.parametrize("n_before", [1, 20])
+def test_the_gaps_of_an_app_that_rests_hide_no_drop(sandbox, scene, n_before):
+    surface = scene.surface()
+    last = 500 * n_before
+    for tick in range(500, last + 1, 500):
+        surface.steady(tick, 1)
+    surface.frame(last, last + 9, dropped=last + 10)
+    surface.steady(last + 20, 1)
+    surface.steady(last + 500, 1)
+    assert totals(scene.report(sandbox))[1:3] == (1, 0)
+
+
 def test_a_frame_with_a_target_is_never_superseded(sandbox, scene):
     surface = scene.surface()
     surface.frame(0, 1, target=10, dropped=3)
