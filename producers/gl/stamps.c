@@ -129,16 +129,37 @@ to_cpu_time(const struct stamps *stamps, uint64_t gpu)
 	       (uint64_t)((int64_t)((gpu - stamps->gpu_anchor) << unused_bits) >> unused_bits);
 }
 
-/* Without the GPU's present time, all that is known is that it got there between these two. */
+/*
+ * Without the GPU's present time, all that is known is that it got there between the stamp's issue
+ * and now. A clock that reads so is ours.
+ */
 static void
-fit_anchor(struct stamps *stamps, uint64_t gpu, uint64_t issued_ns, uint64_t now_ns)
+fit_anchor(struct stamps *stamps, const struct stamp *stamp, uint64_t now_ns)
 {
-	uint64_t at_ns = stamps->cpu_anchor_ns ? to_cpu_time(stamps, gpu) : issued_ns;
+	uint64_t at_ns = stamp->gpu <= now_ns ? stamp->gpu : stamp->at_ns;
 
-	stamps->gpu_anchor = gpu;
-	stamps->cpu_anchor_ns = MIN(MAX(at_ns, issued_ns), now_ns);
+	if (stamps->cpu_anchor_ns)
+		at_ns = to_cpu_time(stamps, stamp->gpu);
+	stamps->gpu_anchor = stamp->gpu;
+	stamps->cpu_anchor_ns = MIN(MAX(at_ns, stamp->at_ns), now_ns);
 }
 
+static void
+fetch_results(struct stamps *stamps, uint64_t end, uint64_t now_ns)
+{
+	for (uint64_t number = stamps->first; number < end; number++) {
+		struct stamp *stamp = stamps_at(stamps, number);
+
+		stamp->gpu = 0; /* as a lost context leaves it */
+		if (stamp->query)
+			stamps->features.queries->get_result(stamp->query, GL_QUERY_RESULT,
+							     &stamp->gpu);
+		if (stamp->gpu != 0 && !stamps->features.tells_time)
+			fit_anchor(stamps, stamp, now_ns);
+	}
+}
+
+/* All are converted with one anchor, so that the distances between them are the GPU's. */
 bool
 stamps_read(struct stamps *stamps, uint64_t end)
 {
@@ -147,20 +168,17 @@ stamps_read(struct stamps *stamps, uint64_t end)
 
 	if (stamps->features.tells_time && now_ns >= stamps->next_anchor_ns)
 		renew_anchor(stamps, now_ns);
+	fetch_results(stamps, end, now_ns);
 	for (uint64_t number = stamps->first; number < end; number++) {
 		struct stamp *stamp = stamps_at(stamps, number);
 		uint64_t issued_ns = stamp->at_ns;
-		GLuint64 gpu = 0; /* as a lost context leaves it */
 
 		if (!stamp->query) {
 			are_sound &= stamp->at_ns != 0;
 			continue;
 		}
-		stamps->features.queries->get_result(stamp->query, GL_QUERY_RESULT, &gpu);
-		if (gpu != 0 && !stamps->features.tells_time)
-			fit_anchor(stamps, gpu, issued_ns, now_ns);
-		stamp->at_ns = to_cpu_time(stamps, gpu);
-		are_sound &= gpu != 0 && stamp->at_ns + CLOCK_ERROR_NS >= issued_ns &&
+		stamp->at_ns = to_cpu_time(stamps, stamp->gpu);
+		are_sound &= stamp->gpu != 0 && stamp->at_ns + CLOCK_ERROR_NS >= issued_ns &&
 			     stamp->at_ns <= now_ns + CLOCK_ERROR_NS;
 	}
 	return are_sound;

@@ -11,6 +11,7 @@
 struct stamp {
 	GLuint query;   /* 0 if the time is not the GPU's to give */
 	uint64_t at_ns; /* when it was issued; once read, when the GPU got there */
+	GLuint64 gpu;   /* once read, the same on its own clock */
 };
 
 struct stamps {

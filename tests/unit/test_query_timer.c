@@ -18,7 +18,7 @@ static struct {
 	uint64_t offset_ns;
 	uint64_t passed_at_ns[MAX_QUERIES]; /* it keeps up with the CPU, unless it is behind */
 	GLuint n_queries;
-	bool is_behind, is_disjoint, is_lost;
+	bool is_behind, is_disjoint, is_lost, has_all_bits;
 	int n_references;
 } gpu;
 
@@ -64,7 +64,8 @@ capture_frame_gpu(struct capture_frame frame, const char *queue, const char *nam
 static uint64_t
 gpu_clock(uint64_t at_ns)
 {
-	return (at_ns + gpu.offset_ns) % (UINT64_C(1) << BITS);
+	return (at_ns + gpu.offset_ns) &
+	       (gpu.has_all_bits ? UINT64_MAX : (UINT64_C(1) << BITS) - 1);
 }
 
 static void
@@ -188,6 +189,36 @@ test_a_clock_that_wraps_is_mapped_to_ours(void **state)
 	assert_in_range(seen.items[0].start_ns, before_ns - NS_PER_MS, start_ns + NS_PER_MS);
 }
 
+/* The driver kept both stamps in its buffer while the app slept. */
+static void
+test_a_length_is_the_gpus_however_late_it_starts(void **state)
+{
+	uint64_t before_ns = monotonic_ns();
+
+	draw(1);
+	while (monotonic_ns() < before_ns + 5 * NS_PER_MS)
+		continue;
+	query_timer_end_batch(timer);
+	gpu.passed_at_ns[1] = gpu.passed_at_ns[2] - 1000;
+	query_timer_collect(timer);
+	assert_int_equal(seen.count, 1);
+	assert_int_equal(seen.items[0].end_ns - seen.items[0].start_ns, 1000);
+}
+
+/* As llvmpipe's does, whose intervals start on our clock and end on its own. */
+static void
+test_a_clock_that_reads_like_ours_is_taken_for_it(void **state)
+{
+	draw(1);
+	query_timer_end_batch(timer);
+	gpu.offset_ns = 0;
+	gpu.has_all_bits = true;
+	gpu.passed_at_ns[1] = gpu.passed_at_ns[2] = monotonic_ns();
+	query_timer_collect(timer);
+	assert_int_equal(seen.count, 1);
+	assert_int_equal(seen.items[0].end_ns, gpu.passed_at_ns[2]);
+}
+
 static void
 test_groups_nest_and_go_on_after_a_flush(void **state)
 {
@@ -309,14 +340,19 @@ test_a_frame_with_too_many_flushes_has_no_part_of_its_time(void **state)
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_timer, free_timer)
+#define TEST_WITHOUT_PRESENT_TIME(name)                             \
+	{                                                           \
+#name " (ES 2)", name, make_timer, free_timer, &gpu \
+	}
 
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_clock_that_wraps_is_mapped_to_ours),
-		{ "without the GPU's present time", test_a_clock_that_wraps_is_mapped_to_ours,
-		  make_timer, free_timer, &gpu },
+		TEST_WITHOUT_PRESENT_TIME(test_a_clock_that_wraps_is_mapped_to_ours),
+		TEST_WITHOUT_PRESENT_TIME(test_a_length_is_the_gpus_however_late_it_starts),
+		TEST_WITHOUT_PRESENT_TIME(test_a_clock_that_reads_like_ours_is_taken_for_it),
 		TEST(test_groups_nest_and_go_on_after_a_flush),
 		TEST(test_a_disjoint_event_drops_what_is_in_flight_and_reaches_the_app),
 		TEST(test_so_does_one_that_the_app_read_first),
