@@ -30,7 +30,12 @@
 
 #define DRAW(name, ...) DRAW_(name, EACH(PARAMETER, __VA_ARGS__), EACH(ARGUMENT, __VA_ARGS__))
 #define DRAW_(name, parameters, arguments) \
-	WRAP(void, name, parameters, arguments) { before_drawing(); real arguments; }
+	WRAP(void, name, parameters, arguments) { \
+		bool has_sequel = before_drawing(); \
+		real arguments; \
+		if (UNLIKELY(has_sequel)) \
+			after_drawing(); \
+	}
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The same under the names that extensions gave it. */
@@ -138,6 +143,7 @@ WRAP(void, glEnd, (void), ())
 {
 	real();
 	set_in_primitive(false);
+	after_drawing();
 }
 
 /* A list that is also carried out counts as one drawing call, since ours must stay out of it. */
@@ -158,4 +164,5 @@ WRAP(void, glEndList, (void), ())
 	real();
 	if (current_context && !current_context->is_in_primitive)
 		current_context->list_mode = 0;
+	after_drawing();
 }

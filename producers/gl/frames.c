@@ -58,7 +58,7 @@ surface_for_first_drawing(struct drawable *drawable)
 		       : NULL;
 }
 
-void
+bool
 before_drawing(void)
 {
 	const struct context *context = current_context;
@@ -67,11 +67,17 @@ before_drawing(void)
 
 	if (!drawable ||
 	    !(frame.surface = drawable->surface ?: surface_for_first_drawing(drawable)))
-		return;
+		return false;
 	frame.number = drawable->open_frame;
 	if (!frame.number && (!capture_is_on() || !(frame.number = open_frame(drawable))))
-		return;
-	gpu_timer_draw(context->timer, frame);
+		return false;
+	return gpu_timer_draw(context->timer, frame);
+}
+
+void
+after_drawing(void)
+{
+	gpu_timer_after_draw(current_gpu_timer());
 }
 
 static struct capture_frame

@@ -3,8 +3,9 @@
 
 #include "producers/gl/contexts.h"
 
-/* Before a call that draws with the current context. */
-void before_drawing(void);
+/* Before a call that draws with the current context. False if after_drawing() may be left out. */
+bool before_drawing(void);
+void after_drawing(void);
 
 struct swap {
 	enum graphics_api api;

@@ -86,16 +86,27 @@ decide(struct gpu_timer *timer, struct capture_frame frame)
 		choose_method(timer);
 }
 
-void
+bool
 gpu_timer_draw(struct gpu_timer *timer, struct capture_frame frame)
 {
 	KEEP_ERRNO;
 
 	if (!timer)
-		return;
+		return false;
 	decide(timer, frame);
 	if (timer->is_on && timer->queries)
 		query_timer_start(timer->queries, frame);
+	return timer->features.draws_at_once;
+}
+
+void
+gpu_timer_after_draw(struct gpu_timer *timer)
+{
+	if (timer && timer->queries && timer->features.draws_at_once) {
+		KEEP_ERRNO;
+
+		query_timer_pause(timer->queries);
+	}
 }
 
 uint64_t

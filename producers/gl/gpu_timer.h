@@ -25,7 +25,10 @@ struct gpu_timer *gpu_timer_new(const struct gpu_timer_context *context);
 void gpu_timer_free(struct gpu_timer *timer, bool is_current);
 
 /* Before every drawing call of a recorded frame. Cheap after the first. */
-void gpu_timer_draw(struct gpu_timer *timer, struct capture_frame frame);
+bool gpu_timer_draw(struct gpu_timer *timer, struct capture_frame frame);
+
+/* After that call. It may be left out if the above gave false. */
+void gpu_timer_after_draw(struct gpu_timer *timer);
 
 /* Before the context stops being current, or gets another draw surface. */
 void gpu_timer_leave(struct gpu_timer *timer);

@@ -5,6 +5,8 @@
  * llvmpipe is different ("starts at flush"). It draws tile by tile and runs each query in every
  * tile, so all stamps of one flush tell when its last tile was drawn. There each interval is
  * flushed by itself, and starts at that flush or when the one before it ends.
+ *
+ * softpipe has no buffer ("draws at once"), so there each drawing call is an interval.
  */
 #include "producers/gl/query_timer.h"
 
@@ -130,6 +132,9 @@ query_timer_pause(struct query_timer *timer)
 
 	if (!timer->frame.surface)
 		return;
+	/* Mesa holds back what was drawn with glBegin, even from a query. */
+	if (timer->stamps.features.draws_at_once)
+		timer->stamps.calls->flush();
 	end = stamps_issue(&timer->stamps);
 	if (starts_at_flush(timer)) {
 		stamps_at(&timer->stamps, timer->start)->at_ns = monotonic_ns();

@@ -150,5 +150,6 @@ timer_features_find(const struct timer_calls *calls)
 		 has_extension(&api, "GL_AMD_query_buffer_object"));
 	features.takes_any_name = !api.is_embedded && !is_core_profile(&api);
 	features.starts_at_flush = strncmp(renderer, "llvmpipe", strlen("llvmpipe")) == 0;
+	features.draws_at_once = strcmp(renderer, "softpipe") == 0;
 	return features;
 }

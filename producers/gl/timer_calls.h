@@ -40,6 +40,7 @@ struct timer_features {
 	bool has_query_buffers; /* results go to a buffer if one is bound */
 	bool takes_any_name;    /* the app may use query names that it never generated */
 	bool starts_at_flush;   /* see query_timer.c */
+	bool draws_at_once;     /* likewise */
 	bool has_fences;
 };
 
