@@ -197,19 +197,30 @@ context_after_switch(const struct context_switch *to)
 	}
 }
 
+/* Most apps release a context before they destroy it, when its last frames are still in flight. */
+static bool
+may_borrow_locked(const struct context *context)
+{
+	return !current_context && context->n_threads == 0 && context_takes_calls(context);
+}
+
 void
-context_end(enum graphics_api api, const void *display, const void *handle)
+context_end(enum graphics_api api, const void *display, void *handle)
 {
 	struct gpu_timer *timer = NULL;
 	struct context *context;
+	bool may_borrow = false;
 
 	pthread_mutex_lock(&lock);
 	context = find_locked(api, display, handle);
 	if (context) {
 		context->has_ended = true;
+		may_borrow = may_borrow_locked(context);
 		timer = free_if_unused_locked(context);
 	}
 	pthread_mutex_unlock(&lock);
+	if (may_borrow)
+		gpu_timer_drain_released(timer, handle);
 	gpu_timer_free(timer, false);
 }
 
@@ -229,6 +240,8 @@ contexts_end_on_display(const void *display)
 			gpu_timer_free(STEAL(context->timer), context_takes_calls(context));
 		else if (context->n_threads > 0)
 			gpu_timer_drain(context->timer, false);
+		else if (may_borrow_locked(context))
+			gpu_timer_drain_released(context->timer, context->handle);
 		gpu_timer_free(free_if_unused_locked(context), false);
 	}
 	pthread_mutex_unlock(&lock);

@@ -61,7 +61,7 @@ void context_after_switch(const struct context_switch *to);
 	})
 
 /* Before the real calls. A context that is current lives until it is released. */
-void context_end(enum graphics_api api, const void *display, const void *handle);
+void context_end(enum graphics_api api, const void *display, void *handle);
 void contexts_end_on_display(const void *display);
 
 /* As the process exits. `is_between_calls` is false if it does so from inside a wrapped call. */

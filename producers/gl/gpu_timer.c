@@ -255,6 +255,22 @@ gpu_timer_drain(struct gpu_timer *timer, bool is_current)
 }
 
 void
+gpu_timer_drain_released(struct gpu_timer *timer, void *context)
+{
+	KEEP_ERRNO;
+	const struct timer_calls *calls;
+
+	if (!timer || !timer->queries || !query_timer_has_batches(timer->queries))
+		return;
+	calls = &timer->calls;
+	if (!calls->make_current || !calls->get_current_context || calls->get_current_context() ||
+	    !calls->make_current(timer->egl_display, EGL_NO_SURFACE, EGL_NO_SURFACE, context))
+		return;
+	drain_queries(timer);
+	calls->make_current(timer->egl_display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
+}
+
+void
 gpu_timer_free(struct gpu_timer *timer, bool is_current)
 {
 	KEEP_ERRNO;

@@ -62,3 +62,10 @@ bool gpu_timer_share_disjoint(struct gpu_timer *timer, bool app_has_read);
 
 /* As the process exits, from any thread: reports what it still can. */
 void gpu_timer_drain(struct gpu_timer *timer, bool is_current);
+
+/*
+ * Before the end of a context that is current nowhere, on a thread that has none: makes it current
+ * for long enough to read what is in flight. Changes the EGL error. Does nothing under GLX, where a
+ * refusal is an X error and would end the app.
+ */
+void gpu_timer_drain_released(struct gpu_timer *timer, void *context);

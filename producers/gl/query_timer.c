@@ -280,9 +280,15 @@ report(struct query_timer *timer, const struct batch *batch)
 }
 
 bool
+query_timer_has_batches(const struct query_timer *timer)
+{
+	return timer->first_batch < timer->batches_end;
+}
+
+bool
 query_timer_collect(struct query_timer *timer)
 {
-	if (timer->first_batch == timer->batches_end)
+	if (!query_timer_has_batches(timer))
 		return true;
 	stamps_begin_reading(&timer->stamps);
 	for (; timer->first_batch < timer->batches_end; timer->first_batch++) {
@@ -301,5 +307,5 @@ query_timer_collect(struct query_timer *timer)
 		stamps_release(&timer->stamps, batch->stamps_end);
 	}
 	stamps_end_reading(&timer->stamps);
-	return timer->first_batch == timer->batches_end;
+	return !query_timer_has_batches(timer);
 }

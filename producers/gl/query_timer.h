@@ -36,6 +36,8 @@ uint64_t query_timer_take_flow(struct query_timer *timer);
 /* At a swap: what was drawn since the last is reported together, or not at all. */
 void query_timer_end_batch(struct query_timer *timer);
 
+bool query_timer_has_batches(const struct query_timer *timer);
+
 /* Reports the batches that the GPU has finished. True if none is left. */
 bool query_timer_collect(struct query_timer *timer);
 

@@ -54,8 +54,11 @@ timer_calls_find(struct timer_calls *calls, const struct gpu_timer_context *cont
 	FIND(calls->flush, "glFlush");
 	FIND_QUERY_CALLS(calls->desktop, "");
 	FIND_QUERY_CALLS(calls->embedded, "EXT");
-	if (context->egl_display)
-		find_fence_calls(calls, context);
+	if (!context->egl_display)
+		return;
+	FIND(calls->make_current, "eglMakeCurrent");
+	FIND(calls->get_current_context, "eglGetCurrentContext");
+	find_fence_calls(calls, context);
 }
 
 struct api {

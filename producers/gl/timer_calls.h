@@ -29,6 +29,8 @@ struct timer_calls {
 	PFNGLISBUFFERPROC is_buffer;
 	void (*flush)(void);
 	struct query_calls desktop, embedded;
+	PFNEGLMAKECURRENTPROC make_current; /* these two are NULL under GLX */
+	PFNEGLGETCURRENTCONTEXTPROC get_current_context;
 	struct fence_calls fences; /* all NULL if the display has none */
 };
 

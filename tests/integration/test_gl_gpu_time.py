@@ -1,4 +1,4 @@
-"""GPU time under the GL shim, on llvmpipe. test_query_timer.c has what only other GPUs do."""
+"""GPU time under the GL shim, on Mesa. test_query_timer.c has what only other GPUs do."""
 
 import statistics
 
@@ -12,6 +12,8 @@ from harness.traces import Trace
 SHIM = BUILD / ".libs/libjudder-gl.so"
 APP = BUILD / "tests/gl_gpu_app"
 ROUNDS, TIMED_ROUNDS = 7, 50
+SOFTPIPE, ZINK = {"GALLIUM_DRIVER": "softpipe"}, {"GALLIUM_DRIVER": "zink"}
+ES_2 = {"MESA_GLES_VERSION_OVERRIDE": "2.0"}
 NO_QUERIES = {"MESA_EXTENSION_OVERRIDE": "-GL_EXT_disjoint_timer_query"}
 
 pytestmark = pytest.mark.skipif(not SHIM.exists(), reason="configured with --disable-gl")
@@ -55,6 +57,30 @@ def test_sleep_is_no_gpu_time_even_after_a_flush(sandbox, daemon, profile):
     times = run.values("gpu_time")
     assert len(times) == ROUNDS and min(run.values("frame_time")) >= 50
     assert statistics.median(times[0::2]) < 5 and statistics.median(times[1::2]) < 5
+
+
+@pytest.mark.parametrize("profile, env", [
+    ("core", SOFTPIPE), ("core", ZINK), ("es2", {**ZINK, **ES_2}),
+    ("gl2", {"MESA_GL_VERSION_OVERRIDE": "2.1"})], ids=["softpipe", "zink", "ES 2", "GL 2.1"])
+def test_nor_is_it_on_other_drivers_and_versions(sandbox, daemon, profile, env):
+    times = Run(sandbox, profile, "sleeps", env=env).values("gpu_time")
+    assert len(times) == ROUNDS and statistics.median(times[0::2]) < 5
+
+
+def test_es_1_has_fences(sandbox, daemon):
+    run = Run(sandbox, "es1", "sleeps")
+    assert run.surface["gpu_source"] == "fence"
+    assert len(run.values("submit_to_gpu_finish")) == ROUNDS + 1
+
+
+def test_softpipes_time_is_that_of_its_drawing_calls(sandbox, daemon):
+    shares = Run(sandbox, "core", "loads", "16", "8", env=SOFTPIPE).shares_of_wall_time()
+    assert sorted(shares)[len(shares) * 3 // 4] > 0.7 and max(shares) < 1.01
+
+
+@pytest.mark.parametrize("ending", ["destroy", "terminate"])
+def test_the_last_frame_of_a_released_context(sandbox, daemon, ending):
+    assert len(Run(sandbox, "core", ending, env={"LP_NUM_THREADS": "2"}).values("gpu_time")) == 1
 
 
 def test_work_on_another_target_counts(sandbox, daemon):

@@ -1,5 +1,5 @@
 /*
- * gl_gpu_app compatible|core|es SCENARIO [SIZE LOAD]
+ * gl_gpu_app PROFILE SCENARIO [SIZE LOAD]
  *
  * Draws known GPU work into a pbuffer on the first EGL device. test_gl_gpu_time.py says what each
  * scenario is for.
@@ -25,7 +25,22 @@
 #define TIMED_ROUNDS 50
 #define SLEEP_US 50000
 
+/* Without a GLSL version, only scenarios that just clear work. */
+static const struct profile {
+	const char *name;
+	EGLint renderable, major, minor;
+	const char *glsl;
+} profiles[] = {
+	{ "core", EGL_OPENGL_BIT, 3, 3, "#version 330\n" },
+	{ "compatible", EGL_OPENGL_BIT, 3, 0, "#version 130\n" },
+	{ "es", EGL_OPENGL_ES3_BIT, 3, 0, "#version 300 es\nprecision highp float;" },
+	{ "gl2", EGL_OPENGL_BIT, 2, 1, NULL },
+	{ "es2", EGL_OPENGL_ES2_BIT, 2, 0, NULL },
+	{ "es1", EGL_OPENGL_ES_BIT, 1, 1, NULL },
+}, *profile;
+
 static EGLDisplay display;
+static EGLContext context;
 static EGLSurface surface;
 static GLint load_location;
 static bool is_embedded, is_compatible;
@@ -39,10 +54,10 @@ open_context(void)
 		(PFNEGLQUERYDEVICESEXTPROC)eglGetProcAddress("eglQueryDevicesEXT");
 	/* clang-format off */
 	const EGLint wanted[] = { EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RED_SIZE, 8,
-		EGL_RENDERABLE_TYPE, is_embedded ? EGL_OPENGL_ES3_BIT : EGL_OPENGL_BIT, EGL_NONE };
-	const EGLint attributes[] = { EGL_CONTEXT_MAJOR_VERSION, 3,
-		EGL_CONTEXT_MINOR_VERSION, is_embedded || is_compatible ? 0 : 3,
-		EGL_CONTEXT_OPENGL_DEBUG, EGL_TRUE, EGL_NONE };
+		EGL_RENDERABLE_TYPE, profile->renderable, EGL_NONE };
+	const EGLint attributes[] = { EGL_CONTEXT_MAJOR_VERSION, profile->major,
+		EGL_CONTEXT_MINOR_VERSION, profile->minor,
+		EGL_CONTEXT_FLAGS_KHR, EGL_CONTEXT_OPENGL_DEBUG_BIT_KHR, EGL_NONE };
 	/* clang-format on */
 	EGLDeviceEXT device;
 	EGLConfig config;
@@ -55,17 +70,14 @@ open_context(void)
 	REQUIRE(eglChooseConfig(display, wanted, &config, 1, &count) && count == 1);
 	surface = eglCreatePbufferSurface(
 		display, config, (EGLint[]){ EGL_WIDTH, size, EGL_HEIGHT, size, EGL_NONE });
-	REQUIRE(eglMakeCurrent(display, surface, surface,
-			       eglCreateContext(display, config, NULL, attributes)));
+	context = eglCreateContext(display, config, NULL, attributes);
+	REQUIRE(eglMakeCurrent(display, surface, surface, context));
 }
 
 static void
 add_shader(GLuint program, GLenum type, const char *body)
 {
-	const char *parts[] = { is_embedded     ? "#version 300 es\nprecision highp float;"
-				: is_compatible ? "#version 130\n"
-						: "#version 330\n",
-				body };
+	const char *parts[] = { profile->glsl, body };
 	GLuint shader = glCreateShader(type);
 
 	glShaderSource(shader, ARRAY_SIZE(parts), parts, NULL);
@@ -139,6 +151,32 @@ run_sleeps(void)
 		glClear(GL_COLOR_BUFFER_BIT);
 		swap();
 	}
+	REQUIRE(glGetError() == GL_NO_ERROR);
+}
+
+/* The GPU is still at work on the last frame. */
+static void
+draw_and_release(void)
+{
+	draw(64);
+	swap();
+	REQUIRE(eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT));
+}
+
+static void
+run_destroy(void)
+{
+	draw_and_release();
+	REQUIRE(eglDestroySurface(display, surface) && eglDestroyContext(display, context));
+	REQUIRE(eglGetError() == EGL_SUCCESS && !eglGetCurrentContext());
+}
+
+static void
+run_terminate(void)
+{
+	draw_and_release();
+	REQUIRE(eglTerminate(display));
+	REQUIRE(eglGetError() == EGL_SUCCESS && !eglGetCurrentContext());
 }
 
 static void
@@ -267,19 +305,26 @@ main(int argc, char **argv)
 		{ "loads", run_loads },         { "sleeps", run_sleeps },
 		{ "groups", run_groups },       { "targets", run_targets },
 		{ "own-state", run_own_state }, { "names", run_names },
+		{ "destroy", run_destroy },     { "terminate", run_terminate },
 	};
 
 	REQUIRE(argc == 3 || argc == 5);
-	is_embedded = strcmp(argv[1], "es") == 0;
+	for (size_t i = 0; i < ARRAY_SIZE(profiles); i++)
+		if (strcmp(argv[1], profiles[i].name) == 0)
+			profile = &profiles[i];
+	REQUIRE(profile);
+	is_embedded = profile->renderable != EGL_OPENGL_BIT;
 	is_compatible = strcmp(argv[1], "compatible") == 0;
 	if (argc == 5) {
 		size = (int)strtol(argv[3], NULL, 10);
 		load = (int)strtol(argv[4], NULL, 10);
 	}
 	open_context();
-	prepare_drawing();
 	/* The shader is compiled at its first use, and a pbuffer has frames from its first swap. */
-	draw(1);
+	if (profile->glsl) {
+		prepare_drawing();
+		draw(1);
+	}
 	glFinish();
 	swap();
 	for (size_t i = 0; i < ARRAY_SIZE(scenarios); i++)
