@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "base/cleanup.h"
+#include "producers/gl/platforms.h"
 
 THREAD_LOCAL struct context *current_context;
 
@@ -114,6 +115,7 @@ context_new(const struct context_switch *to)
 	pthread_once(&once, watch_threads_and_forks);
 	context->api = to->draw.api;
 	context->display = to->draw.display;
+	context->native_display = platform_native_display(context->display);
 	context->handle = to->context;
 	context->n_threads = 1;
 	/* Not under the lock: this waits for the dynamic linker, whose constructors may use GL. */
@@ -224,6 +226,12 @@ context_end(enum graphics_api api, const void *display, void *handle)
 	gpu_timer_free(timer, false);
 }
 
+static bool
+is_on_display(const struct context *context, const void *display)
+{
+	return display && (context->display == display || context->native_display == display);
+}
+
 void
 contexts_end_on_display(const void *display)
 {
@@ -231,7 +239,7 @@ contexts_end_on_display(const void *display)
 
 	pthread_mutex_lock(&lock);
 	DL_FOREACH_SAFE (contexts, context, next) {
-		if (context->display != display || context->is_display_closed)
+		if (!is_on_display(context, display) || context->is_display_closed)
 			continue;
 		context->has_ended = true;
 		context->is_display_closed = true;

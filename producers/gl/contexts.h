@@ -9,6 +9,7 @@ struct context {
 	struct context *prev, *next;
 	enum graphics_api api;
 	void *display, *handle;
+	void *native_display; /* under an EGL display, or NULL */
 	struct gpu_timer *timer;
 
 	/* Under the list's lock. */
@@ -62,7 +63,7 @@ void context_after_switch(const struct context_switch *to);
 
 /* Before the real calls. A context that is current lives until it is released. */
 void context_end(enum graphics_api api, const void *display, void *handle);
-void contexts_end_on_display(const void *display);
+void contexts_end_on_display(const void *display); /* EGL's, or the window system's */
 
 /* As the process exits. `is_between_calls` is false if it does so from inside a wrapped call. */
 void contexts_drain(bool is_between_calls);

@@ -128,6 +128,12 @@ find_display(EGLDisplay handle)
 	return (struct egl_display){ .kind = WINDOW_UNKNOWN };
 }
 
+void *
+platform_native_display(EGLDisplay handle)
+{
+	return find_display(handle).native;
+}
+
 void
 platform_add_display(EGLDisplay handle, EGLenum platform, void *native)
 {

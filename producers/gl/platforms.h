@@ -8,6 +8,9 @@
 /* `platform` is an EGL_PLATFORM_ value, or EGL_NONE where EGL was left to guess. */
 void platform_add_display(EGLDisplay handle, EGLenum platform, void *native);
 
+/* NULL for a default display, or one that is not known. */
+void *platform_native_display(EGLDisplay handle);
+
 /* For a window that eglCreateWindowSurface has accepted. */
 struct native_window platform_window(EGLDisplay handle, uintptr_t window);
 

@@ -48,6 +48,7 @@ WRAP(void, gbm_surface_destroy, (struct gbm_surface * surface), (surface))
 #define WRAP_DISCONNECT(name, type)                          \
 	WRAP(void, name, (struct type * display), (display)) \
 	{                                                    \
+		contexts_end_on_display(display);            \
 		drawables_end_on_display(display);           \
 		real(display);                               \
 	}

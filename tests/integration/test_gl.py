@@ -1,6 +1,7 @@
 """The frames that the GL shim makes of an app's calls, on Mesa."""
 
 import json
+import pathlib
 import subprocess
 
 import pytest
@@ -126,6 +127,24 @@ def test_sleep_is_idle_only_between_frames(sandbox, record, steps, n_idle):
     idle, slow = (sum(ms >= 300 for ms in report["metrics"].get(name, {}).get("values", []))
                   for name in ["idle_time", "frame_time"])
     assert (idle, slow) == (n_idle, 1 - n_idle)
+
+
+def test_waiting_for_a_core_between_frames_is_no_rest(sandbox, record):
+    statistics = pathlib.Path("/proc/self/schedstat")
+    if not statistics.exists() or statistics.read_text().split()[2] == "0":
+        pytest.skip("this kernel does not count a thread's waits for a core")
+    before, frame = frames_of(record("glx", "window swap crowd clear swap"))
+    # The thread ran for a fifth of the time at most, so the rest would be over 250 ms.
+    assert 2 * frame.args["cpu_ns"] < frame.args["lead_ns"] <= frame.ts - before.end
+    report = json.loads(sandbox.judder("report", "--format=json", "out.pftrace").stdout)
+    assert report["metrics"]["frame_time"]["values"][0] >= 400
+
+
+def test_gpu_time_is_read_before_the_connection_goes(sandbox, daemon, display):
+    """Afterwards, a call into the driver could crash."""
+    trace = gl.record(sandbox, {**display, "GALLIUM_DRIVER": "zink"}, GL_APP, "egl",
+                      *"pbuffer swap frames disconnect vanish".split())
+    assert len(trace.slices.where(category="frame.gpu")) == SWAPS
 
 
 @each_api

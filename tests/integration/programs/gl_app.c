@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@
 
 #define SWAPS 10
 #define THREADS 4
+#define CROWDED_NS (400 * NS_PER_MS)
 
 static __thread struct window window, other_window;
 
@@ -215,6 +217,37 @@ rest(void)
 	usleep(300 * 1000);
 }
 
+static void *
+spin(void *unused)
+{
+	uint64_t end_ns = monotonic_ns() + CROWDED_NS;
+
+	while (monotonic_ns() < end_ns)
+		continue;
+	return NULL;
+}
+
+/* Never sleeps, and has only its share of one core. */
+static void
+work_in_crowd(void)
+{
+	cpu_set_t cores = { 0 };
+	pthread_t rival;
+
+	CPU_SET((size_t)sched_getcpu(), &cores);
+	REQUIRE(sched_setaffinity(0, sizeof(cores), &cores) == 0);
+	for (int i = 0; i < THREADS; i++)
+		REQUIRE(pthread_create(&rival, NULL, spin, NULL) == 0 &&
+			pthread_detach(rival) == 0);
+	spin(NULL);
+}
+
+static void
+close_connection(void)
+{
+	XCloseDisplay(x_display);
+}
+
 static void
 wait_for_line(void)
 {
@@ -363,6 +396,8 @@ take_step(const char *name)
 		{ "pixels", print_pixels },
 		{ "time", print_time },
 		{ "rest", rest },
+		{ "crowd", work_in_crowd },
+		{ "disconnect", close_connection },
 		{ "wait", wait_for_line },
 		{ "proc-address", use_proc_addresses },
 		{ "handles", use_handles },
