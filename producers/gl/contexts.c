@@ -263,10 +263,11 @@ contexts_drain(bool is_between_calls)
 	if ((is_between_calls ? pthread_mutex_lock(&lock) : pthread_mutex_trylock(&lock)) != 0)
 		return;
 	DL_FOREACH (contexts, context) {
-		bool is_current = context == current_context && context_takes_calls(context);
+		bool is_current = context == current_context;
 
-		if (!context->is_display_closed)
-			gpu_timer_drain(context->timer, is_current && is_between_calls);
+		/* An interrupted call may hold its timer's lock. */
+		if (!context->is_display_closed && (is_between_calls || !is_current))
+			gpu_timer_drain(context->timer, is_current && context_takes_calls(context));
 	}
 	pthread_mutex_unlock(&lock);
 }

@@ -260,7 +260,9 @@ gpu_timer_drain_released(struct gpu_timer *timer, void *context)
 	KEEP_ERRNO;
 	const struct timer_calls *calls;
 
-	if (!timer || !timer->queries || !query_timer_has_batches(timer->queries))
+	/* Once it is drained the process is exiting, and the driver may have shut down. */
+	if (!timer || timer->is_drained || !timer->queries ||
+	    !query_timer_has_batches(timer->queries))
 		return;
 	calls = &timer->calls;
 	if (!calls->make_current || !calls->get_current_context || calls->get_current_context() ||
