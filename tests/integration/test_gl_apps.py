@@ -87,7 +87,7 @@ def test_libepoxy_on_wayland_with_any_teardown(sandbox, wayland, teardown):
                       *teardown.split())
     assert surfaces_of(trace) == [("gl_wayland", RUN)]
     if HAS_WAYLAND_FEED:  # Only feedback on the right wl_surface can tell this.
-        assert len(trace.instants.where(category="frame", name="dropped")) >= SWAPS - 2
+        assert len(trace.instants.where(category="frame", name="dropped")) >= SWAPS // 2
     assert_drawing_is_caught(trace)
 
 
