@@ -22,7 +22,8 @@ libvulkan_layer_la_SOURCES = \
 	producers/vulkan/slots.c producers/vulkan/slots.h \
 	producers/vulkan/submit.c \
 	producers/vulkan/swapchain.c producers/vulkan/swapchain.h \
-	producers/vulkan/window.c producers/vulkan/window.h
+	producers/vulkan/window.c producers/vulkan/window.h \
+	producers/vulkan/work_commands.c producers/vulkan/work_commands.h
 
 pkglib_LTLIBRARIES += libjudder-vulkan.la
 libjudder_vulkan_la_SOURCES =
@@ -57,6 +58,7 @@ endif
 check_LTLIBRARIES += tests/vulkan_stand_in.la
 tests_vulkan_stand_in_la_SOURCES = \
 	tests/integration/programs/vulkan_stand_in.c tests/integration/programs/vulkan_stand_in.h \
+	tests/integration/programs/vulkan_stand_in_commands.c \
 	tests/integration/programs/vulkan_stand_in_display.c producers/vulkan/chain.c
 tests_vulkan_stand_in_la_LIBADD = libbase.la
 tests_vulkan_stand_in_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -rpath /nowhere
@@ -64,8 +66,9 @@ tests_vulkan_stand_in_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -rpath /
 if HAVE_VULKAN_APP
 check_PROGRAMS += tests/vulkan_app
 tests_vulkan_app_SOURCES = \
-	tests/integration/programs/vulkan_app.c \
+	tests/integration/programs/vulkan_app.c tests/integration/programs/vulkan_app.h \
 	tests/integration/programs/vulkan_frame.c tests/integration/programs/vulkan_frame.h \
+	tests/integration/programs/vulkan_labels.c \
 	tests/integration/programs/vulkan_rig.c tests/integration/programs/vulkan_rig.h \
 	tests/integration/programs/vulkan_window.c
 tests_vulkan_app_LDADD = $(VULKAN_APP_LIBS)

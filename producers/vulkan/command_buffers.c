@@ -32,6 +32,14 @@ command_buffer_use(struct device *device, struct command_buffer *buffer)
 	buffer->is_in_use = true;
 }
 
+void
+command_buffer_stop_waiting(struct device *device, struct command_buffer *buffer)
+{
+	if (buffer->n_waiting)
+		device->labels.n_waiting--;
+	buffer->n_waiting = 0;
+}
+
 bool
 command_buffer_add_queries(struct device *device, struct command_buffer *buffer)
 {
@@ -68,6 +76,7 @@ command_buffer_clear(struct device *device, struct command_buffer *buffer)
 			labels->free_queries.items[labels->free_queries.count++] = *pool;
 		pthread_rwlock_unlock(&labels->lock);
 	}
+	command_buffer_stop_waiting(device, buffer);
 	if (buffer->is_in_use)
 		labels->n_in_use--;
 	buffer->is_in_use = buffer->is_marked = false;

@@ -30,6 +30,8 @@ struct command_buffer {
 	bool is_simultaneous;
 	bool is_closed_to_commands; /* in a subpass that takes only secondary command buffers */
 	bool has_resetter;
+	bool is_safe;     /* it is known not to be between the parts of a suspended render pass */
+	size_t n_waiting; /* its last marks, which came before that was known */
 	ARRAY_OF(struct mark) marks;
 	range_list ranges; /* with those of the secondaries that it executes */
 	uint32_t n_queries;
@@ -50,6 +52,9 @@ struct command_buffer *command_buffer_find(struct device *device, VkCommandBuffe
 void command_buffer_clear(struct device *device, struct command_buffer *buffer);
 void command_buffer_use(struct device *device, struct command_buffer *buffer);
 
+/* Its marks stay as they are. */
+void command_buffer_stop_waiting(struct device *device, struct command_buffer *buffer);
+
 /* Gives it another pool of queries. False if there are no more. */
 bool command_buffer_add_queries(struct device *device, struct command_buffer *buffer);
 
@@ -59,6 +64,9 @@ command_buffer_find_if_any(struct device *device, VkCommandBuffer handle)
 {
 	return labels_are_in_use(&device->labels) ? command_buffer_find(device, handle) : NULL;
 }
+
+/* Before a command that cannot be between the parts of a suspended render pass. */
+void labels_note_safe_place(struct device *device, struct command_buffer *buffer);
 
 /* Timestamps from now on may be in a render pass with these views. */
 void labels_note_view_mask(struct labels *labels, uint32_t mask);

@@ -121,8 +121,10 @@ find_call(const struct device *device, const char *name, const char *other_name)
 static void
 load_calls(struct device *device)
 {
-#define X(name) device->vk.name = (PFN_vk##name)find_call(device, "vk" #name, "vk" #name "KHR");
+#define X(name, ...) \
+	device->vk.name = (PFN_vk##name)find_call(device, "vk" #name, "vk" #name "KHR");
 	DEVICE_CALLS(X)
+	WORK_COMMANDS(X)
 #undef X
 	if (device->extras.calibrate_call)
 		device->vk.GetCalibratedTimestamps =
@@ -145,6 +147,17 @@ is_nvidia(const struct device *device, const VkPhysicalDeviceProperties *propert
 	    properties->apiVersion >= VK_API_VERSION_1_2)
 		device->instance->vk.GetPhysicalDeviceProperties2(device->physical, &all);
 	return (int)driver.driverID != DRIVER_MESA_NVK;
+}
+
+static bool
+has_dynamic_rendering(const VkDeviceCreateInfo *info)
+{
+	const VkPhysicalDeviceDynamicRenderingFeatures *alone = chain_find(
+		info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES);
+	const VkPhysicalDeviceVulkan13Features *all =
+		chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+
+	return (alone && alone->dynamicRendering) || (all && all->dynamicRendering);
 }
 
 static void
@@ -178,6 +191,7 @@ device_new(VkPhysicalDevice physical, const VkDeviceCreateInfo *info)
 		names_contain(info->ppEnabledExtensionNames, info->enabledExtensionCount,
 			      VK_KHR_SWAPCHAIN_EXTENSION_NAME);
 	device->has_labels = device->can_present && device->instance->has_labels;
+	device->can_suspend = has_dynamic_rendering(info);
 	device->instance->vk.GetPhysicalDeviceProperties(physical, &properties);
 	device->is_nvidia = is_nvidia(device, &properties);
 	pthread_mutex_init(&device->lock, NULL);

@@ -6,6 +6,7 @@
 #include "producers/vulkan/instance.h"
 #include "producers/vulkan/labels.h"
 #include "producers/vulkan/queue.h"
+#include "producers/vulkan/work_commands.h"
 
 /* Where the next layer lacks one of these, the name with KHR after it is tried. */
 #define DEVICE_CALLS(X)                    \
@@ -25,10 +26,8 @@
 	X(CmdEndRenderPass2)               \
 	X(CmdEndRendering)                 \
 	X(CmdExecuteCommands)              \
-	X(CmdFillBuffer)                   \
 	X(CmdNextSubpass)                  \
 	X(CmdNextSubpass2)                 \
-	X(CmdPipelineBarrier)              \
 	X(CmdResetQueryPool)               \
 	X(CmdWriteTimestamp)               \
 	X(CreateBuffer)                    \
@@ -83,14 +82,16 @@ struct device {
 	PFN_vkSetDeviceLoaderData set_loader_data;
 	/* The next layer's. */
 	struct {
-#define X(name) PFN_vk##name name;
+#define X(name, ...) PFN_vk##name name;
 		DEVICE_CALLS(X)
+		WORK_COMMANDS(X)
 #undef X
 		PFN_vkGetCalibratedTimestampsEXT GetCalibratedTimestamps; /* NULL if of no use */
 	} vk;
 	struct device_extras extras;
 	bool can_present, has_labels;
-	bool is_nvidia; /* NVIDIA's own driver */
+	bool can_suspend; /* a render pass */
+	bool is_nvidia;   /* NVIDIA's own driver */
 	struct queue *queues;
 	size_t n_queues;
 	struct labels labels;

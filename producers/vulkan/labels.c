@@ -45,7 +45,6 @@ has_resetter(struct device *device, struct command_buffer *buffer)
 	return buffer->resetter;
 }
 
-/* Nothing may run between a suspended render pass and its rest, and we cannot see that coming. */
 static bool
 may_stamp(struct device *device, struct command_buffer *buffer)
 {
@@ -77,11 +76,25 @@ write_stamp(struct device *device, struct command_buffer *buffer)
 	return stamp;
 }
 
-static void
+/* A label that has ended by now holds nothing that we know, so its end gets no timestamp. */
+void
+labels_note_safe_place(struct device *device, struct command_buffer *buffer)
+{
+	KEEP_ERRNO;
+
+	for (size_t i = buffer->marks.count - buffer->n_waiting; i < buffer->marks.count; i++)
+		if (buffer->marks.items[i].is_begin)
+			buffer->marks.items[i].stamp = write_stamp(device, buffer);
+	command_buffer_stop_waiting(device, buffer);
+	buffer->is_safe = true;
+}
+
+static bool
 add_mark(struct command_buffer *buffer, const struct mark *mark)
 {
 	if (buffer->marks.count == MAX_MARKS || ARRAY_APPEND(&buffer->marks, *mark) < 0)
 		buffer->is_marked = false;
+	return buffer->is_marked;
 }
 
 static void
@@ -94,8 +107,9 @@ mark_label(struct device *device, VkCommandBuffer handle, bool is_begin, const c
 	if (!buffer || !buffer->is_marked)
 		return;
 	text_copy(mark.name, sizeof(mark.name), name ?: "");
-	mark.stamp = write_stamp(device, buffer);
-	add_mark(buffer, &mark);
+	mark.stamp = buffer->is_safe ? write_stamp(device, buffer) : NO_STAMP;
+	if (add_mark(buffer, &mark) && !buffer->is_safe && buffer->n_waiting++ == 0)
+		device->labels.n_waiting++;
 }
 
 static VKAPI_ATTR void VKAPI_CALL
@@ -119,12 +133,14 @@ cmd_end_label(VkCommandBuffer handle)
 }
 
 static void
-note_inheritance(struct device *device, const VkCommandBufferBeginInfo *info)
+note_inheritance(struct device *device, struct command_buffer *buffer,
+		 const VkCommandBufferBeginInfo *info)
 {
 	const VkCommandBufferInheritanceRenderingInfo *rendering;
 
 	if (!(info->flags & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT))
 		return;
+	buffer->is_safe = true;
 	rendering = chain_find(info->pInheritanceInfo->pNext,
 			       VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_RENDERING_INFO);
 	if (rendering)
@@ -147,8 +163,9 @@ begin_command_buffer(VkCommandBuffer handle, const VkCommandBufferBeginInfo *inf
 		buffer->is_marked = is_on && (buffer->is_primary || !buffer->is_simultaneous);
 		if (buffer->is_marked)
 			command_buffer_use(device, buffer);
+		buffer->is_safe = !device->can_suspend;
 		if (!buffer->is_primary)
-			note_inheritance(device, info);
+			note_inheritance(device, buffer, info);
 	}
 	return device->vk.BeginCommandBuffer(handle, info);
 }
@@ -177,6 +194,8 @@ end_command_buffer(VkCommandBuffer handle)
 	struct device *device = device_of(handle);
 	struct command_buffer *buffer = command_buffer_find_if_any(device, handle);
 
+	if (buffer)
+		command_buffer_stop_waiting(device, buffer);
 	if (buffer && buffer->is_primary && buffer->n_queries)
 		buffer->has_resetter = record_resetter(device, buffer);
 	return device->vk.EndCommandBuffer(handle);
@@ -211,6 +230,9 @@ cmd_execute_commands(VkCommandBuffer handle, uint32_t count, const VkCommandBuff
 	struct device *device = device_of(handle);
 	struct command_buffer *buffer = command_buffer_find_if_any(device, handle);
 
+	/* They may do work, or only resume a render pass. */
+	if (buffer)
+		command_buffer_stop_waiting(device, buffer);
 	for (uint32_t i = 0; buffer && i < count; i++) {
 		const struct command_buffer *secondary =
 			command_buffer_find(device, secondaries[i]);
@@ -260,21 +282,40 @@ follow_marks(struct label_stack *stack, struct slot *slot, const struct command_
 	}
 }
 
-/* Then its queries hold the times of the later run. */
 static bool
-runs_again(const struct command_buffer *buffer, const VkCommandBuffer *later, uint32_t count)
+is_repeated_in(const struct command_buffer *buffer, const VkCommandBuffer *others, uint32_t count)
 {
 	for (uint32_t i = 0; buffer->is_simultaneous && i < count; i++)
-		if (later[i] == buffer->handle)
+		if (others[i] == buffer->handle)
 			return true;
 	return false;
+}
+
+/*
+ * They go first, since a command buffer may resume a render pass and run secondaries with
+ * timestamps in it. One that is repeated has only timestamps of its own, and so starts safely.
+ */
+static uint32_t
+list_resetters(struct device *device, const VkCommandBuffer *buffers, uint32_t count,
+	       VkCommandBuffer *out)
+{
+	uint32_t n_out = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct command_buffer *buffer =
+			command_buffer_find_if_any(device, buffers[i]);
+
+		if (buffer && buffer->has_resetter && !is_repeated_in(buffer, buffers, i))
+			out[n_out++] = buffer->resetter;
+	}
+	return n_out;
 }
 
 uint32_t
 labels_submit(struct device *device, struct queue *queue, struct slot *slot,
 	      const VkCommandBuffer *buffers, uint32_t count, VkCommandBuffer *out)
 {
-	uint32_t n_out = 0;
+	uint32_t n_out = list_resetters(device, buffers, count, out);
 
 	if (slot) {
 		label_stack_continue(&queue->queue_labels, &slot->passes);
@@ -284,13 +325,15 @@ labels_submit(struct device *device, struct queue *queue, struct slot *slot,
 		const struct command_buffer *buffer =
 			command_buffer_find_if_any(device, buffers[i]);
 
-		if (buffer && buffer->has_resetter)
+		if (buffer && buffer->has_resetter && is_repeated_in(buffer, buffers, i))
 			out[n_out++] = buffer->resetter;
 		out[n_out++] = buffers[i];
+		/* The queries of one that is repeated hold the times of its last run. */
 		if (slot && buffer && buffer->is_marked)
-			follow_marks(&queue->buffer_labels, slot, buffer,
-				     buffer->has_resetter &&
-					     !runs_again(buffer, buffers + i + 1, count - i - 1));
+			follow_marks(
+				&queue->buffer_labels, slot, buffer,
+				buffer->has_resetter &&
+					!is_repeated_in(buffer, buffers + i + 1, count - i - 1));
 		else
 			lose_track(&queue->buffer_labels, slot);
 	}

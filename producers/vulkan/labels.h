@@ -5,6 +5,10 @@
  * A query must be reset before each use, which cannot be done in a render pass. So each primary
  * command buffer with timestamps has one of ours that resets them, and that is submitted before it
  * ever after. It comes from the same pool, and so is reset, freed and serialised along with it.
+ *
+ * No command may run between the parts of a suspended render pass, and a command buffer may start
+ * there. Only its first render pass or work shows that it does not, so the labels that begin before
+ * that wait for their timestamps. Once the app has suspended a pass, no more are written.
  */
 #pragma once
 
@@ -19,9 +23,9 @@ struct labels {
 	ARRAY_OF(VkQueryPool) free_queries;
 	size_t n_query_pools;
 
-	atomic_uint n_in_use; /* command buffers that may hold timestamps */
-	atomic_uint
-		max_views; /* in any render pass so far: the queries that a timestamp may take */
+	atomic_uint n_in_use;  /* command buffers that may hold timestamps */
+	atomic_uint n_waiting; /* command buffers whose labels wait for a safe place */
+	atomic_uint max_views; /* in any render pass so far: a timestamp may take as many queries */
 	atomic_bool has_suspended_pass;
 };
 

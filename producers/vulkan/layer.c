@@ -19,8 +19,9 @@ find_hook(const struct hook *hooks, const char *name)
 
 /* A device pays nothing for the calls that cannot matter to it. */
 static PFN_vkVoidFunction
-find_device_hook(const char *name, bool can_present, bool has_labels)
+find_device_hook(const struct device *device, const char *name)
 {
+	bool can_present = device->can_present, has_labels = device->has_labels;
 	const struct {
 		const struct hook *hooks;
 		bool is_needed;
@@ -34,6 +35,7 @@ find_device_hook(const char *name, bool can_present, bool has_labels)
 		{ command_buffer_hooks, has_labels },
 		{ label_hooks, has_labels },
 		{ render_pass_hooks, has_labels },
+		{ work_command_hooks, has_labels && device->can_suspend },
 	};
 	PFN_vkVoidFunction found = NULL;
 
@@ -53,7 +55,7 @@ get_device_proc_addr(VkDevice handle, const char *name)
 	next = device->get_proc_addr(handle, name);
 	if (!next || device_extras_hide(&device->extras, name))
 		return NULL;
-	return find_device_hook(name, device->can_present, device->has_labels) ?: next;
+	return find_device_hook(device, name) ?: next;
 }
 
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL

@@ -8,9 +8,11 @@ enter(VkCommandBuffer handle, VkSubpassContents contents)
 	struct device *device = device_of(handle);
 	struct command_buffer *buffer = command_buffer_find_if_any(device, handle);
 
-	if (buffer)
+	if (buffer) {
+		labels_note_safe_place(device, buffer);
 		buffer->is_closed_to_commands =
 			contents == VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS;
+	}
 	return device;
 }
 
@@ -61,13 +63,14 @@ end_render_pass2(VkCommandBuffer handle, const VkSubpassEndInfo *end)
 static VKAPI_ATTR void VKAPI_CALL
 begin_rendering(VkCommandBuffer handle, const VkRenderingInfo *info)
 {
-	struct device *device =
-		enter(handle, info->flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT
-				      ? VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS
-				      : VK_SUBPASS_CONTENTS_INLINE);
+	struct device *device = device_of(handle);
 
+	/* First, for the place before a resuming part is not safe. */
 	if (info->flags & (VK_RENDERING_SUSPENDING_BIT | VK_RENDERING_RESUMING_BIT))
 		device->labels.has_suspended_pass = true;
+	enter(handle, info->flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT
+			      ? VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS
+			      : VK_SUBPASS_CONTENTS_INLINE);
 	labels_note_view_mask(&device->labels, info->viewMask);
 	device->vk.CmdBeginRendering(handle, info);
 }

@@ -96,11 +96,15 @@ def test_labels_become_passes(sandbox, display):
     assert 2.5 < min(gpu_times(trace, "heavy")) / min(gpu_times(trace, "light")) < 6
 
 
-def test_a_repeated_buffer_has_its_last_passes_and_a_suspended_one_ends_them(sandbox, display):
-    trace = record(sandbox, display, APP, "suspend", "--frames", 1, validate=True)
-    assert sorted(trace.slices.where(category="frame.gpu").column("name")) == [
-        "submit", "submit", "whole"]
-    assert trace.stdout == ""
+@pytest.mark.parametrize("scenario, passes", [
+    ("suspend", ["whole"]), ("resume", ["inside"]), ("upload", ["barrier", "scene", "upload"]),
+])
+def test_no_timestamp_goes_where_a_render_pass_may_be_suspended(sandbox, display, scenario, passes):
+    """Else the stand-in aborts. `suspend` runs its command buffer twice, and the last counts."""
+    trace = record(sandbox, display, APP, scenario, "--frames", 1, stand_in="strict", validate=True)
+    names = trace.slices.where(category="frame.gpu").column("name")
+    assert sorted(names) == sorted([*passes, "submit", "submit"])
+    assert "Validation" not in trace.stdout
 
 
 @pytest.mark.parametrize("stand_in", ["odd-clock,busy", "odd-clock,busy,no-calibration"])

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/macros.h"
-#include "tests/integration/programs/vulkan_frame.h"
+#include "tests/integration/programs/vulkan_app.h"
 
 #define SLEEP_US 50000
 
@@ -31,8 +31,10 @@ static const char usage[] =
 	"  --no-cleanup     exit straight after the last present\n"
 	"scenarios:";
 
-static struct window window, second_window;
-static struct target off_screen;
+struct window main_window;
+struct target off_screen;
+
+static struct window second_window;
 static int repeats, skips_cleanup;
 static uint32_t n_rounds = 8, pause_ms;
 
@@ -54,17 +56,10 @@ present(struct frame *frame)
 		frames_present(&frame, 1);
 }
 
-static void
+void
 plain(void)
 {
-	present(submit_frame(&window));
-}
-
-static VkCommandBuffer
-new_reusable_commands(void)
-{
-	return begin_commands(new_commands(VK_COMMAND_BUFFER_LEVEL_PRIMARY),
-			      VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
+	present(submit_frame(&main_window));
 }
 
 /* Recorded once, with the first load that it is given. */
@@ -81,7 +76,7 @@ off_screen_work(uint32_t load)
 	return &commands;
 }
 
-static void
+void
 finish_with_clear(struct frame *frame)
 {
 	frame_record(frame, 0);
@@ -92,7 +87,7 @@ finish_with_clear(struct frame *frame)
 static void
 clear_and_sleep(void)
 {
-	struct frame *frame = frame_next(&window);
+	struct frame *frame = frame_next(&main_window);
 
 	frame_acquire(frame);
 	submit_plainly(off_screen_work(0), 1);
@@ -124,7 +119,7 @@ blocked(void)
 			      off_screen_work(0),
 			      0,
 			      NULL };
-	struct frame *frame = frame_next(&window);
+	struct frame *frame = frame_next(&main_window);
 
 	frame_acquire(frame);
 	CHECK(vkQueueSubmit(rig.queue, 1, &info, VK_NULL_HANDLE));
@@ -140,7 +135,7 @@ blocked(void)
 static void
 late_acquire(void)
 {
-	struct frame *frame = frame_next(&window);
+	struct frame *frame = frame_next(&main_window);
 
 	submit_plainly(off_screen_work(settings.loads[0]), 1);
 	frame_acquire(frame);
@@ -159,11 +154,11 @@ present_both(void *frames)
 static void
 ahead(void)
 {
-	struct frame *frames[2] = { submit_frame(&window) };
+	struct frame *frames[2] = { submit_frame(&main_window) };
 	pthread_t thread;
 
 	submit_plainly(off_screen_work(0), 1);
-	frames[1] = submit_frame(&window);
+	frames[1] = submit_frame(&main_window);
 	if (pthread_create(&thread, NULL, present_both, frames) != 0)
 		errx(EXIT_FAILURE, "cannot start a thread");
 	pthread_join(thread, NULL);
@@ -175,8 +170,8 @@ recreate(void)
 {
 	for (int i = 0; i < 3; i++)
 		plain();
-	submit_frame(&window);
-	window_recreate(&window);
+	submit_frame(&main_window);
+	window_recreate(&main_window);
 }
 
 static void
@@ -186,7 +181,7 @@ two_windows(void)
 
 	if (!second_window.surface)
 		second_window = window_open();
-	frames[0] = submit_frame(&window);
+	frames[0] = submit_frame(&main_window);
 	frames[1] = submit_frame(&second_window);
 	frames_present(frames, 2);
 }
@@ -206,128 +201,6 @@ flood(void)
 	for (int i = 0; i < 12; i++)
 		compute();
 	plain();
-	plain();
-}
-
-static void
-begin_label(VkCommandBuffer commands, const char *name)
-{
-	VkDebugUtilsLabelEXT label = { .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT,
-				       .pLabelName = name };
-
-	if (commands)
-		INSTANCE_CALL(vkCmdBeginDebugUtilsLabelEXT)(commands, &label);
-	else
-		INSTANCE_CALL(vkQueueBeginDebugUtilsLabelEXT)(rig.queue, &label);
-}
-
-static void
-end_label(VkCommandBuffer commands)
-{
-	INSTANCE_CALL(vkCmdEndDebugUtilsLabelEXT)(commands);
-}
-
-static void
-draw_labelled(VkCommandBuffer commands, const struct pass *pass, const char *name, uint32_t load)
-{
-	begin_label(commands, name);
-	draw(commands, pass, load, 0);
-	end_label(commands);
-}
-
-static VkCommandBuffer
-record_first_half(void)
-{
-	VkCommandBuffer commands = new_reusable_commands();
-
-	begin_label(commands, "outer");
-	begin_pass(commands, &off_screen, VK_SUBPASS_CONTENTS_INLINE);
-	draw_labelled(commands, &rig.pass, "light", settings.loads[0]);
-	draw_labelled(commands, &rig.pass, "heavy", settings.loads[1]);
-	vkCmdEndRenderPass(commands);
-	end_label(commands);
-	begin_label(commands, "across");
-	CHECK(vkEndCommandBuffer(commands));
-	return commands;
-}
-
-static struct pass two_views;
-static struct target two_layers;
-
-static VkCommandBuffer
-record_second_half(void)
-{
-	VkCommandBuffer secondary =
-		begin_commands(new_commands(VK_COMMAND_BUFFER_LEVEL_SECONDARY),
-			       VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT);
-	VkCommandBuffer commands = begin_commands(new_commands(VK_COMMAND_BUFFER_LEVEL_PRIMARY), 0);
-
-	draw_labelled(secondary, &rig.pass, "secondary", 1);
-	CHECK(vkEndCommandBuffer(secondary));
-	two_views = pass_open(3);
-	two_layers = target_open(&two_views);
-
-	begin_pass(commands, &off_screen, VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS);
-	begin_label(commands, "where no timestamp may be");
-	vkCmdExecuteCommands(commands, 1, &secondary);
-	end_label(commands);
-	vkCmdEndRenderPass(commands);
-	begin_pass(commands, &two_layers, VK_SUBPASS_CONTENTS_INLINE);
-	draw_labelled(commands, &two_views, "multiview", 1);
-	vkCmdEndRenderPass(commands);
-	/* Last, for Mesa 22.3 crashes at a begin that follows the end of another buffer's label. */
-	end_label(commands);
-	CHECK(vkEndCommandBuffer(commands));
-	return commands;
-}
-
-/* Command buffers that are recorded once, in two batches under one queue label. */
-static void
-labels(void)
-{
-	static VkCommandBuffer halves[2];
-	struct frame *frame = frame_next(&window);
-
-	frame_acquire(frame);
-	if (!halves[0]) {
-		halves[0] = record_first_half();
-		halves[1] = record_second_half();
-	}
-	CHECK(vkQueueWaitIdle(rig.queue));
-	begin_label(NULL, "on the queue");
-	submit_plainly(&halves[0], 1);
-	submit_plainly(&halves[1], 1);
-	INSTANCE_CALL(vkQueueEndDebugUtilsLabelEXT)(rig.queue);
-	finish_with_clear(frame);
-}
-
-static void
-render_nothing(VkCommandBuffer commands, VkRenderingFlags flags)
-{
-	VkRenderingInfo info = { .sType = VK_STRUCTURE_TYPE_RENDERING_INFO,
-				 .flags = flags,
-				 .renderArea.extent = { rig.size, rig.size },
-				 .layerCount = 1 };
-
-	vkCmdBeginRendering(commands, &info);
-	vkCmdEndRendering(commands);
-}
-
-/* A label lies between the two parts of a render pass, where no timestamp may. */
-static void
-suspend(void)
-{
-	VkCommandBuffer commands = new_reusable_commands();
-
-	begin_label(commands, "whole");
-	render_nothing(commands, 0);
-	end_label(commands);
-	render_nothing(commands, VK_RENDERING_SUSPENDING_BIT);
-	begin_label(commands, "in between");
-	end_label(commands);
-	render_nothing(commands, VK_RENDERING_RESUMING_BIT);
-	CHECK(vkEndCommandBuffer(commands));
-	submit_plainly((VkCommandBuffer[]){ commands, commands }, 2);
 	plain();
 }
 
@@ -352,13 +225,15 @@ hazard(void)
 static const struct scenario {
 	const char *name;
 	void (*run_round)(void);
+	bool has_labels;
 } scenarios[] = {
-	{ "plain", plain },     { "sleep", clear_and_sleep },
-	{ "blocked", blocked }, { "late-acquire", late_acquire },
-	{ "ahead", ahead },     { "recreate", recreate },
-	{ "compute", compute }, { "two-windows", two_windows },
-	{ "flood", flood },     { "labels", labels },
-	{ "suspend", suspend }, { "hazard", hazard },
+	{ "plain", plain, false },     { "sleep", clear_and_sleep, false },
+	{ "blocked", blocked, false }, { "late-acquire", late_acquire, false },
+	{ "ahead", ahead, false },     { "recreate", recreate, false },
+	{ "compute", compute, false }, { "two-windows", two_windows, false },
+	{ "flood", flood, false },     { "labels", labels, true },
+	{ "suspend", suspend, true },  { "hazard", hazard, false },
+	{ "resume", resume, true },    { "upload", upload, true },
 };
 
 static __attribute__((noreturn)) void
@@ -467,12 +342,11 @@ clean_up(void)
 {
 	CHECK(vkDeviceWaitIdle(rig.device));
 	frames_close();
-	if (window.surface)
-		window_close(&window);
+	if (main_window.surface)
+		window_close(&main_window);
 	if (second_window.surface)
 		window_close(&second_window);
-	target_close(&two_layers);
-	pass_close(&two_views);
+	labels_close();
 	target_close(&off_screen);
 	rig_close();
 }
@@ -483,14 +357,14 @@ main(int argc, char **argv)
 	const struct scenario *scenario = parse_arguments(argc, argv);
 
 	rig.has_no_window = scenario->run_round == compute;
-	rig.has_labels |= scenario->run_round == labels || scenario->run_round == suspend;
+	rig.has_labels |= scenario->has_labels;
 	rig_open();
 	if (settings.prints_gpu_time)
 		printf("device %s\n", rig.properties.deviceName);
 	frames_open();
 	off_screen = target_open(&rig.pass);
 	if (!rig.has_no_window)
-		window = window_open();
+		main_window = window_open();
 	do {
 		for (uint32_t i = 0; i < n_rounds && !rig.is_lost; i++) {
 			if (pause_ms)

@@ -2,14 +2,17 @@
  * A layer that goes beneath judder's, and stands in for drivers that the tests do not have. It
  * serves one device. The words in $STAND_IN say what it does:
  *
- *   timing, wait         offers VK_GOOGLE_display_timing, or VK_KHR_present_wait, for a made-up
- * display silent-timing        offers the first, which then never reports refuse fails to create a
- * device with any extension but the swapchain's no-calibration       hides
- * VK_EXT_calibrated_timestamps no-timestamps        says that the queue has none transfer-queue
- * says that it can only transfer odd-clock            gives the GPU a 36-bit counter at 19.2 MHz,
- * which is about to wrap around busy                 holds every second batch back for 20 ms lost,
- * no-memory      fails the fifth submit timeout, stale-acquire, stale-present      fails the third
- * of these calls
+ * - timing, wait: offers VK_GOOGLE_display_timing, or VK_KHR_present_wait, for a made-up display
+ * - silent-timing: offers the first, which then never reports
+ * - refuse: fails to create a device with any extension but the swapchain's
+ * - no-calibration: hides VK_EXT_calibrated_timestamps
+ * - no-timestamps: says that the queue has none
+ * - transfer-queue: says that it can only transfer
+ * - odd-clock: gives the GPU a 36-bit counter at 19.2 MHz, which is about to wrap around
+ * - strict: see vulkan_stand_in_commands.c
+ * - busy: holds every second batch back for 20 ms
+ * - lost, no-memory: fails the fifth submit
+ * - timeout, stale-acquire, stale-present: fails the third of these calls
  *
  * It aborts on a call that breaks the rules of its extensions, and prints what it saw.
  */
@@ -237,6 +240,7 @@ copy_results(VkCommandBuffer commands, VkQueryPool pool, uint32_t first, uint32_
 {
 	if (stands_in_for("odd-clock") && n_copies < ARRAY_SIZE(copies))
 		copies[n_copies++] = (struct copy){ commands, offset, stride, count };
+	commands_note_copy(commands, count);
 	next.CmdCopyQueryPoolResults(commands, pool, first, count, buffer, offset, stride, flags);
 }
 
@@ -277,6 +281,8 @@ submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence)
 		return VK_ERROR_OUT_OF_DEVICE_MEMORY;
 	if (count && n_submits % 2 == 0 && stands_in_for("busy"))
 		usleep(BUSY_US);
+	for (uint32_t i = 0; i < count; i++)
+		commands_check(&infos[i]);
 	result = next.QueueSubmit(queue, count, infos, fence);
 	if (stands_in_for("odd-clock"))
 		next.QueueWaitIdle(queue);
@@ -317,6 +323,8 @@ get_device_proc_addr(VkDevice device, const char *name)
 
 	if (!below)
 		return display_offers(name) ? find(display_hooks, name) : NULL;
+	if (stands_in_for("strict") && find(command_hooks, name))
+		return find(command_hooks, name);
 	return find(hooks, name) ?: find(display_hooks, name) ?: below;
 }
 

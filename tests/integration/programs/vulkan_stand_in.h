@@ -14,7 +14,13 @@
 
 #define NEXT_DEVICE_CALLS(X)          \
 	X(AcquireNextImageKHR)        \
+	X(BeginCommandBuffer)         \
+	X(CmdBeginRendering)          \
 	X(CmdCopyQueryPoolResults)    \
+	X(CmdEndRendering)            \
+	X(CmdExecuteCommands)         \
+	X(CmdResetQueryPool)          \
+	X(CmdWriteTimestamp)          \
 	X(CreateBuffer)               \
 	X(CreateCommandPool)          \
 	X(CreateFence)                \
@@ -36,12 +42,15 @@ extern struct next_calls {
 #undef X
 } next;
 
-extern const struct hook display_hooks[];
+extern const struct hook display_hooks[], command_hooks[];
 
 bool stands_in_for(const char *word);
 
 void display_open(const VkDeviceCreateInfo *info);
 bool display_offers(const char *call);
+
+void commands_note_copy(VkCommandBuffer handle, uint32_t n_queries);
+void commands_check(const VkSubmitInfo *batch);
 
 static inline void
 require(bool holds, const char *otherwise)
