@@ -53,16 +53,16 @@ may_stamp(struct device *device, struct command_buffer *buffer)
 	       (!buffer->is_primary || has_resetter(device, buffer));
 }
 
+/* In a multiview pass it takes a query for each view. Only the first is sure to be written. */
 static uint32_t
 write_stamp(struct device *device, struct command_buffer *buffer)
 {
-	struct query_range range = { .count = device->labels.max_views };
-	uint32_t stamp;
+	struct query_range range = { .count = 1 };
+	uint32_t n_views = device->labels.max_views, stamp;
 
 	if (!may_stamp(device, buffer))
 		return NO_STAMP;
-	if ((!buffer->query_pools.count ||
-	     buffer->n_used_of_last + range.count > QUERIES_PER_POOL) &&
+	if ((!buffer->query_pools.count || buffer->n_used_of_last + n_views > QUERIES_PER_POOL) &&
 	    !command_buffer_add_queries(device, buffer))
 		return NO_STAMP;
 	range.pool = buffer->query_pools.items[buffer->query_pools.count - 1];
@@ -70,7 +70,7 @@ write_stamp(struct device *device, struct command_buffer *buffer)
 	stamp = add_range(buffer, range);
 	if (stamp == NO_STAMP)
 		return NO_STAMP;
-	buffer->n_used_of_last += range.count;
+	buffer->n_used_of_last += n_views;
 	device->vk.CmdWriteTimestamp(buffer->handle, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
 				     range.pool, range.first);
 	return stamp;
@@ -178,13 +178,15 @@ record_resetter(struct device *device, struct command_buffer *buffer)
 		.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
 		.flags = buffer->is_simultaneous ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT : 0,
 	};
+	uint32_t n_spare = device->labels.max_views - 1;
 
 	if (!has_resetter(device, buffer) ||
 	    device->vk.BeginCommandBuffer(buffer->resetter, &info) != VK_SUCCESS)
 		return false;
 	ARRAY_FOR_EACH (range, &buffer->ranges)
-		device->vk.CmdResetQueryPool(buffer->resetter, range->pool, range->first,
-					     range->count);
+		device->vk.CmdResetQueryPool(
+			buffer->resetter, range->pool, range->first,
+			MIN(range->count + n_spare, QUERIES_PER_POOL - range->first));
 	return device->vk.EndCommandBuffer(buffer->resetter) == VK_SUCCESS;
 }
 

@@ -107,6 +107,12 @@ def test_no_timestamp_goes_where_a_render_pass_may_be_suspended(sandbox, display
     assert "Validation" not in trace.stdout
 
 
+def test_only_queries_that_were_written_are_copied(sandbox, display):
+    """Once an app has a multiview pass, each timestamp has spare queries after it."""
+    trace = record(sandbox, display, APP, "labels", "--frames", 2, stand_in="strict")
+    assert list(gpu_work(trace, "multiview")) == list(gpu_work(trace, "scene")) == [1, 2]
+
+
 @pytest.mark.parametrize("stand_in", ["odd-clock,busy", "odd-clock,busy,no-calibration"])
 def test_a_clock_that_is_not_the_cpus(sandbox, display, stand_in):
     trace = record(sandbox, display, APP, "plain", "--load", LOAD, "--frames", 30, "--gpu-time",
