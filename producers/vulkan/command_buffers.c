@@ -134,7 +134,7 @@ labels_free(struct device *device)
 }
 
 static void
-add_pool(struct device *device, VkCommandPool handle)
+add_pool(struct device *device, VkCommandPool handle, unsigned n_queues)
 {
 	KEEP_ERRNO;
 	struct command_pool *pool = calloc(1, sizeof(*pool));
@@ -142,6 +142,7 @@ add_pool(struct device *device, VkCommandPool handle)
 	if (!pool)
 		return;
 	pool->handle = handle;
+	pool->n_queues = n_queues;
 	pthread_rwlock_wrlock(&device->labels.lock);
 	HASH_ADD(hh, device->labels.pools, handle, sizeof(VkCommandPool), pool);
 	if (!pool->hh.tbl)
@@ -176,11 +177,11 @@ create_command_pool(VkDevice handle, const VkCommandPoolCreateInfo *info,
 {
 	struct device *device = device_of(handle);
 	VkResult result = device->vk.CreateCommandPool(handle, info, allocator, out);
+	unsigned n_queues = queue_family_count_timed(device, info->queueFamilyIndex);
 
 	if (result == VK_SUCCESS && device->has_labels &&
-	    !(info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT) &&
-	    queue_family_can_time(device, info->queueFamilyIndex))
-		add_pool(device, *out);
+	    !(info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT) && n_queues > 0)
+		add_pool(device, *out, n_queues);
 	return result;
 }
 

@@ -42,6 +42,7 @@ struct command_buffer {
 struct command_pool {
 	VkCommandPool handle;
 	UT_hash_handle hh;
+	unsigned n_queues; /* that its command buffers may run on */
 	struct command_buffer *buffers;
 };
 

@@ -147,6 +147,13 @@ note_inheritance(struct device *device, struct command_buffer *buffer,
 		labels_note_view_mask(&device->labels, rendering->viewMask);
 }
 
+/* If simultaneous, a secondary may run twice in a pass, and a primary on two queues at once. */
+static bool
+can_reset_between_runs(const struct command_buffer *buffer)
+{
+	return !buffer->is_simultaneous || (buffer->is_primary && buffer->pool->n_queues == 1);
+}
+
 static VKAPI_ATTR VkResult VKAPI_CALL
 begin_command_buffer(VkCommandBuffer handle, const VkCommandBufferBeginInfo *info)
 {
@@ -159,8 +166,7 @@ begin_command_buffer(VkCommandBuffer handle, const VkCommandBufferBeginInfo *inf
 		command_buffer_clear(device, buffer);
 		buffer->is_simultaneous =
 			info->flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
-		/* Such a secondary may run twice in a render pass, with no reset in between. */
-		buffer->is_marked = is_on && (buffer->is_primary || !buffer->is_simultaneous);
+		buffer->is_marked = is_on && can_reset_between_runs(buffer);
 		if (buffer->is_marked)
 			command_buffer_use(device, buffer);
 		buffer->is_safe = !device->can_suspend;

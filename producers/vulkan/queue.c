@@ -99,19 +99,19 @@ queue_find(const struct device *device, VkQueue handle)
 	return NULL;
 }
 
-bool
-queue_family_can_time(const struct device *device, uint32_t family)
+unsigned
+queue_family_count_timed(const struct device *device, uint32_t family)
 {
-	bool can_time = false;
+	unsigned count = 0;
 
 	for (size_t i = 0; i < device->n_queues; i++) {
 		if (device->queues[i].family != family)
 			continue;
 		if (!device->queues[i].can_time)
-			return false;
-		can_time = true;
+			return 0;
+		count++;
 	}
-	return can_time;
+	return count;
 }
 
 static void

@@ -26,4 +26,5 @@ void queues_free(struct device *device);
 /* NULL if it is not known. */
 struct queue *queue_find(const struct device *device, VkQueue handle);
 
-bool queue_family_can_time(const struct device *device, uint32_t family);
+/* How many queues the device has of that family, or 0 if one of them cannot be timed. */
+unsigned queue_family_count_timed(const struct device *device, uint32_t family);

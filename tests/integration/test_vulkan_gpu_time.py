@@ -1,5 +1,6 @@
 """GPU time from the Vulkan layer, on lavapipe and on what the stand-in makes of it."""
 
+from collections import Counter
 from statistics import median
 
 import pytest
@@ -63,6 +64,18 @@ def test_an_app_may_be_a_frame_ahead_of_its_presenting_thread(sandbox, display):
     frames = submitted(trace)
     assert frames[2].ts < frames[1].end
     assert frames[1].args["tid"] not in trace.slices.where(category="frame.swap").column("tid")
+
+
+def test_each_queue_has_its_own_work(sandbox, display):
+    """The label "on both" is left out, as the queues would race for its queries."""
+    trace = record(sandbox, display, APP, "two-queues", "--frames", 20, stand_in="two-queues",
+                   validate=True)
+    work = trace.slices.where(category="frame.gpu")
+    assert Counter((part.args["frame"], part.args["queue"], part.name) for part in work) == {
+        (frame, queue, name): count for frame in range(1, 21) for queue, name, count in [
+            ("graphics", "submit", 2), ("graphics", "scene", 1),
+            ("graphics 1", "submit", 1), ("graphics 1", "on the second", 1)]}
+    assert "Validation" not in trace.stdout
 
 
 def test_the_last_frame_is_reported_at_exit(sandbox, display):

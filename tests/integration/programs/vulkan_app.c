@@ -227,13 +227,14 @@ static const struct scenario {
 	void (*run_round)(void);
 	bool has_labels;
 } scenarios[] = {
-	{ "plain", plain, false },     { "sleep", clear_and_sleep, false },
-	{ "blocked", blocked, false }, { "late-acquire", late_acquire, false },
-	{ "ahead", ahead, false },     { "recreate", recreate, false },
-	{ "compute", compute, false }, { "two-windows", two_windows, false },
-	{ "flood", flood, false },     { "labels", labels, true },
-	{ "suspend", suspend, true },  { "hazard", hazard, false },
-	{ "resume", resume, true },    { "upload", upload, true },
+	{ "plain", plain, false },          { "sleep", clear_and_sleep, false },
+	{ "blocked", blocked, false },      { "late-acquire", late_acquire, false },
+	{ "ahead", ahead, false },          { "recreate", recreate, false },
+	{ "compute", compute, false },      { "two-windows", two_windows, false },
+	{ "flood", flood, false },          { "labels", labels, true },
+	{ "suspend", suspend, true },       { "hazard", hazard, false },
+	{ "resume", resume, true },         { "upload", upload, true },
+	{ "two-queues", two_queues, true },
 };
 
 static __attribute__((noreturn)) void
@@ -357,6 +358,7 @@ main(int argc, char **argv)
 	const struct scenario *scenario = parse_arguments(argc, argv);
 
 	rig.has_no_window = scenario->run_round == compute;
+	rig.has_second_queue = scenario->run_round == two_queues;
 	rig.has_labels |= scenario->has_labels;
 	rig_open();
 	if (settings.prints_gpu_time)

@@ -21,4 +21,5 @@ void labels(void);
 void suspend(void);
 void resume(void);
 void upload(void);
+void two_queues(void);
 void labels_close(void);

@@ -196,6 +196,36 @@ upload(void)
 	plain();
 }
 
+static VkCommandBuffer
+record_labelled(const char *name, VkCommandBufferUsageFlags flags)
+{
+	VkCommandBuffer commands =
+		begin_commands(new_commands(VK_COMMAND_BUFFER_LEVEL_PRIMARY), flags);
+
+	begin_label(commands, name);
+	render_nothing(commands, 0);
+	end_label(commands);
+	CHECK(vkEndCommandBuffer(commands));
+	return commands;
+}
+
+/* One command buffer is on both queues at once, and another only on the second. */
+void
+two_queues(void)
+{
+	VkCommandBuffer buffers[] = {
+		record_labelled("on both", VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT),
+		record_labelled("on the second", 0),
+	};
+	VkSubmitInfo info = { .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+			      .commandBufferCount = ARRAY_SIZE(buffers),
+			      .pCommandBuffers = buffers };
+
+	CHECK(vkQueueSubmit(rig.second_queue, 1, &info, VK_NULL_HANDLE));
+	submit_plainly(buffers, 1);
+	plain();
+}
+
 void
 labels_close(void)
 {

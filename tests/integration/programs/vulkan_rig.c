@@ -64,6 +64,8 @@ choose_device(void)
 	for (uint32_t i = n_families; i-- > 0;)
 		if (families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT)
 			rig.family = i;
+	if (rig.has_second_queue && families[rig.family].queueCount < 2)
+		errx(EXIT_FAILURE, "the device has only one graphics queue");
 	rig.valid_bits = families[rig.family].timestampValidBits;
 }
 
@@ -91,8 +93,8 @@ create_device(void)
 	};
 	VkDeviceQueueCreateInfo queue = { .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
 					  .queueFamilyIndex = rig.family,
-					  .queueCount = 1,
-					  .pQueuePriorities = &(float){ 1 } };
+					  .queueCount = 1 + rig.has_second_queue,
+					  .pQueuePriorities = (float[]){ 1, 1 } };
 	VkDeviceCreateInfo info = { .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
 				    .pNext = rig.has_present_ids ? (void *)&ids : &features11,
 				    .queueCreateInfoCount = 1,
@@ -107,6 +109,8 @@ create_device(void)
 		extensions[info.enabledExtensionCount++] = "VK_GOOGLE_display_timing";
 	CHECK(vkCreateDevice(rig.physical, &info, NULL, &rig.device));
 	vkGetDeviceQueue(rig.device, rig.family, 0, &rig.queue);
+	if (rig.has_second_queue)
+		vkGetDeviceQueue(rig.device, rig.family, 1, &rig.second_queue);
 	if (DEVICE_CALL(vkGetCalibratedTimestampsEXT) || DEVICE_CALL(vkWaitForPresentKHR))
 		errx(EXIT_FAILURE, "an extension is on that was not asked for");
 }

@@ -20,13 +20,14 @@ extern struct rig {
 	VkPresentModeKHR mode;
 	const char *engine;
 	int is_headless, has_no_window, has_labels, has_present_ids, has_display_timing;
+	bool has_second_queue;
 
 	VkInstance instance;
 	VkPhysicalDevice physical;
 	VkPhysicalDeviceProperties properties;
 	uint32_t family, valid_bits;
 	VkDevice device;
-	VkQueue queue;
+	VkQueue queue, second_queue;
 	VkCommandPool commands;
 	VkPipelineLayout layout;
 	struct pass {

@@ -8,6 +8,7 @@
  * - no-calibration: hides VK_EXT_calibrated_timestamps
  * - no-timestamps: says that the queue has none
  * - transfer-queue: says that it can only transfer
+ * - two-queues: offers a second queue, whose work goes to the first
  * - odd-clock: gives the GPU a 36-bit counter at 19.2 MHz, which is about to wrap around
  * - strict: see vulkan_stand_in_commands.c
  * - busy: holds every second batch back for 20 ms
@@ -37,6 +38,7 @@ struct next_calls next;
 static PFN_vkGetInstanceProcAddr next_instance_proc_addr;
 static PFN_vkGetDeviceProcAddr next_device_proc_addr;
 static VkInstance the_instance;
+static VkQueue the_queue;
 
 static unsigned n_query_pools, n_command_pools, n_buffers, n_fences, n_calibrations;
 static unsigned n_submits, n_submitted_buffers;
@@ -148,6 +150,8 @@ get_families(VkPhysicalDevice physical, uint32_t *count, VkQueueFamilyProperties
 		families->timestampValidBits = 0;
 	if (families && stands_in_for("transfer-queue"))
 		families->queueFlags = VK_QUEUE_TRANSFER_BIT;
+	if (families && stands_in_for("two-queues"))
+		families->queueCount = 2;
 }
 
 /* lavapipe refuses them. This is the last layer, so the loader's structures may go as well. */
@@ -168,10 +172,13 @@ create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
 	VkLayerDeviceCreateInfo *loader = chain_find_loader_info(
 		info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO, VK_LAYER_LINK_INFO);
 	const VkLayerDeviceLink *link = loader->u.pLayerInfo;
+	VkDeviceQueueCreateInfo queues = *info->pQueueCreateInfos;
 	VkDeviceCreateInfo plain = *info;
 	VkResult result;
 
 	loader->u.pLayerInfo = link->pNext;
+	queues.queueCount = 1;
+	plain.pQueueCreateInfos = &queues;
 	plain.pNext = skip_present_features(info->pNext);
 	if (stands_in_for("refuse") && info->enabledExtensionCount > 1)
 		return VK_ERROR_FEATURE_NOT_PRESENT;
@@ -269,6 +276,22 @@ rewrite_copies(VkCommandBuffer commands)
 	}
 }
 
+static void
+get_queue(VkDevice device, uint32_t family, uint32_t index, VkQueue *out)
+{
+	static void *second_queue; /* for the loader's dispatch pointer */
+
+	next.GetDeviceQueue(device, family, 0, &the_queue);
+	second_queue = *(void **)device;
+	*out = index ? (VkQueue)&second_queue : the_queue;
+}
+
+static VkResult
+wait_for_queue(VkQueue queue)
+{
+	return next.QueueWaitIdle(the_queue);
+}
+
 static VkResult
 submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence)
 {
@@ -283,9 +306,9 @@ submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence)
 		usleep(BUSY_US);
 	for (uint32_t i = 0; i < count; i++)
 		commands_check(&infos[i]);
-	result = next.QueueSubmit(queue, count, infos, fence);
+	result = next.QueueSubmit(the_queue, count, infos, fence);
 	if (stands_in_for("odd-clock"))
-		next.QueueWaitIdle(queue);
+		next.QueueWaitIdle(the_queue);
 	for (uint32_t i = 0; i < count; i++) {
 		n_submitted_buffers += infos[i].commandBufferCount;
 		for (uint32_t j = 0; j < infos[i].commandBufferCount; j++)
@@ -316,7 +339,9 @@ get_device_proc_addr(VkDevice device, const char *name)
 		HOOK(vkMapMemory, map_memory),
 		HOOK(vkCmdCopyQueryPoolResults, copy_results),
 		HOOK(vkGetQueryPoolResults, get_results),
+		HOOK(vkGetDeviceQueue, get_queue),
 		HOOK(vkQueueSubmit, submit),
+		HOOK(vkQueueWaitIdle, wait_for_queue),
 		{ 0 },
 	};
 	PFN_vkVoidFunction below = next_device_proc_addr(device, name);

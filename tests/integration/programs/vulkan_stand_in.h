@@ -29,6 +29,7 @@
 	X(DestroyDevice)              \
 	X(DestroySwapchainKHR)        \
 	X(GetCalibratedTimestampsEXT) \
+	X(GetDeviceQueue)             \
 	X(GetQueryPoolResults)        \
 	X(MapMemory)                  \
 	X(QueuePresentKHR)            \
