@@ -265,7 +265,7 @@ should_try_alone(const struct submission *submission, VkResult result)
 	if (!submission->has_added || result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST)
 		return false;
 	gpu_timer_note_gap(submission->device);
-	return true;
+	return result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
 static VkResult

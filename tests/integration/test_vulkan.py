@@ -1,6 +1,7 @@
 """The Vulkan layer's frames, and how it gets into an app. All of it runs on lavapipe."""
 
 import re
+from subprocess import PIPE
 
 import pytest
 
@@ -196,6 +197,13 @@ def test_a_submit_that_fails_with_our_additions_is_made_without(sandbox, daemon,
     trace = record(sandbox, display, APP, "plain", stand_in="no-memory")
     assert list(submitted(trace)) == ALL
     assert list(gpu_work(trace)) == [1, 2, 3, 4, 6, 7, 8]
+
+
+@needs_app
+def test_a_submit_that_may_have_run_in_part_is_not_made_again(sandbox, daemon, display):
+    app = sandbox.spawn(APP, "plain", stderr=PIPE,
+                        env=environment(sandbox, display, stand_in="unknown-error"))
+    assert " gave -13\n" in app.communicate(timeout=TIMEOUT)[1]
 
 
 @needs_app

@@ -12,7 +12,7 @@
  * - odd-clock: gives the GPU a 36-bit counter at 19.2 MHz, which is about to wrap around
  * - strict: see vulkan_stand_in_commands.c
  * - busy: holds every second batch back for 20 ms
- * - lost, no-memory: fails the fifth submit
+ * - lost, no-memory, unknown-error: fails the fifth submit
  * - timeout, stale-acquire, stale-present: fails the third of these calls
  *
  * It aborts on a call that breaks the rules of its extensions, and prints what it saw.
@@ -302,6 +302,8 @@ submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence)
 		return VK_ERROR_DEVICE_LOST;
 	if (n_submits == 5 && stands_in_for("no-memory"))
 		return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+	if (n_submits == 5 && stands_in_for("unknown-error"))
+		return VK_ERROR_UNKNOWN;
 	if (count && n_submits % 2 == 0 && stands_in_for("busy"))
 		usleep(BUSY_US);
 	for (uint32_t i = 0; i < count; i++)
