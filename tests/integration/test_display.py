@@ -21,6 +21,9 @@ OML_DRIVER = BUILD / "tests/.libs/oml_driver.so"
 OML_REFRESH_NS = 10_000_000
 # From the CPU's counter to the trace's clock, and back.
 CLOCK_ERROR_NS = 20_000
+# ASan's have SA_NODEFER, and with such a handler judder does not wait at exit.
+WITHOUT_HANDLERS = ["env", "ASAN_OPTIONS=detect_leaks=0:handle_segv=0:handle_sigbus=0:"
+                    "handle_sigfpe=0"]
 
 
 def trace_when(sandbox, condition, what):
@@ -125,7 +128,8 @@ def assert_every_frame_is_counted(sandbox, record, count):
 def test_every_gl_frame_is_counted_on_wayland(sandbox, daemon, wayland, command):
     if not shutil.which(command[0]):
         pytest.skip(f"there is no {command[0]}")
-    assert_every_frame_is_counted(sandbox, lambda: gl.record(sandbox, wayland, *command), gl.SWAPS)
+    assert_every_frame_is_counted(
+        sandbox, lambda: gl.record(sandbox, wayland, *WITHOUT_HANDLERS, *command), gl.SWAPS)
 
 
 @needs("vulkan", "wayland")
@@ -136,9 +140,9 @@ def test_every_vulkan_frame_is_counted_on_wayland(sandbox, daemon, wayland):
 
 @needs("xcb")
 def test_every_frame_is_counted_with_present(sandbox, daemon, display):
+    command = [*WITHOUT_HANDLERS, BUILD / "tests/present_app", "hasty"]
     assert_every_frame_is_counted(
-        sandbox, lambda: gl.record(sandbox, display, BUILD / "tests/present_app", "hasty",
-                                   libraries=[]), 24)
+        sandbox, lambda: gl.record(sandbox, display, *command, libraries=[]), 24)
 
 
 @needs("gl", "wayland")
