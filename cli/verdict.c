@@ -152,7 +152,9 @@ print_surface(const struct surface_report *surface, FILE *out)
 	fprintf(out, "%s (pid %" PRId32 "): ", shown_name(surface->name).text, surface->pid);
 	print_misses(&surface->set, out);
 	if (surface->unfinished_ns > 0)
-		fprintf(out, "  Its last frame never finished: it began %s before the end.\n",
+		fprintf(out,
+			"  Its last frame never finished: it began %s before the end. The app was "
+			"killed, waits or hangs.\n",
 			format_duration((uint64_t)surface->unfinished_ns).text);
 	if (frame_time)
 		print_pacing(&surface->set, frame_time, &times, out);

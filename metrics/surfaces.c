@@ -215,8 +215,10 @@ add_notes(const struct measuring *measuring)
 			  measuring->n_impossible);
 	report_note_count(report, "surfaces that lasted too long for fps_per_second",
 			  measuring->n_without_rate);
-	report_note_count(report, "presented times that the app marked as estimated",
-			  index->n_estimated);
+	report_note_count(
+		report,
+		"presented times that are marked as estimated, since no display hardware gave them",
+		index->n_estimated);
 	report_note_count(report, "frames that were submitted, but neither presented nor dropped",
 			  measuring->n_without_fate);
 	report_note_count(report,

@@ -69,7 +69,7 @@ record_copy(struct device *device, const struct slot *slot, struct query_range r
 		offset_of(slot, &slot->results->stamps[stamp]), sizeof(struct stamp), flags);
 }
 
-/* These are not waited for: a multiview pass, or a reset on another queue, may leave gaps. */
+/* These do not wait, as one may never be written. The copy before them has waited for the batch. */
 static void
 record_label_copies(struct device *device, const struct slot *slot)
 {
