@@ -189,6 +189,8 @@ def test_a_daemon_appears_and_dies_in_the_middle_of_frames(sandbox, display, api
     app = PausedApp(sandbox, display, api, "plain clear wait frames clear wait frames wait frames")
     daemon = sandbox.start_daemon()
     wait_until(lambda: sandbox.session()["producers"], "the app to join")
+    # This returns once the app knows what the sessions record.
+    sandbox.judder("start", "other")
     app.go_on()
     frames = frames_of(snapshot(sandbox))
     assert [frame.args["frame"] for frame in frames] == list(range(SWAPS + 1, 2 * SWAPS + 2))
