@@ -115,3 +115,14 @@ text_list_next(const char **cursor, size_t *length)
 	*length = size;
 	return size ? item : NULL;
 }
+
+bool
+text_has_word(const char *list, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = list; at && (at = strstr(at, word)); at += length)
+		if ((at == list || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
+			return true;
+	return false;
+}

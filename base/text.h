@@ -42,3 +42,6 @@ text_hash(const char *text, size_t length)
 		hash = (hash ^ (unsigned char)text[i]) * 16777619U;
 	return hash;
 }
+
+/* In a list with spaces between its words, as of GL extensions. The list may be NULL. */
+bool text_has_word(const char *list, const char *word);

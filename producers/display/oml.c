@@ -1,8 +1,7 @@
 #include "producers/display/oml.h"
 
-#include <string.h>
-
 #include "base/macros.h"
+#include "base/text.h"
 #include "producers/display/library.h"
 
 #define EXTENSION "GLX_OML_sync_control"
@@ -15,14 +14,6 @@ glx_symbol(const char *name)
 	return library_symbol("libGLX.so.0", name) ?: library_symbol("libGL.so.1", name);
 }
 
-static bool
-is_listed(const char *list)
-{
-	const char *found = list ? strstr(list, EXTENSION) : NULL;
-
-	return found && (found[strlen(EXTENSION)] == ' ' || found[strlen(EXTENSION)] == '\0');
-}
-
 /* GetProcAddress finds any name, and the client's own list has what the server may lack. */
 static void
 look_for_extension(struct oml *oml)
@@ -31,7 +22,7 @@ look_for_extension(struct oml *oml)
 	void *(*get_proc_address)(const char *) = glx_symbol("glXGetProcAddressARB");
 
 	if (list_extensions && get_proc_address &&
-	    is_listed(list_extensions(oml->display, DefaultScreen(oml->display))))
+	    text_has_word(list_extensions(oml->display, DefaultScreen(oml->display)), EXTENSION))
 		oml->get_sync_values = get_proc_address("glXGetSyncValuesOML");
 }
 

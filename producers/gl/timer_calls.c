@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define EMBEDDED_PREFIX "OpenGL ES "
 
 /* Most implementations give an address for any name, so only the version and extensions tell. */
@@ -18,17 +20,6 @@
 		FIND((queries).get_result, "glGetQueryObjectui64v" suffix); \
 	} while (0)
 
-static bool
-has_word(const char *list, const char *word)
-{
-	size_t length = strlen(word);
-
-	for (const char *at = list; at && (at = strstr(at, word)); at += length)
-		if ((at == list || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
-			return true;
-	return false;
-}
-
 static void
 find_fence_calls(struct timer_calls *calls, const struct gpu_timer_context *context)
 {
@@ -36,7 +27,8 @@ find_fence_calls(struct timer_calls *calls, const struct gpu_timer_context *cont
 	struct fence_calls fences = { .flush = calls->flush };
 
 	if (FIND(query_string, "eglQueryString") &&
-	    has_word(query_string(context->egl_display, EGL_EXTENSIONS), "EGL_KHR_fence_sync") &&
+	    text_has_word(query_string(context->egl_display, EGL_EXTENSIONS),
+			  "EGL_KHR_fence_sync") &&
 	    FIND(fences.create, "eglCreateSyncKHR") && FIND(fences.wait, "eglClientWaitSyncKHR") &&
 	    FIND(fences.destroy, "eglDestroySyncKHR"))
 		calls->fences = fences;
@@ -89,10 +81,11 @@ has_extension(const struct api *api, const char *name)
 	GLint count = 0;
 
 	if (api->is_embedded || api->version < 30)
-		return has_word((const char *)calls->get_string(GL_EXTENSIONS), name);
+		return text_has_word((const char *)calls->get_string(GL_EXTENSIONS), name);
 	calls->get_integer(GL_NUM_EXTENSIONS, &count);
 	for (GLint i = 0; calls->get_string_at && i < count; i++)
-		if (has_word((const char *)calls->get_string_at(GL_EXTENSIONS, (GLuint)i), name))
+		if (text_has_word((const char *)calls->get_string_at(GL_EXTENSIONS, (GLuint)i),
+				  name))
 			return true;
 	return false;
 }
