@@ -8,6 +8,7 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "base/cleanup.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "producers/capture/announce.h"
@@ -86,7 +87,7 @@ struct capture_surface *
 capture_surface_new(enum graphics_api api, const char *detail)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int saved_errno = errno;
+	KEEP_ERRNO;
 	struct capture_surface *surface = calloc(1, sizeof(*surface));
 
 	if (surface) {
@@ -100,7 +101,6 @@ capture_surface_new(enum graphics_api api, const char *detail)
 		surface->traced = judder_surface_new(surface->name);
 		publish_sources(surface);
 	}
-	errno = saved_errno;
 	return surface;
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "producers/libjudder/descriptors.h"
 #include "producers/libjudder/lifecycle.h"
 
@@ -56,7 +57,7 @@ read_wait(uint64_t *total_ns)
 bool
 run_queue_wait(uint64_t *total_ns)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 	bool is_known;
 
 	if (!statistics.has_tried)
@@ -68,7 +69,6 @@ run_queue_wait(uint64_t *total_ns)
 		run_queue_forget();
 		statistics.has_tried = !was_taken;
 	}
-	errno = saved_errno;
 	return is_known;
 }
 
