@@ -28,15 +28,15 @@ write_all(int fd, const void *data, size_t size)
 }
 
 ssize_t
-read_text_file(const char *path, char *out, size_t size)
+read_file(const char *path, void *out, size_t size)
 {
 	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	size_t length = 0;
 
 	if (fd < 0)
 		return -errno;
-	while (length < size - 1) {
-		ssize_t got = read(fd, out + length, size - 1 - length);
+	while (length < size) {
+		ssize_t got = read(fd, (char *)out + length, size - length);
 
 		if (got == 0)
 			break;
@@ -45,10 +45,20 @@ read_text_file(const char *path, char *out, size_t size)
 		else if (errno != EINTR)
 			return -errno;
 	}
+	return (ssize_t)length;
+}
+
+ssize_t
+read_text_file(const char *path, char *out, size_t size)
+{
+	ssize_t length = read_file(path, out, size - 1);
+
+	if (length < 0)
+		return length;
 	if (length > 0 && out[length - 1] == '\n')
 		length--;
 	out[length] = '\0';
-	return (ssize_t)length;
+	return length;
 }
 
 int

@@ -7,6 +7,9 @@
 /* Writes everything, also to a non-blocking descriptor. 0 or a negative errno. */
 int write_all(int fd, const void *data, size_t size);
 
+/* Reads up to `size` bytes of a file. The length or a negative errno. */
+ssize_t read_file(const char *path, void *out, size_t size);
+
 /* Reads up to size - 1 bytes of a file, less a final newline. The length or a negative errno. */
 ssize_t read_text_file(const char *path, char *out, size_t size);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@
 
 #define LIMIT_WINDOW_S 10
 #define LIMIT_MESSAGES 50
+#define ONCE_KEYS 1024
 
 static enum log_level least_severe = LOG_LEVEL_INFO;
 static int status_width; /* at most; 0 if none is shown */
@@ -44,23 +46,57 @@ log_status_erase(void)
 	status_width = 0;
 }
 
-void
-log_message(enum log_level level, const char *format, ...)
+static void PRINTF_LIKE(2, 0) write_message(enum log_level level, const char *format, va_list args)
 {
 	static const char *const prefixes[] = { "error: ", "warning: ", "" };
 	int saved_errno = errno;
 	char message[2048];
-	va_list args;
 
 	if (level > least_severe)
 		return;
-	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
 	text_make_printable(message);
 	log_status_erase();
 	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, prefixes[level], message);
 	errno = saved_errno;
+}
+
+void
+log_message(enum log_level level, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	write_message(level, format, args);
+	va_end(args);
+}
+
+static bool
+is_first_use(const char *key)
+{
+	static _Atomic uint32_t used[ONCE_KEYS];
+	uint32_t hash = text_hash(key, strlen(key)) ?: 1;
+
+	for (uint32_t i = 0; i < ONCE_KEYS; i++) {
+		uint32_t found = 0;
+
+		if (atomic_compare_exchange_strong(&used[(hash + i) % ONCE_KEYS], &found, hash))
+			return true;
+		if (found == hash)
+			break;
+	}
+	return false;
+}
+
+void
+log_warning_once(const char *key, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (is_first_use(key))
+		write_message(LOG_LEVEL_WARNING, format, args);
+	va_end(args);
 }
 
 bool

@@ -37,3 +37,6 @@ struct log_limit {
 
 /* True if one more message fits the limit. Says once per window that others are left out. */
 bool log_limit_allows(struct log_limit *limit);
+
+/* A warning, unless this process has given one with the same `key`, or 1,024 in all. */
+void log_warning_once(const char *key, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -89,6 +89,37 @@ on_sample(struct source_host *host, const struct source_sample *sample)
 	write_to_sessions(source, &record);
 }
 
+static void
+on_span(struct source_host *host, const struct source_span *span)
+{
+	struct hosted_source *source = CONTAINER_OF(host, struct hosted_source, host);
+	const struct timebase *timebase = &source->daemon->timebase;
+	struct clean_text name = clean(span->name), lane = clean(span->lane);
+	struct clean_text process = clean(span->process), strings[SOURCE_SPAN_ARGS_MAX];
+	uint64_t start_ns = timebase_from_monotonic(timebase, span->start_ns);
+	uint64_t end_ns = span->is_instant ? 0 : timebase_from_monotonic(timebase, span->end_ns);
+	struct trace_arg args[SOURCE_SPAN_ARGS_MAX];
+
+	for (size_t i = 0; i < span->n_args; i++) {
+		args[i] = span->args[i];
+		if (args[i].type == TRACE_ARG_STRING) {
+			strings[i] = clean(args[i].string_value);
+			args[i].string_value = strings[i].text;
+		}
+	}
+	write_to_sessions(source, &(struct record){ .type = span->is_instant ? RECORD_LANE_INSTANT
+									     : RECORD_LANE_SPAN,
+						    .ts_ns = start_ns,
+						    .duration_ns = MAX(end_ns, start_ns) - start_ns,
+						    .category = span->category,
+						    .name = name.text,
+						    .lane = lane.text,
+						    .subject_pid = span->pid,
+						    .subject_name = process.text,
+						    .args = args,
+						    .n_args = span->n_args });
+}
+
 int
 source_hub_start(struct daemon *daemon)
 {
@@ -104,7 +135,9 @@ source_hub_start(struct daemon *daemon)
 		hub->sources[hub->count] = (struct hosted_source){
 			.host = { .events = daemon->events,
 				  .vsync = on_vsync,
-				  .sample = on_sample },
+				  .sample = on_sample,
+				  .span = on_span,
+				  .period_ns = SAMPLE_PERIOD_DEFAULT_NS },
 			.daemon = daemon,
 			.type = source_types[hub->count],
 			.status.detail = "no session has used it",

@@ -1,6 +1,11 @@
 noinst_LTLIBRARIES += libsources.la
 libsources_la_SOURCES = \
-	daemon/sources/gpu_sysfs.c daemon/sources/gpu_sysfs.h \
+	daemon/sources/finding.h \
+	daemon/sources/gpu_device.c daemon/sources/gpu_device.h \
+	daemon/sources/gpu_files.c daemon/sources/gpu_files.h \
+	daemon/sources/gpu_rest.c daemon/sources/gpu_rest.h \
+	daemon/sources/gpu_sample.c daemon/sources/gpu_sample.h \
+	daemon/sources/pace.h \
 	daemon/sources/polled_source.c daemon/sources/polled_source.h \
 	daemon/sources/source.c daemon/sources/source.h \
 	daemon/sources/source_types.h

@@ -5,15 +5,15 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "daemon/sources/fdinfo_reader.h"
-#include "daemon/sources/gpu_sysfs.h"
+#include "daemon/sources/gpu_device.h"
 #include "daemon/sources/polled_source.h"
 #include "daemon/sources/source_types.h"
 
-#define SAMPLE_PERIOD_NS (100 * NS_PER_MS)
 #define SEARCH_PERIOD_NS NS_PER_S
 #define ROOT_VARIABLE "JUDDER_GPU_ROOT"
 
 struct fdinfo_source {
+	struct source_host *host;
 	struct fdinfo_reader reader;
 	bool has_gpu;
 	int search_error;
@@ -29,6 +29,14 @@ pass_sample(void *context, const struct fdinfo_key *client, const struct source_
 	host->sample(host, sample);
 }
 
+static bool
+gpu_exists(void)
+{
+	CLEANUP(gpu_devices_clear) struct gpu_devices devices = { 0 };
+
+	return gpu_devices_update(&devices, &(struct gpu_files){ .root = "" }) > 0;
+}
+
 static int
 fdinfo_open(void *state, struct source_host *host)
 {
@@ -36,6 +44,7 @@ fdinfo_open(void *state, struct source_host *host)
 	const char *root = secure_getenv(ROOT_VARIABLE);
 	char proc[PATH_MAX];
 
+	source->host = host;
 	source->reader = (struct fdinfo_reader){
 		.root = root ? root : "",
 		.now_ns = monotonic_ns,
@@ -65,8 +74,8 @@ fdinfo_poll(void *state)
 	} else {
 		fdinfo_reader_reread(&source->reader);
 	}
-	period_ns =
-		fdinfo_tracker_count(&source->reader.tracker) ? SAMPLE_PERIOD_NS : SEARCH_PERIOD_NS;
+	period_ns = fdinfo_tracker_count(&source->reader.tracker) ? source->host->period_ns
+								  : SEARCH_PERIOD_NS;
 	/* A slow round is followed by a rest at least as long. */
 	spent_ns = monotonic_ns() - start_ns;
 	return 2 * spent_ns < period_ns ? period_ns - spent_ns : spent_ns;
@@ -133,6 +142,5 @@ fdinfo_start(struct source_host *host, void **handle)
 const struct source_type fdinfo_source = {
 	.name = "fdinfo",
 	.start = fdinfo_start,
-	.status = polled_source_status,
-	.stop = polled_source_stop,
+	POLLED_SOURCE_CALLS,
 };

@@ -9,7 +9,7 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
-#include "daemon/sources/gpu_sysfs.h"
+#include "daemon/sources/gpu_device.h"
 
 #define MAX_FDINFO_SIZE 16384
 
@@ -70,9 +70,10 @@ node_state(const struct fdinfo_reader *reader, const struct fdinfo_holder *holde
 		return NODE_AWAKE;
 	if (is_gpu <= 0 || stat(path, &node) < 0 || !S_ISCHR(node.st_mode))
 		return NODE_NONE;
-	snprintf(path, sizeof(path), "%s/sys/dev/char/%u:%u", reader->root, major(node.st_rdev),
+	snprintf(path, sizeof(path), "/sys/dev/char/%u:%u", major(node.st_rdev),
 		 minor(node.st_rdev));
-	return gpu_is_asleep(path) ? NODE_ASLEEP : NODE_AWAKE;
+	return gpu_is_asleep(&(struct gpu_files){ .root = reader->root }, path) ? NODE_ASLEEP
+										: NODE_AWAKE;
 }
 
 static void

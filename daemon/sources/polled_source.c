@@ -7,7 +7,6 @@
 
 #include <event2/event.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <utlist.h>
@@ -15,16 +14,25 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/thread.h"
 
 /* Polling pauses while the event loop has this many polls' records to take. */
-#define MAX_UNDELIVERED_POLLS 256
+#define MAX_UNDELIVERED_POLLS 1024
+
+/* A source that polls faster than this does not wake the event loop each time. */
+#define DELIVERY_PERIOD_NS (50 * NS_PER_MS)
 
 struct record {
 	struct record *prev, *next;
-	bool is_vsync;
+	enum {
+		KIND_VSYNC,
+		KIND_SAMPLE,
+		KIND_SPAN
+	} kind;
 	union {
 		struct source_vsync vsync;
 		struct source_sample sample;
+		struct source_span span;
 	};
 	char strings[];
 };
@@ -40,13 +48,15 @@ struct polled_source {
 	void *state;
 	struct source_host thread_host;
 	struct record *batch;
+	uint64_t rang_ns;
 
 	pthread_mutex_t lock; /* for all below */
 	pthread_cond_t changed;
 	struct record *outbox;
 	unsigned undelivered_polls;
 	struct source_status status;
-	bool polling, stopping;
+	uint64_t period_ns;
+	bool polling, stopping, is_woken;
 };
 
 static struct record *
@@ -77,7 +87,7 @@ collect_vsync(struct source_host *thread_host, const struct source_vsync *vsync)
 
 	if (!record)
 		return;
-	record->is_vsync = true;
+	record->kind = KIND_VSYNC;
 	record->vsync = *vsync;
 	keep_string(record->strings, &record->vsync.output);
 }
@@ -91,10 +101,37 @@ collect_sample(struct source_host *thread_host, const struct source_sample *samp
 
 	if (!record)
 		return;
+	record->kind = KIND_SAMPLE;
 	record->sample = *sample;
 	room = keep_string(record->strings, &record->sample.process);
 	room = keep_string(room, &record->sample.name);
 	keep_string(room, &record->sample.unit);
+}
+
+static void
+collect_span(struct source_host *thread_host, const struct source_span *span)
+{
+	struct source_span kept = *span;
+	const char **texts[4 + SOURCE_SPAN_ARGS_MAX] = { &kept.process, &kept.category, &kept.lane,
+							 &kept.name };
+	size_t n_texts = 4, size = 0;
+	struct record *record;
+	char *room;
+
+	for (size_t i = 0; i < kept.n_args; i++) {
+		if (kept.args[i].type == TRACE_ARG_STRING)
+			texts[n_texts++] = &kept.args[i].string_value;
+	}
+	for (size_t i = 0; i < n_texts; i++)
+		size += strlen(*texts[i]) + 1;
+	record = add_record(thread_host, size);
+	if (!record)
+		return;
+	room = record->strings;
+	for (size_t i = 0; i < n_texts; i++)
+		room = keep_string(room, texts[i]);
+	record->kind = KIND_SPAN;
+	record->span = kept;
 }
 
 static void
@@ -106,14 +143,12 @@ free_records(struct record *records)
 		free(record);
 }
 
-static void
-deliver(evutil_socket_t doorbell, short what, void *handle)
+void
+polled_source_collect(void *handle)
 {
 	struct polled_source *source = handle;
 	struct record *records, *record;
-	eventfd_t rings;
 
-	eventfd_read(doorbell, &rings);
 	pthread_mutex_lock(&source->lock);
 	records = STEAL(source->outbox);
 	if (source->undelivered_polls == MAX_UNDELIVERED_POLLS)
@@ -122,12 +157,23 @@ deliver(evutil_socket_t doorbell, short what, void *handle)
 	pthread_mutex_unlock(&source->lock);
 
 	DL_FOREACH (records, record) {
-		if (record->is_vsync)
+		if (record->kind == KIND_VSYNC)
 			source->host->vsync(source->host, &record->vsync);
-		else
+		else if (record->kind == KIND_SAMPLE)
 			source->host->sample(source->host, &record->sample);
+		else
+			source->host->span(source->host, &record->span);
 	}
 	free_records(records);
+}
+
+static void
+on_doorbell(evutil_socket_t doorbell, short what, void *handle)
+{
+	eventfd_t rings;
+
+	eventfd_read(doorbell, &rings);
+	polled_source_collect(handle);
 }
 
 static void
@@ -155,21 +201,23 @@ await_turn(struct polled_source *source, uint64_t due_ns)
 	bool polling;
 
 	pthread_mutex_lock(&source->lock);
-	while (!source->stopping && monotonic_ns() < due_ns)
+	while (!source->stopping && !source->is_woken && monotonic_ns() < due_ns)
 		pthread_cond_clockwait(&source->changed, &source->lock, CLOCK_MONOTONIC, &due);
 	while (!source->stopping && source->undelivered_polls == MAX_UNDELIVERED_POLLS)
 		pthread_cond_wait(&source->changed, &source->lock);
 	polling = source->polling = !source->stopping;
+	source->is_woken = false;
+	source->thread_host.period_ns = source->period_ns;
 	pthread_mutex_unlock(&source->lock);
 	return polling;
 }
 
 /* False if the source was stopped during the poll. */
 static bool
-publish(struct polled_source *source)
+publish(struct polled_source *source, uint64_t next_poll_ns)
 {
 	struct source_status status = { 0 };
-	bool has_records = source->batch != NULL, wanted;
+	bool has_records = source->batch != NULL, wanted, should_ring;
 
 	source->type->status(source->state, &status);
 	pthread_mutex_lock(&source->lock);
@@ -179,9 +227,13 @@ publish(struct polled_source *source)
 	source->status = status;
 	source->polling = false;
 	wanted = !source->stopping;
+	should_ring = source->undelivered_polls == MAX_UNDELIVERED_POLLS ||
+		      (source->outbox && next_poll_ns - source->rang_ns >= DELIVERY_PERIOD_NS);
 	pthread_mutex_unlock(&source->lock);
-	if (has_records)
+	if (should_ring) {
 		eventfd_write(source->doorbell, 1);
+		source->rang_ns = monotonic_ns();
+	}
 	return wanted;
 }
 
@@ -195,27 +247,13 @@ run_thread(void *handle)
 		uint64_t delay_ns = source->type->poll(source->state);
 
 		due_ns = monotonic_ns() + delay_ns;
-		if (!publish(source)) {
+		if (!publish(source, due_ns)) {
 			pthread_detach(pthread_self());
 			polled_source_free(source);
 			break;
 		}
 	}
 	return NULL;
-}
-
-/* Signals are the event loop's, so the thread starts with all of them blocked. */
-static int
-start_thread(struct polled_source *source)
-{
-	sigset_t all, previous;
-	int error;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	error = pthread_create(&source->thread, NULL, run_thread, source);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
-	return -error;
 }
 
 int
@@ -229,15 +267,19 @@ polled_source_start(const struct polled_source_type *type, struct source_host *h
 	*source = (struct polled_source){
 		.type = type,
 		.host = host,
-		.thread_host = { .vsync = collect_vsync, .sample = collect_sample },
+		.thread_host = { .period_ns = host->period_ns,
+				 .vsync = collect_vsync,
+				 .sample = collect_sample,
+				 .span = collect_span },
+		.period_ns = host->period_ns,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};
 	if (source->doorbell < 0)
 		return -errno;
-	source->doorbell_event =
-		event_new(host->events, source->doorbell, EV_READ | EV_PERSIST, deliver, source);
+	source->doorbell_event = event_new(host->events, source->doorbell, EV_READ | EV_PERSIST,
+					   on_doorbell, source);
 	if (!source->doorbell_event || event_add(source->doorbell_event, NULL) < 0)
 		return -ENOMEM;
 	source->state = calloc(1, type->state_size);
@@ -248,7 +290,7 @@ polled_source_start(const struct polled_source_type *type, struct source_host *h
 	if (r < 0)
 		return r;
 	type->status(source->state, &source->status);
-	r = start_thread(source);
+	r = thread_start(&source->thread, run_thread, source);
 	if (r < 0)
 		return r;
 	*handle = STEAL(source);
@@ -262,6 +304,18 @@ polled_source_status(void *handle, struct source_status *status)
 
 	pthread_mutex_lock(&source->lock);
 	*status = source->status;
+	pthread_mutex_unlock(&source->lock);
+}
+
+void
+polled_source_wake(void *handle)
+{
+	struct polled_source *source = handle;
+
+	pthread_mutex_lock(&source->lock);
+	source->period_ns = source->host->period_ns;
+	source->is_woken = true;
+	pthread_cond_signal(&source->changed);
 	pthread_mutex_unlock(&source->lock);
 }
 

@@ -9,7 +9,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "trace/event.h"
+
 struct event_base;
+struct examination;
+struct gpu_probe;
 
 struct source_vsync {
 	const char *output; /* the connector's name, such as "DSI-1" */
@@ -36,15 +40,30 @@ struct source_sample {
 	uint64_t at_ns;
 };
 
+#define SOURCE_SPAN_ARGS_MAX 8
+
+/* Something that happened, on a lane of a process or of the machine. Spans may overlap. */
+struct source_span {
+	int32_t pid;         /* 0 for the machine */
+	const char *process; /* the pid's name, or "" */
+	const char *category, *lane, *name;
+	bool is_instant; /* at start_ns */
+	uint64_t start_ns, end_ns;
+	struct trace_arg args[SOURCE_SPAN_ARGS_MAX]; /* keys are literals */
+	size_t n_args;
+};
+
 struct source_host {
 	struct event_base *events;
+	uint64_t period_ns; /* the shortest that a session asks of this source; it may change */
 	void (*vsync)(struct source_host *host, const struct source_vsync *vsync);
 	void (*sample)(struct source_host *host, const struct source_sample *sample);
+	void (*span)(struct source_host *host, const struct source_span *span);
 };
 
 struct source_status {
 	bool available;   /* false: this machine gives it nothing to measure */
-	char detail[256]; /* what it measures, or why it cannot and the fix */
+	char detail[512]; /* what it measures, or why it cannot and the fix */
 };
 
 struct source_type {
@@ -56,7 +75,22 @@ struct source_type {
 	int (*start)(struct source_host *host, void **state);
 	void (*status)(void *state, struct source_status *status);
 	void (*stop)(void *state);
+	/* The host's period has changed, or something else that the source should act on soon. */
+	void (*wake)(void *state);
+	/* Gives the host whatever has been measured and is still on its way. */
+	void (*collect)(void *state);
+
+	/* These two are for `judder gpu` and `judder doctor`, and may block or be NULL. */
+	const struct gpu_probe *probe;
+	void (*examine)(struct examination *examination);
 };
+
+/* Sampling at multiples of the period lets sources share a wake-up, and does not drift. */
+static inline uint64_t
+source_next_tick(uint64_t now_ns, uint64_t period_ns)
+{
+	return now_ns - now_ns % period_ns + period_ns;
+}
 
 /* The sources in this build, ended by NULL. A set of them is a mask of bits by position here. */
 extern const struct source_type *const source_types[];

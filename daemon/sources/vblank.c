@@ -14,12 +14,14 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/macros.h"
-#include "daemon/sources/gpu_sysfs.h"
+#include "daemon/sources/gpu_device.h"
 #include "daemon/sources/polled_source.h"
 #include "daemon/sources/source_types.h"
 #include "daemon/sources/vblank_node.h"
 
 #define RESCAN_PERIOD_NS NS_PER_S
+
+static const struct gpu_files machine = { .root = "", .now_ns = monotonic_ns };
 
 struct card {
 	struct card *prev, *next;
@@ -104,10 +106,10 @@ open_or_close(struct card *card)
 	card->access_error =
 		faccessat(AT_FDCWD, card->node_path, R_OK, AT_EACCESS) < 0 ? -errno : 0;
 	/* Closing wakes a GPU too. */
-	if (card->open_error == -EOPNOTSUPP || gpu_is_asleep(card->directory))
+	if (card->open_error == -EOPNOTSUPP || gpu_is_asleep(&machine, card->directory))
 		return false;
 
-	card->n_lit = gpu_count_lit_outputs(card->directory);
+	card->n_lit = gpu_count_lit_outputs(&machine, card->directory);
 	if (card->n_lit == 0) {
 		close_node(card);
 		card->open_error = 0;
@@ -259,6 +261,5 @@ vblank_start(struct source_host *host, void **handle)
 const struct source_type vblank_source = {
 	.name = "vblank",
 	.start = vblank_start,
-	.status = polled_source_status,
-	.stop = polled_source_stop,
+	POLLED_SOURCE_CALLS,
 };

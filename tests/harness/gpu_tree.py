@@ -36,6 +36,23 @@ class GpuTree:
         draft.write_bytes(content if isinstance(content, bytes) else content.encode())
         draft.replace(path)
 
+    def write(self, path, content):
+        """A number or a word gets the newline that sysfs gives it; bytes stay as they are."""
+        self._write(path, content if isinstance(content, bytes) else f"{content}\n")
+        return self
+
+    def add_gpu(self, driver, pdev=PDEV, card=0, status="active", control="on", delay_ms=1000):
+        """Gives the card's directory. With control="auto" it can fall asleep."""
+        directory = f"sys/class/drm/card{card}"
+        address = f"\nPCI_ID=1234:5678\nPCI_SLOT_NAME={pdev}" if pdev else ""
+        self.write(f"{directory}/device/uevent", f"DRIVER={driver}{address}")
+        self.write(f"{directory}/dev", f"226:{card}")
+        self.write(f"{directory}/device/drm/renderD{128 + card}/dev", f"226:{128 + card}")
+        self.write(f"{directory}/device/power/control", control)
+        self.write(f"{directory}/device/power/autosuspend_delay_ms", delay_ms)
+        self.write(f"{directory}/device/power/runtime_status", status)
+        return directory
+
     def put(self, pid, fd, content, process="game"):
         self._write(f"proc/{pid}/comm", process + "\n")
         self._write(f"proc/{pid}/fdinfo/{fd}", content)

@@ -1,0 +1,199 @@
+/* Everything comes from plain files and none from links, so that a capture needs only those. */
+#include "daemon/sources/gpu_device.h"
+
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+static bool
+has_text(const struct gpu_files *files, const char *directory, const char *name, const char *wanted)
+{
+	char text[32];
+
+	gpu_files_read_text(files, directory, name, text, sizeof(text));
+	return strcmp(text, wanted) == 0;
+}
+
+bool
+gpu_is_asleep(const struct gpu_files *files, const char *node_directory)
+{
+	char status[32];
+	ssize_t r = gpu_files_read_text(files, node_directory, "device/power/runtime_status",
+					status, sizeof(status));
+
+	/* A kernel without power management has no such file. Any other doubt is taken for sleep.
+	 */
+	return r != -ENOENT && strcmp(status, "active") != 0 && strcmp(status, "unsupported") != 0;
+}
+
+unsigned
+gpu_count_lit_outputs(const struct gpu_files *files, const char *card_directory)
+{
+	CLEANUP(gpu_paths_clear) struct gpu_paths connectors = { 0 };
+	unsigned count = 0;
+
+	gpu_files_find(files, card_directory, "card*-*", &connectors);
+	ARRAY_FOR_EACH (connector, &connectors.found)
+		count += has_text(files, *connector, "enabled", "enabled") &&
+			 has_text(files, *connector, "dpms", "On");
+	return count;
+}
+
+static bool
+has_node(const struct gpu_device *device, const char *name)
+{
+	for (size_t i = 0; i < device->n_nodes; i++) {
+		if (strcmp(device->nodes[i].name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void
+add_node(struct gpu_device *device, const struct gpu_files *files, const char *directory)
+{
+	struct gpu_node *node = &device->nodes[device->n_nodes];
+	const char *name = strrchr(directory, '/') + 1;
+	char text[32], *colon;
+	unsigned long major;
+
+	if (device->n_nodes == GPU_MAX_NODES || has_node(device, name))
+		return;
+	device->n_nodes++;
+	text_copy(node->name, sizeof(node->name), name);
+	gpu_files_read_text(files, directory, "dev", text, sizeof(text));
+	major = strtoul(text, &colon, 10);
+	if (*colon == ':')
+		node->number = makedev(major, strtoul(colon + 1, NULL, 10));
+}
+
+static void
+take_value(const char *line, const char *key, char *value, size_t size)
+{
+	if (strncmp(line, key, strlen(key)) == 0)
+		text_copy(value, size, line + strlen(key));
+}
+
+static void
+read_identity(struct gpu_device *device, const struct gpu_files *files)
+{
+	char text[4097], alias[sizeof(device->driver)] = "unknown", *rest = text;
+
+	gpu_files_read_text(files, device->directory, "device/uevent", text, sizeof(text));
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		take_value(line, "DRIVER=", device->driver, sizeof(device->driver));
+		take_value(line, "PCI_SLOT_NAME=", device->pdev, sizeof(device->pdev));
+		take_value(line, "PCI_ID=", device->pci_id, sizeof(device->pci_id));
+		take_value(line, "MODALIAS=platform:", alias, sizeof(alias));
+	}
+	/* Virtual devices, such as vkms, are bound to no driver. */
+	if (!device->driver[0])
+		text_copy(device->driver, sizeof(device->driver), alias);
+}
+
+static void
+give_label(struct gpu_device *device, const struct gpu_devices *earlier)
+{
+	const char *place = device->pdev;
+
+	ARRAY_FOR_EACH (other, &earlier->list) {
+		if (!place[0] && strcmp(other->label, device->driver) == 0)
+			place = device->nodes[0].name;
+	}
+	snprintf(device->label, sizeof(device->label), "%s%s%s", device->driver,
+		 place[0] ? " " : "", place);
+}
+
+static int
+add_device(struct gpu_devices *devices, const struct gpu_files *files, const char *directory)
+{
+	CLEANUP(gpu_paths_clear) struct gpu_paths siblings = { 0 };
+	const char *name = strrchr(directory, '/') + 1;
+	struct gpu_device device = { 0 };
+
+	/* card0-DP-1 is a connector. */
+	if (strchr(name, '-') || devices->list.count == GPU_MAX_DEVICES)
+		return 0;
+	ARRAY_FOR_EACH (known, &devices->list) {
+		if (has_node(known, name))
+			return 0;
+	}
+	if (gpu_files_find(files, directory, "device/{drm/card,drm/renderD,accel/accel}[0-9]*",
+			   &siblings) < 0)
+		return -ENOMEM;
+	text_copy(device.directory, sizeof(device.directory), directory);
+	add_node(&device, files, directory);
+	ARRAY_FOR_EACH (sibling, &siblings.found)
+		add_node(&device, files, *sibling);
+	read_identity(&device, files);
+	give_label(&device, devices);
+	return ARRAY_APPEND(&devices->list, device);
+}
+
+static bool
+is_same_device(const struct gpu_device *a, const struct gpu_device *b)
+{
+	return strcmp(a->directory, b->directory) == 0 && strcmp(a->label, b->label) == 0 &&
+	       a->n_nodes == b->n_nodes;
+}
+
+int
+gpu_devices_update(struct gpu_devices *devices, const struct gpu_files *files)
+{
+	CLEANUP(gpu_devices_clear) struct gpu_devices fresh = { 0 };
+	CLEANUP(gpu_paths_clear) struct gpu_paths nodes = { 0 };
+	size_t n_kept = 0;
+
+	if (gpu_files_find(files, "/sys/class", "drm/{card,renderD}[0-9]*", &nodes) < 0 ||
+	    gpu_files_find(files, "/sys/class", "accel/accel[0-9]*", &nodes) < 0)
+		return -ENOMEM;
+	ARRAY_FOR_EACH (node, &nodes.found) {
+		if (add_device(&fresh, files, *node) < 0)
+			return -ENOMEM;
+	}
+	ARRAY_FOR_EACH (device, &fresh.list) {
+		ARRAY_FOR_EACH (old, &devices->list) {
+			if (is_same_device(old, device)) {
+				*device = *old;
+				n_kept++;
+			}
+		}
+	}
+	if (n_kept == fresh.list.count && n_kept == devices->list.count)
+		return 0;
+	gpu_devices_clear(devices);
+	*devices = fresh;
+	fresh = (struct gpu_devices){ 0 };
+	return 1;
+}
+
+void
+gpu_devices_clear(struct gpu_devices *devices)
+{
+	free(devices->list.items);
+	*devices = (struct gpu_devices){ 0 };
+}
+
+struct gpu_device *
+gpu_device_with_node(const struct gpu_devices *devices, dev_t number)
+{
+	ARRAY_FOR_EACH (device, &devices->list) {
+		for (size_t i = 0; i < device->n_nodes; i++) {
+			if (device->nodes[i].number == number)
+				return device;
+		}
+	}
+	return NULL;
+}
+
+struct gpu_device *
+gpu_device_at_address(const struct gpu_devices *devices, const char *pdev)
+{
+	ARRAY_FOR_EACH (device, &devices->list) {
+		if (pdev[0] && strcmp(device->pdev, pdev) == 0)
+			return device;
+	}
+	return NULL;
+}

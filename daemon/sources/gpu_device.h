@@ -1,0 +1,51 @@
+/* The machine's GPUs and accelerators, as far as sysfs tells without waking one. */
+#pragma once
+
+#include "daemon/sources/gpu_files.h"
+
+#define GPU_MAX_DEVICES 64
+#define GPU_MAX_NODES 4
+#define GPU_LABEL_SIZE 96
+
+struct gpu_node {
+	char name[24]; /* "card0", "renderD128" or "accel0" */
+	dev_t number;  /* 0 if unknown */
+};
+
+struct gpu_device {
+	char directory[64]; /* of its first node, such as /sys/class/drm/card0 */
+	char driver[40];    /* as sysfs names it, which fdinfo need not */
+	char pdev[40];      /* the PCI address, or "" */
+	char pci_id[16];    /* such as "1002:73BF", or "" */
+	/* Its name in counters: "amdgpu 0000:03:00.0", "panfrost" or, for a second, "v3d card2". */
+	char label[GPU_LABEL_SIZE];
+	struct gpu_node nodes[GPU_MAX_NODES];
+	size_t n_nodes;
+
+	/* For gpu_rest.h. */
+	uint64_t sleep_checked_ns; /* when the next was last read; 0 if never */
+	int64_t autosuspend_ms;    /* negative if it cannot fall asleep as things stand */
+	bool was_asleep;
+	uint64_t woke_ns; /* or when it was first looked at */
+};
+
+struct gpu_devices {
+	ARRAY_OF(struct gpu_device) list;
+};
+
+/*
+ * Brings the list up to date; start from zero. Returns 1 if it changed, which ends all pointers
+ * into it, 0 if not, or -ENOMEM.
+ */
+int gpu_devices_update(struct gpu_devices *devices, const struct gpu_files *files);
+void gpu_devices_clear(struct gpu_devices *devices);
+
+/* NULL if there is none. */
+struct gpu_device *gpu_device_with_node(const struct gpu_devices *devices, dev_t number);
+struct gpu_device *gpu_device_at_address(const struct gpu_devices *devices, const char *pdev);
+
+/* True if it is runtime-suspended, or on its way there or back. The directory is any node's. */
+bool gpu_is_asleep(const struct gpu_files *files, const char *node_directory);
+
+/* The number of a card's connectors that are driven and not blanked. */
+unsigned gpu_count_lit_outputs(const struct gpu_files *files, const char *card_directory);

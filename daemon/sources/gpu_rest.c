@@ -1,0 +1,113 @@
+#include "daemon/sources/gpu_rest.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* A GPU counts as in use for this long after it worked or woke, and for two periods at least. */
+#define LINGER_NS NS_PER_S
+#define LOOK_NS (250 * NS_PER_MS)
+/* Drivers add timers of their own to the delay, and the kernel rounds it up to a second. */
+#define MARGIN_NS (2 * NS_PER_S)
+#define MAX_DELAY_MS (INT64_C(3600) * 1000)
+#define SLEEP_CHECK_PERIOD_NS NS_PER_S
+
+/* Global, since sources share no object and a stopped one may outlive the daemon's. */
+static pthread_mutex_t board_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct busy_note {
+	char label[GPU_LABEL_SIZE];
+	uint64_t at_ns;
+} board[GPU_MAX_DEVICES];
+
+/* Its own, or else the oldest. */
+static struct busy_note *
+find_note(const struct gpu_device *device)
+{
+	struct busy_note *oldest = board;
+
+	for (struct busy_note *note = board; note < board + GPU_MAX_DEVICES; note++) {
+		if (strcmp(note->label, device->label) == 0)
+			return note;
+		if (note->at_ns < oldest->at_ns)
+			oldest = note;
+	}
+	return oldest;
+}
+
+void
+gpu_note_busy(const struct gpu_device *device, uint64_t at_ns)
+{
+	struct busy_note *note;
+
+	pthread_mutex_lock(&board_lock);
+	note = find_note(device);
+	text_copy(note->label, sizeof(note->label), device->label);
+	note->at_ns = MAX(note->at_ns, at_ns);
+	pthread_mutex_unlock(&board_lock);
+}
+
+static uint64_t
+last_busy_ns(const struct gpu_device *device)
+{
+	const struct busy_note *note;
+	uint64_t at_ns;
+
+	pthread_mutex_lock(&board_lock);
+	note = find_note(device);
+	at_ns = strcmp(note->label, device->label) == 0 ? note->at_ns : 0;
+	pthread_mutex_unlock(&board_lock);
+	return at_ns;
+}
+
+static int64_t
+read_autosuspend_ms(const struct gpu_files *files, const struct gpu_device *device)
+{
+	const char *directory = device->directory;
+	int64_t delay_ms = 0; /* a device that has no delay fails the read */
+	char text[32];
+
+	gpu_files_read_text(files, directory, "device/power/runtime_status", text, sizeof(text));
+	if (strcmp(text, "active") != 0)
+		return -1;
+	gpu_files_read_text(files, directory, "device/power/control", text, sizeof(text));
+	if (strcmp(text, "on") == 0 || gpu_count_lit_outputs(files, directory) > 0)
+		return -1;
+	gpu_files_read_number(files, directory, "device/power/autosuspend_delay_ms", &delay_ms);
+	return MIN(delay_ms, MAX_DELAY_MS);
+}
+
+enum gpu_turn
+gpu_take_turn(const struct gpu_files *files, struct gpu_device *device, uint64_t period_ns,
+	      uint64_t *next_look_ns)
+{
+	uint64_t now_ns = files->now_ns(), idle_from_ns, silence_ns, cycle_ns, look_ns;
+
+	if (gpu_is_asleep(files, device->directory)) {
+		device->was_asleep = true;
+		return GPU_ASLEEP;
+	}
+	if (device->was_asleep || !device->woke_ns)
+		device->woke_ns = now_ns;
+	device->was_asleep = false;
+	idle_from_ns = MAX(device->woke_ns, last_busy_ns(device)) + MAX(LINGER_NS, 2 * period_ns);
+	if (now_ns < idle_from_ns)
+		return GPU_READABLE;
+
+	if (!device->sleep_checked_ns ||
+	    now_ns - device->sleep_checked_ns >= SLEEP_CHECK_PERIOD_NS) {
+		device->autosuspend_ms = read_autosuspend_ms(files, device);
+		device->sleep_checked_ns = now_ns;
+	}
+	if (device->autosuspend_ms < 0)
+		return GPU_READABLE;
+
+	silence_ns = (uint64_t)device->autosuspend_ms * NS_PER_MS + MARGIN_NS;
+	cycle_ns = silence_ns + LOOK_NS;
+	look_ns = now_ns - now_ns % cycle_ns;
+	if (now_ns < look_ns + LOOK_NS && look_ns >= idle_from_ns + silence_ns)
+		return GPU_READABLE;
+	*next_look_ns = look_ns + cycle_ns;
+	return GPU_RESTING;
+}
