@@ -10,24 +10,16 @@
 #include "daemon/sources/source_types.h"
 
 #define SEARCH_PERIOD_NS NS_PER_S
-#define ROOT_VARIABLE "JUDDER_GPU_ROOT"
 
 struct fdinfo_source {
 	struct source_host *host;
+	struct gpu_files files;
 	struct fdinfo_reader reader;
 	bool has_gpu;
 	int search_error;
 	uint64_t search_due_ns;
 	uint64_t no_gpu_delay_ns;
 };
-
-static void
-pass_sample(void *context, const struct fdinfo_key *client, const struct source_sample *sample)
-{
-	struct source_host *host = context;
-
-	host->sample(host, sample);
-}
 
 static bool
 gpu_exists(void)
@@ -41,17 +33,14 @@ static int
 fdinfo_open(void *state, struct source_host *host)
 {
 	struct fdinfo_source *source = state;
-	const char *root = secure_getenv(ROOT_VARIABLE);
 	char proc[PATH_MAX];
 
 	source->host = host;
-	source->reader = (struct fdinfo_reader){
-		.root = root ? root : "",
-		.now_ns = monotonic_ns,
-		.tracker.output = { .sample = pass_sample, .context = host },
-	};
-	source->has_gpu = source->reader.root[0] || gpu_exists();
-	snprintf(proc, sizeof(proc), "%s/proc/", source->reader.root);
+	source->files = gpu_files_from_environment();
+	source->reader.files = &source->files;
+	source->reader.tracker.output = gpu_output_to_host(host);
+	source->has_gpu = source->files.root[0] || gpu_exists();
+	snprintf(proc, sizeof(proc), "%s/proc/", source->files.root);
 	source->search_error = access(proc, R_OK) < 0 ? -errno : 0;
 	return 0;
 }
@@ -101,8 +90,8 @@ describe_clients(const struct fdinfo_reader *reader, FILE *text)
 		fputs(": the GPU is asleep, or its driver reports no usage", text);
 	if (reader->was_refused)
 		fputs("; other users' processes are left out unless the daemon runs as root", text);
-	if (reader->root[0])
-		fprintf(text, "; read from %s, as " ROOT_VARIABLE " asks", reader->root);
+	if (reader->files->root[0])
+		fprintf(text, "; read from %s, as " GPU_ROOT_VARIABLE " asks", reader->files->root);
 }
 
 static void
@@ -110,7 +99,7 @@ fdinfo_status(void *state, struct source_status *status)
 {
 	autofclose FILE *text = fmemopen(status->detail, sizeof(status->detail) - 1, "w");
 	const struct fdinfo_source *source = state;
-	const char *root = source->reader.root;
+	const char *root = source->files.root;
 
 	status->available = source->has_gpu && !source->search_error;
 	if (!text)
@@ -119,7 +108,7 @@ fdinfo_status(void *state, struct source_status *status)
 		fputs("this machine has no GPU", text);
 	else if (source->search_error)
 		fprintf(text, "cannot read %s/proc: %s: %s", root, strerror(-source->search_error),
-			root[0] ? "correct or unset " ROOT_VARIABLE : "mount it");
+			root[0] ? "correct or unset " GPU_ROOT_VARIABLE : "mount it");
 	else
 		describe_clients(&source->reader, text);
 }
@@ -139,8 +128,38 @@ fdinfo_start(struct source_host *host, void **handle)
 	return polled_source_start(&polled, host, handle);
 }
 
+static int
+probe_open(const struct gpu_files *files, struct gpu_output output, void **state)
+{
+	struct fdinfo_reader *reader = malloc(sizeof(*reader));
+
+	if (!reader)
+		return -ENOMEM;
+	*reader = (struct fdinfo_reader){ .files = files, .tracker.output = output };
+	*state = reader;
+	return 0;
+}
+
+static void
+probe_read(void *reader)
+{
+	fdinfo_reader_search(reader);
+}
+
+static void
+probe_close(void *state)
+{
+	struct fdinfo_reader *reader = state;
+
+	fdinfo_tracker_clear(&reader->tracker);
+	free(reader);
+}
+
+static const struct gpu_probe probe = { probe_open, probe_read, probe_close };
+
 const struct source_type fdinfo_source = {
 	.name = "fdinfo",
 	.start = fdinfo_start,
 	POLLED_SOURCE_CALLS,
+	.probe = &probe,
 };

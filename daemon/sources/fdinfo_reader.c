@@ -8,7 +8,6 @@
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
-#include "base/io.h"
 #include "daemon/sources/gpu_device.h"
 
 #define MAX_FDINFO_SIZE 16384
@@ -17,7 +16,7 @@ DEFINE_CLEANUP(DIR *, closedir)
 
 struct round {
 	struct fdinfo_reader *reader;
-	bool searching;
+	bool searching, has_links;
 };
 
 /* The next entry whose name is a number, or -1. */
@@ -64,36 +63,51 @@ node_state(const struct fdinfo_reader *reader, const struct fdinfo_holder *holde
 	struct stat node;
 	int is_gpu;
 
-	snprintf(path, sizeof(path), "%s/proc/%d/fd/%d", reader->root, holder->pid, holder->fd);
+	snprintf(path, sizeof(path), "%s/proc/%d/fd/%d", reader->files->root, holder->pid,
+		 holder->fd);
 	is_gpu = links_to_gpu(AT_FDCWD, path);
-	if (is_gpu == -ENOENT && reader->root[0])
+	if (is_gpu == -ENOENT && reader->files->root[0])
 		return NODE_AWAKE;
 	if (is_gpu <= 0 || stat(path, &node) < 0 || !S_ISCHR(node.st_mode))
 		return NODE_NONE;
 	snprintf(path, sizeof(path), "/sys/dev/char/%u:%u", major(node.st_rdev),
 		 minor(node.st_rdev));
-	return gpu_is_asleep(&(struct gpu_files){ .root = reader->root }, path) ? NODE_ASLEEP
-										: NODE_AWAKE;
+	return gpu_is_asleep(reader->files, path) ? NODE_ASLEEP : NODE_AWAKE;
 }
 
 static void
-read_fdinfo(const struct round *round, const struct fdinfo_holder *holder)
+read_process_name(const struct fdinfo_reader *reader, struct fdinfo_holder *holder)
 {
-	struct fdinfo_reader *reader = round->reader;
-	char path[PATH_MAX], text[MAX_FDINFO_SIZE];
-	autofclose FILE *file = NULL;
+	char directory[32];
+
+	snprintf(directory, sizeof(directory), "/proc/%d", holder->pid);
+	gpu_files_read_text(reader->files, directory, "comm", holder->process,
+			    sizeof(holder->process));
+}
+
+static void
+read_fdinfo(const struct round *round, struct fdinfo_holder holder)
+{
+	const struct gpu_files *files = round->reader->files;
+	char path[64], text[MAX_FDINFO_SIZE];
 	struct fdinfo info;
 	uint64_t at_ns;
-	size_t size;
+	ssize_t size;
 
-	snprintf(path, sizeof(path), "%s/proc/%d/fdinfo/%d", reader->root, holder->pid, holder->fd);
-	file = fopen(path, "re");
-	if (!file)
+	snprintf(path, sizeof(path), "/proc/%d/fdinfo/%d", holder.pid, holder.fd);
+	size = gpu_files_read(&(struct gpu_files){ .root = files->root }, "", path + 1, text,
+			      sizeof(text));
+	at_ns = files->now_ns();
+	/* Without a link, only the text tells whether it is any of the witness's business. */
+	if (size < 0 || (!round->has_links && !memmem(text, (size_t)size, "drm-", 4)))
 		return;
-	size = fread(text, 1, sizeof(text), file);
-	at_ns = reader->now_ns();
-	if (feof(file) && fdinfo_parse(text, size, &info) == 0)
-		fdinfo_tracker_offer(&reader->tracker, holder, &info, at_ns, round->searching);
+	if (files->witness)
+		files->witness(files->context, path, text, size);
+	if (round->searching)
+		read_process_name(round->reader, &holder);
+	if (fdinfo_parse(text, (size_t)size, &info) == 0)
+		fdinfo_tracker_offer(&round->reader->tracker, &holder, &info, at_ns,
+				     round->searching);
 }
 
 static void
@@ -103,7 +117,7 @@ offer_descriptor(void *context, const struct fdinfo_holder *holder)
 
 	switch (node_state(round->reader, holder)) {
 	case NODE_AWAKE:
-		read_fdinfo(round, holder);
+		read_fdinfo(round, *holder);
 		break;
 	case NODE_ASLEEP: /* xe wakes the GPU to answer */
 		fdinfo_tracker_offer_unread(&round->reader->tracker, holder);
@@ -113,22 +127,12 @@ offer_descriptor(void *context, const struct fdinfo_holder *holder)
 	}
 }
 
-static void
-read_process_name(const struct fdinfo_reader *reader, struct fdinfo_holder *holder)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/proc/%d/comm", reader->root, holder->pid);
-	if (read_text_file(path, holder->process, sizeof(holder->process)) < 0)
-		holder->process[0] = '\0';
-}
-
 static DIR *
 open_process_directory(const struct fdinfo_reader *reader, int32_t pid, const char *name)
 {
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/proc/%d/%s", reader->root, pid, name);
+	snprintf(path, sizeof(path), "%s/proc/%d/%s", reader->files->root, pid, name);
 	return opendir(path);
 }
 
@@ -141,7 +145,7 @@ search_process(struct fdinfo_reader *reader, int32_t pid)
 	struct fdinfo_holder holder = { .pid = pid };
 	bool has_links = descriptors != NULL;
 
-	if (!descriptors && errno == ENOENT && reader->root[0])
+	if (!descriptors && errno == ENOENT && reader->files->root[0])
 		descriptors = open_process_directory(reader, pid, "fdinfo");
 	if (!descriptors) {
 		reader->was_refused |= errno == EACCES;
@@ -160,8 +164,7 @@ search_process(struct fdinfo_reader *reader, int32_t pid)
 		if (is_gpu <= 0)
 			continue;
 		reader->saw_any_node |= has_links;
-		if (!holder.process[0])
-			read_process_name(reader, &holder);
+		round.has_links = has_links;
 		offer_descriptor(&round, &holder);
 	}
 }
@@ -171,10 +174,10 @@ fdinfo_reader_search(struct fdinfo_reader *reader)
 {
 	CLEANUP(closedirp) DIR *processes = NULL;
 	/* The vblank source's node is no client worth showing. */
-	int own_pid = reader->root[0] ? 0 : getpid(), r;
+	int own_pid = reader->files->root[0] ? 0 : getpid(), r;
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/proc", reader->root);
+	snprintf(path, sizeof(path), "%s/proc", reader->files->root);
 	processes = opendir(path);
 	r = processes ? 0 : -errno;
 	reader->was_refused = reader->saw_any_node = false;
@@ -182,7 +185,7 @@ fdinfo_reader_search(struct fdinfo_reader *reader)
 		if (pid != 0 && pid != own_pid)
 			search_process(reader, pid);
 	}
-	fdinfo_tracker_end_round(&reader->tracker, reader->now_ns(), true);
+	fdinfo_tracker_end_round(&reader->tracker, reader->files->now_ns(), true);
 	return r;
 }
 
@@ -191,5 +194,5 @@ fdinfo_reader_reread(struct fdinfo_reader *reader)
 {
 	fdinfo_tracker_visit(&reader->tracker, offer_descriptor,
 			     &(struct round){ .reader = reader });
-	fdinfo_tracker_end_round(&reader->tracker, reader->now_ns(), false);
+	fdinfo_tracker_end_round(&reader->tracker, reader->files->now_ns(), false);
 }

@@ -4,12 +4,8 @@
 #include "daemon/sources/fdinfo_tracker.h"
 
 struct fdinfo_reader {
-	/*
-	 * "" for this machine, or a directory that stands in for /. There a process needs no fd/
-	 * directory: all of its fdinfo/ is then read.
-	 */
-	const char *root;
-	uint64_t (*now_ns)(void);
+	/* In a tree, a process needs no fd/ directory: all of its fdinfo/ is then read. */
+	const struct gpu_files *files;
 	struct fdinfo_tracker tracker;
 
 	/* What the last search met. */

@@ -1,6 +1,5 @@
 #include "daemon/sources/fdinfo_tracker.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -141,7 +140,7 @@ fdinfo_tracker_offer(struct fdinfo_tracker *tracker, const struct fdinfo_holder 
 		key.client_id =
 			UINT64_C(1) << 63 | (uint64_t)holder->pid << 32 | (uint32_t)holder->fd;
 	HASH_FIND(hh, tracker->clients, &key, sizeof(key), client);
-	if (!client && searching && (info->n_engines || info->n_regions))
+	if (!client && searching)
 		client = add_client(tracker, &key);
 	if (!client || (!searching && !same_descriptor(holder, &client->holder)))
 		return;
@@ -164,23 +163,30 @@ fdinfo_tracker_offer_unread(struct fdinfo_tracker *tracker, const struct fdinfo_
 	}
 }
 
-/* Names the sample, as in "GPU gfx busy (amdgpu 0000:03:00.0 #2)", and puts it out. */
+static struct gpu_client
+describe(const struct fdinfo_client *client)
+{
+	bool has_id = client->round.info.has_client_id;
+
+	return (struct gpu_client){ .driver = client->key.driver,
+				    .pdev = client->key.pdev,
+				    .has_id = has_id,
+				    .id = has_id ? client->key.client_id : 0,
+				    .pid = client->holder.pid,
+				    .process = client->holder.process,
+				    .ordinal = client->ordinal };
+}
+
 static void
 put_sample(const struct fdinfo_tracker *tracker, const struct fdinfo_client *client,
-	   const char *subject, struct source_sample sample)
+	   const char *part, struct gpu_sample sample)
 {
-	bool is_busy = sample.kind == SOURCE_INTERVAL;
-	char name[4 * FDINFO_NAME_SIZE], ordinal[16] = "";
+	struct gpu_client described = describe(client);
 
-	if (client->ordinal > 1)
-		snprintf(ordinal, sizeof(ordinal), " #%u", client->ordinal);
-	snprintf(name, sizeof(name), "GPU %s %s (%s%s%s%s)", subject, is_busy ? "busy" : "resident",
-		 client->key.driver, client->key.pdev[0] ? " " : "", client->key.pdev, ordinal);
-	sample.name = name;
-	sample.unit = is_busy ? "%" : "bytes";
-	sample.pid = client->holder.pid;
-	sample.process = client->holder.process;
-	tracker->output.sample(tracker->output.context, &client->key, &sample);
+	sample.client = &described;
+	sample.part = part;
+	sample.quantity = sample.kind == SOURCE_INTERVAL ? GPU_BUSY : GPU_RESIDENT;
+	tracker->output.sample(tracker->output.context, &sample);
 }
 
 static enum measure
@@ -254,7 +260,7 @@ update_engine(const struct fdinfo_tracker *tracker, struct fdinfo_client *client
 		/* amdgpu adds up overlapping jobs, and others credit a long job at its end. */
 		if (unbroken && full > 0)
 			put_sample(tracker, client, engine->name,
-				   (struct source_sample){
+				   (struct gpu_sample){
 					   .kind = SOURCE_INTERVAL,
 					   .value = MIN(100 * (double)(busy - engine->busy) / full,
 							100),
@@ -286,7 +292,7 @@ end_levels(const struct fdinfo_tracker *tracker, struct fdinfo_client *client,
 	for (size_t i = 0; i < client->n_regions; i++) {
 		if (!kept || !has_region(kept, client->regions[i].name))
 			put_sample(tracker, client, client->regions[i].name,
-				   (struct source_sample){ .kind = SOURCE_GAP, .at_ns = at_ns });
+				   (struct gpu_sample){ .kind = SOURCE_GAP, .at_ns = at_ns });
 	}
 	client->n_regions = 0;
 }
@@ -305,7 +311,7 @@ take_reading(const struct fdinfo_tracker *tracker, struct fdinfo_client *client)
 	for (size_t i = 0; i < info->n_regions; i++) {
 		client->regions[client->n_regions++] = info->regions[i];
 		put_sample(tracker, client, info->regions[i].name,
-			   (struct source_sample){
+			   (struct gpu_sample){
 				   .kind = SOURCE_LEVEL,
 				   .value = (double)info->regions[i].resident_bytes,
 				   .at_ns = at_ns,
@@ -365,6 +371,11 @@ fdinfo_tracker_end_round(struct fdinfo_tracker *tracker, uint64_t now_ns, bool s
 		}
 		if (!client->ordinal)
 			client->ordinal = first_free_ordinal(tracker, client);
+		if (client->round.open && tracker->output.client) {
+			struct gpu_client described = describe(client);
+
+			tracker->output.client(tracker->output.context, &described);
+		}
 		if (client->round.read)
 			take_reading(tracker, client);
 		client->went_unread = !client->round.read;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "daemon/sources/fdinfo_parser.h"
-#include "daemon/sources/source.h"
+#include "daemon/sources/gpu_sample.h"
 
 /* Bounds the work that opening a GPU over and over can cause. */
 #define FDINFO_MAX_CLIENTS 512
@@ -19,14 +19,8 @@ struct fdinfo_holder {
 	char process[64];
 };
 
-struct fdinfo_output {
-	void (*sample)(void *context, const struct fdinfo_key *client,
-		       const struct source_sample *sample);
-	void *context;
-};
-
 struct fdinfo_tracker {
-	struct fdinfo_output output;
+	struct gpu_output output;
 	struct fdinfo_client *clients; /* NULL at first */
 };
 
