@@ -46,8 +46,9 @@ include tests/Makefile.inc
 include tests/vm/Makefile.inc
 include tests/perf/Makefile.inc
 
-# `make tidy` runs clang-tidy on every C file in the checkout, side by side under -j.
-tidy_sources = $(shell git -C $(top_srcdir) ls-files '*.c')
+# `make tidy` runs clang-tidy on every C file in the checkout, side by side under -j. Kernel modules
+# need the kernel's headers and flags, so vm-run builds them with -Werror instead.
+tidy_sources = $(shell git -C $(top_srcdir) ls-files '*.c' ':!tests/vm/modules')
 
 .PHONY: tidy
 tidy: $(BUILT_SOURCES)
