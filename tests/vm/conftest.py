@@ -1,4 +1,7 @@
-"""One boot runs the scenarios of guest.py, for all the tests here."""
+"""
+One boot runs the scenarios of the guest*.py files, for all the tests here.
+JUDDER_VM_SCENARIOS, a list of their names or their files' names, leaves out the others.
+"""
 
 import json
 import os
@@ -15,10 +18,29 @@ from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
 
 PROGRAMS = ["qemu-system-x86_64", "busybox", "cpio", "depmod", "xz", "apt-get", "kmscube",
             "modetest", "weston", "weston-simple-egl", "vkcube-wayland"]
-# weston is last, as killing it leaves the terminal in graphics mode.
-SCENARIOS = ["display_life", "before_kmscube", "record_as_root", "record_in_group_video",
-             "outside_group_video", "suspended_gpu", "card_without_vblank", "text_console",
-             "each_way_to_flip", "weston_with_clients", "before_weston"]
+# In the order of running: each file, the build option that it tests, and its scenarios.
+SCENARIOS = [
+    # weston is last, as killing it leaves the terminal in graphics mode.
+    ("guest", "WITH_VBLANK",
+     ["display_life", "before_kmscube", "record_as_root", "record_in_group_video",
+      "outside_group_video", "suspended_gpu", "card_without_vblank", "text_console",
+      "each_way_to_flip", "weston_with_clients", "before_weston"]),
+]
+
+
+def plan_boot():
+    """Returns the arguments of guest.py, and by name why each other scenario is left out."""
+    chosen = set(os.environ.get("JUDDER_VM_SCENARIOS", "").split())
+    arguments, left_out = [], {}
+    for file, option, names in SCENARIOS:
+        for name in names:
+            if not built_with(option):
+                left_out[name] = f"not built {option}"
+            elif chosen and not chosen & {file, name}:
+                left_out[name] = "not in JUDDER_VM_SCENARIOS"
+            else:
+                arguments.append(f"{file}.{name}")
+    return arguments, left_out
 
 
 def reason_to_skip():
@@ -26,8 +48,6 @@ def reason_to_skip():
                                                              ":/usr/sbin:/sbin")]
     if os.environ.get("JUDDER_SKIP_VM") == "1":
         return "JUDDER_SKIP_VM is 1"
-    if not built_with("WITH_VBLANK"):
-        return "built without the vblank source"
     if platform.machine() != "x86_64":
         return "the VM runs this machine's programs on an x86-64 kernel"
     return missing and f"the VM needs {', '.join(missing)}: run ./bootstrap check"
@@ -38,17 +58,22 @@ def scenario(tmp_path_factory):
     """Gives what a scenario saw, by its name."""
     if reason := reason_to_skip():
         pytest.skip(reason)
+    arguments, left_out = plan_boot()
+    if not arguments:
+        pytest.skip("every scenario is left out, by the build's options or JUDDER_VM_SCENARIOS")
     directory = tmp_path_factory.mktemp("vm")
     boot = subprocess.run(
         [SOURCE / "tests/vm/vm-run", "env", f"PYTHONPATH={SOURCE / 'tests'}",
          f"JUDDER_BUILD_DIR={BUILD.resolve()}",
          f"JUDDER_SANITIZER_FLAGS={' '.join(SANITIZER_FLAGS)}",
-         sys.executable, "-u", SOURCE / "tests/vm/guest.py", *SCENARIOS],
+         sys.executable, "-u", SOURCE / "tests/vm/guest.py", *arguments],
         env={"VM_TIMEOUT": "1200", **os.environ, "VM_QEMU_ARGS": "-device bochs-display"},
         cwd=directory)
     assert boot.returncode == 0
 
     def result(name):
+        if name in left_out:
+            pytest.skip(left_out[name])
         seen = json.loads((directory / f"{name}.json").read_text())
         if "failure" in seen:
             pytest.fail(seen["failure"], pytrace=False)

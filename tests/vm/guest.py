@@ -1,12 +1,14 @@
 """
-guest.py SCENARIO...
+guest.py FILE.SCENARIO...
 
-Runs inside the VM, as root. Each scenario starts with no DRM driver loaded, and leaves
-SCENARIO.json and perhaps SCENARIO.pftrace in the current directory, for the tests to judge.
+Runs inside the VM, as root. A scenario is a function in FILE.py, beside this file. It starts with
+no DRM driver or test module loaded, and leaves SCENARIO.json and perhaps SCENARIO.pftrace in the
+current directory, for the tests to judge.
 """
 
 import contextlib
 import grp
+import importlib
 import json
 import os
 import pathlib
@@ -292,7 +294,8 @@ def unload_drivers():
     for console in pathlib.Path("/sys/class/vtconsole").iterdir():
         if "frame buffer" in (console / "name").read_text():
             (console / "bind").write_text("0")
-    for driver in ("vkms", "bochs"):
+    test_modules = [module.stem for module in pathlib.Path("/run/vm").glob("*.ko")]
+    for driver in (*test_modules, "vkms", "bochs"):
         if os.path.exists(f"/sys/module/{driver}"):
             subprocess.run(["rmmod", driver], check=True)
     FBDEV_SWITCH.write_text("0")
@@ -313,11 +316,11 @@ def main():
     # Lets other users reach the programs. The host does not see this.
     for directory in JUDDERD.parents:
         directory.chmod(directory.stat().st_mode | 0o005)
-    for name in sys.argv[1:]:
+    for file, name in (argument.split(".") for argument in sys.argv[1:]):
         started = time.monotonic()
         try:
             with fresh_guest() as guest:
-                globals()[name](guest)
+                getattr(importlib.import_module(file), name)(guest)
             seen = guest.seen
             if guest.trace.exists():
                 shutil.copyfile(guest.trace, f"{name}.pftrace")
