@@ -25,7 +25,10 @@ gpu_files_read(const struct gpu_files *files, const char *directory, const char 
 
 	if (snprintf(path, sizeof(path), "%s%s/%s", files->root, directory, name) >= PATH_MAX)
 		return -ENAMETOOLONG;
-	length = read_file(path, bytes, size);
+	if (files->fetch)
+		length = files->fetch(files->context, path + strlen(files->root), bytes, size);
+	else
+		length = read_file(path, bytes, size);
 	if (length == (ssize_t)size)
 		length = -EFBIG;
 	if (files->witness)
@@ -111,6 +114,8 @@ gpu_files_find(const struct gpu_files *files, const char *directory, const char 
 		if (!path)
 			return -ENOMEM;
 		paths->found.items[paths->found.count++] = path;
+		if (files->listed)
+			files->listed(files->context, path);
 	}
 	return 0;
 }

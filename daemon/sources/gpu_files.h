@@ -19,6 +19,10 @@ struct gpu_files {
 
 	/* If set, it is told of every read. `size` may be a negative errno. */
 	void (*witness)(void *context, const char *path, const void *bytes, ssize_t size);
+	/* If set, it is told of every path that a search finds. */
+	void (*listed)(void *context, const char *path);
+	/* If set, it makes every read in the place of read_file(). The path is without the root. */
+	ssize_t (*fetch)(void *context, const char *path, void *bytes, size_t size);
 	void *context;
 };
 

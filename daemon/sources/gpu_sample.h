@@ -17,6 +17,8 @@ enum gpu_quantity {
 	GPU_THROTTLED,   /* 1 or 0; the part is the reason: "thermal", "power" or "current" */
 };
 
+#define GPU_N_QUANTITIES (GPU_THROTTLED + 1)
+
 const char *gpu_quantity_name(enum gpu_quantity quantity);
 const char *gpu_quantity_unit(enum gpu_quantity quantity);
 
@@ -47,6 +49,8 @@ struct gpu_output {
 	void (*sample)(void *context, const struct gpu_sample *sample);
 	/* Once a round for each client, before its samples, also if it has none. May be NULL. */
 	void (*client)(void *context, const struct gpu_client *client);
+	/* Some process may not be looked into, so clients may be missing. May be NULL. */
+	void (*refused)(void *context);
 	void *context;
 };
 
