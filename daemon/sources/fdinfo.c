@@ -141,9 +141,14 @@ probe_open(const struct gpu_files *files, struct gpu_output output, void **state
 }
 
 static void
-probe_read(void *reader)
+probe_read(void *state)
 {
+	struct fdinfo_reader *reader = state;
+	const struct gpu_output *output = &reader->tracker.output;
+
 	fdinfo_reader_search(reader);
+	if (reader->was_refused && output->refused)
+		output->refused(output->context);
 }
 
 static void

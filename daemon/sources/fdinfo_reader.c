@@ -90,19 +90,20 @@ read_fdinfo(const struct round *round, struct fdinfo_holder holder)
 {
 	const struct gpu_files *files = round->reader->files;
 	char path[64], text[MAX_FDINFO_SIZE];
+	struct gpu_files unseen = *files;
 	struct fdinfo info;
 	uint64_t at_ns;
 	ssize_t size;
 
 	snprintf(path, sizeof(path), "/proc/%d/fdinfo/%d", holder.pid, holder.fd);
-	size = gpu_files_read(&(struct gpu_files){ .root = files->root }, "", path + 1, text,
-			      sizeof(text));
-	at_ns = files->now_ns();
+	unseen.witness = NULL;
+	size = gpu_files_read(&unseen, "", path + 1, text, sizeof(text));
 	/* Without a link, only the text tells whether it is any of the witness's business. */
 	if (size < 0 || (!round->has_links && !memmem(text, (size_t)size, "drm-", 4)))
 		return;
 	if (files->witness)
 		files->witness(files->context, path, text, size);
+	at_ns = files->now_ns(); /* after the witness, by which a capture's clock moves */
 	if (round->searching)
 		read_process_name(round->reader, &holder);
 	if (fdinfo_parse(text, (size_t)size, &info) == 0)
