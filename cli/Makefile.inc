@@ -16,6 +16,17 @@ judder_SOURCES = \
 	cli/convert.c \
 	cli/descendants.c cli/descendants.h \
 	cli/executable.c cli/executable.h \
+	cli/gpu.c \
+	cli/gpu_capture.c cli/gpu_capture.h \
+	cli/gpu_formats.h \
+	cli/gpu_json.c \
+	cli/gpu_live.c cli/gpu_live.h \
+	cli/gpu_model.c cli/gpu_model.h \
+	cli/gpu_observer.c cli/gpu_observer.h \
+	cli/gpu_replay.c \
+	cli/gpu_saved.c cli/gpu_saved.h \
+	cli/gpu_survey.c cli/gpu_survey.h \
+	cli/gpu_text.c \
 	cli/gunzip.c cli/gunzip.h \
 	cli/input.c cli/input.h \
 	cli/input_format.c cli/input_format.h \
@@ -26,6 +37,7 @@ judder_SOURCES = \
 	cli/no_frames.c cli/no_frames.h \
 	cli/options.c cli/options.h \
 	cli/output.c cli/output.h \
+	cli/paragraph.c cli/paragraph.h \
 	cli/private_daemon.c cli/private_daemon.h \
 	cli/progress.c cli/progress.h \
 	cli/record.c \
@@ -50,7 +62,8 @@ judder_SOURCES = \
 	cli/stop.c \
 	cli/summary.c cli/summary.h \
 	cli/transfer.c cli/transfer.h \
-	cli/verdict.c cli/verdict.h
+	cli/verdict.c cli/verdict.h \
+	cli/workers.c cli/workers.h
 judder_LDADD = libmetrics.la libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS) \
 	$(ZLIB_LIBS)
 

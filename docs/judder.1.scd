@@ -20,6 +20,8 @@ judder - record and measure what apps, the GPU and the display do
 
 *judder status* [*--json*]
 
+*judder gpu* [*--json*] [*--capture* _DIR_ | *--replay* _DIR_]
+
 *judder report* _FILE_ [*--format* _FORMAT_] [*-o* _FILE_] [_REPORT-OPTION_...]
 
 *judder compare* _OLD_ _NEW_ [*--fail-on* _RULE_]... [*--json*] [*-o* _FILE_] [_REPORT-OPTION_...]
@@ -137,6 +139,32 @@ average since it started.
 
 *--json*
 	Print it as JSON.
+
+## gpu
+
+Shows each GPU and accelerator, its counters, and its clients with the busiest
+first. It reads everything twice, half a second apart, with your rights and no
+daemon. Other users' processes are hidden from all but root, and it says so.
+
+Nothing is read that would wake a GPU, so one that is asleep shows no clients and
+few counters. What cannot be measured is left out or _unknown_, and never 0. The
+text leaves out a client's engines and regions that are at 0. A PCI device's
+model comes from _pci.ids_, if that is installed.
+
+A file that gives no answer in 2 s is unknown, with a warning. A source that has
+not finished in 10 s is left out, and the exit status is 1. A machine without a
+GPU is no failure.
+
+*--json*
+	Print it as JSON.
+
+*--capture* _DIR_
+	Also save all that was read in _DIR_, for a bug report; see *CAPTURES*. _DIR_
+	must be new or empty, and a failure leaves it as it was.
+
+*--replay* _DIR_
+	Read a capture instead of this machine. It gives the numbers that the run
+	which made it gave.
 
 ## report
 
@@ -310,6 +338,34 @@ a terminal.
 A large trace may take as long as it needs. judder gives up on the daemon only
 after about 5 s without any sign of life.
 
+# CAPTURES
+
+A capture holds the kernel's version, the GPUs' files, and the pid, name and
+usage of each process that has a GPU open. It holds nothing of other processes,
+and no command line. It is plain files, and *--replay* refuses one that has a
+link, a FIFO or a device. Fields have tabs between them.
+
+*t0*, *t1*, ...
+	A directory for each round of reading, with the kernel's files in *proc/* and
+	*sys/*. A file or a directory that was only listed is empty. Two rounds and
+	their *proc/*_PID_*/fdinfo/*_FD_ are all that a replay needs.
+
+*t*_N_*/time*
+	When the round began, on the monotonic clock, such as *1500000000 ns*. If no
+	round has one, they are 1 s apart.
+
+*t*_N_*/reads*
+	Each read: the source, the nanoseconds since *time*, the errno or 0, a copy's
+	number or 0, and the path, which is *-* for the source's start. If a file
+	changed within the round, what it said later is in *again/*_COPY_*/*.
+
+*t*_N_*/nvml*
+	What NVIDIA's library gave, as it has no files.
+
+*about*
+	The versions of the *format*, *judder* and the *kernel*, and whether *all*
+	*processes* could be seen, or only *some*.
+
 # JSON
 
 Later versions may add fields. Times are in seconds, and sizes in bytes.
@@ -336,7 +392,7 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 *session*, *path*, *bytes*, *duration_seconds*, *events*, *frames*, *vsyncs*,
 *gpu_samples*, *producers*[], and the session's *sources*[].
 
-## In both
+## In both of those
 
 *producers*[]
 	*pid* (0 for a source), *uid*, *name*, *connected*, *events*, *frames*; in
@@ -346,6 +402,27 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	*written*, which is the sum of *kept*, *dropped* (a thread's buffer was full),
 	*overwritten* (the ring needed the room), *unmatched* (ends of spans without
 	a begin) and *trimmed* (by *--last*).
+
+## gpu --json
+
+*intervals*[]
+	One, or in a replay one for each round after the first: *duration_seconds*,
+	*devices*[] and *clients*[]. What is unknown is null.
+
+*devices*[]
+	*label* (its name in a trace), *driver*, *pdev* (the PCI address), *pci_id*,
+	*model*, *nodes*[], *asleep*, and *counters*. That has a key for each, such as
+	*"vram used"*, with a *value*, a *unit* and a *kind*: a *"level"* holds at the
+	interval's end, and an *"interval"* describes the time before that.
+
+*clients*[]
+	Those at the interval's end, sorted by *driver*, *pdev* and *client_id*, which
+	is null for NVIDIA's. Also *pid*, *process*, *device* (a label), *engines* (each
+	one's busy share in %) and *resident_bytes* (by region). Those two lack what
+	is unknown, so a new client has no engines.
+
+*processes_hidden*
+	True if some process could not be looked into.
 
 # EXIT STATUS
 
@@ -359,6 +436,9 @@ run. In the last two cases no trace is written.
 
 *JUDDER_RUNTIME_DIR*
 	Where the daemon's sockets are. The default is */run/judder*.
+
+*JUDDER_GPU_ROOT*
+	A directory whose *proc/* and *sys/* stand in for this machine's GPU files.
 
 *TMPDIR*, *XDG_RUNTIME_DIR*
 	A private daemon keeps its sockets in the first of these that is
