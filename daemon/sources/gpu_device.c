@@ -7,6 +7,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
+#define PCI_DEVICES "/sys/bus/pci/devices/"
+
 static bool
 has_text(const struct gpu_files *files, const char *directory, const char *name, const char *wanted)
 {
@@ -16,13 +18,22 @@ has_text(const struct gpu_files *files, const char *directory, const char *name,
 	return strcmp(text, wanted) == 0;
 }
 
+void
+gpu_power_directory(const char *directory, char power[PATH_MAX])
+{
+	bool is_node = strncmp(directory, PCI_DEVICES, strlen(PCI_DEVICES)) != 0;
+
+	snprintf(power, PATH_MAX, "%s%s/power", directory, is_node ? "/device" : "");
+}
+
 bool
 gpu_is_asleep(const struct gpu_files *files, const char *node_directory)
 {
-	char status[32];
-	ssize_t r = gpu_files_read_text(files, node_directory, "device/power/runtime_status",
-					status, sizeof(status));
+	char power[PATH_MAX], status[32];
+	ssize_t r;
 
+	gpu_power_directory(node_directory, power);
+	r = gpu_files_read_text(files, power, "runtime_status", status, sizeof(status));
 	/* A kernel without power management has no such file. Any other doubt is taken for sleep.
 	 */
 	return r != -ENOENT && strcmp(status, "active") != 0 && strcmp(status, "unsupported") != 0;
@@ -77,11 +88,12 @@ take_value(const char *line, const char *key, char *value, size_t size)
 }
 
 static void
-read_identity(struct gpu_device *device, const struct gpu_files *files)
+read_identity(struct gpu_device *device, const struct gpu_files *files, const char *directory,
+	      const char *uevent)
 {
 	char text[4097], alias[sizeof(device->driver)] = "unknown", *rest = text;
 
-	gpu_files_read_text(files, device->directory, "device/uevent", text, sizeof(text));
+	gpu_files_read_text(files, directory, uevent, text, sizeof(text));
 	for (const char *line; (line = strsep(&rest, "\n"));) {
 		take_value(line, "DRIVER=", device->driver, sizeof(device->driver));
 		take_value(line, "PCI_SLOT_NAME=", device->pdev, sizeof(device->pdev));
@@ -127,9 +139,41 @@ add_device(struct gpu_devices *devices, const struct gpu_files *files, const cha
 	add_node(&device, files, directory);
 	ARRAY_FOR_EACH (sibling, &siblings.found)
 		add_node(&device, files, *sibling);
-	read_identity(&device, files);
+	read_identity(&device, files, directory, "device/uevent");
 	give_label(&device, devices);
 	return ARRAY_APPEND(&devices->list, device);
+}
+
+struct gpu_device
+gpu_device_of_nvidia(const char *pdev)
+{
+	struct gpu_device device = { .driver = GPU_NVIDIA_DRIVER };
+
+	text_copy(device.pdev, sizeof(device.pdev), pdev);
+	snprintf(device.directory, sizeof(device.directory), PCI_DEVICES "%s", device.pdev);
+	give_label(&device, &(struct gpu_devices){ 0 });
+	return device;
+}
+
+static int
+add_nvidia_devices(struct gpu_devices *devices, const struct gpu_files *files)
+{
+	CLEANUP(gpu_paths_clear) struct gpu_paths bound = { 0 };
+
+	if (gpu_files_find(files, "/sys/bus/pci/drivers/nvidia", "*:*", &bound) < 0 ||
+	    gpu_files_find(files, "/proc/driver/nvidia/gpus", "*:*", &bound) < 0)
+		return -ENOMEM;
+	ARRAY_FOR_EACH (directory, &bound.found) {
+		struct gpu_device device = gpu_device_of_nvidia(strrchr(*directory, '/') + 1);
+
+		if (gpu_device_at_address(devices, device.pdev) ||
+		    devices->list.count == GPU_MAX_DEVICES)
+			continue;
+		read_identity(&device, files, *directory, "uevent");
+		if (ARRAY_APPEND(&devices->list, device) < 0)
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static bool
@@ -153,6 +197,8 @@ gpu_devices_update(struct gpu_devices *devices, const struct gpu_files *files)
 		if (add_device(&fresh, files, *node) < 0)
 			return -ENOMEM;
 	}
+	if (add_nvidia_devices(&fresh, files) < 0)
+		return -ENOMEM;
 	ARRAY_FOR_EACH (device, &fresh.list) {
 		ARRAY_FOR_EACH (old, &devices->list) {
 			if (is_same_device(old, device)) {

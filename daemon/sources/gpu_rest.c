@@ -66,15 +66,16 @@ read_autosuspend_ms(const struct gpu_files *files, const struct gpu_device *devi
 {
 	const char *directory = device->directory;
 	int64_t delay_ms = 0; /* a device that has no delay fails the read */
-	char text[32];
+	char power[PATH_MAX], text[32];
 
-	gpu_files_read_text(files, directory, "device/power/runtime_status", text, sizeof(text));
+	gpu_power_directory(directory, power);
+	gpu_files_read_text(files, power, "runtime_status", text, sizeof(text));
 	if (strcmp(text, "active") != 0)
 		return -1;
-	gpu_files_read_text(files, directory, "device/power/control", text, sizeof(text));
+	gpu_files_read_text(files, power, "control", text, sizeof(text));
 	if (strcmp(text, "on") == 0 || gpu_count_lit_outputs(files, directory) > 0)
 		return -1;
-	gpu_files_read_number(files, directory, "device/power/autosuspend_delay_ms", &delay_ms);
+	gpu_files_read_number(files, power, "autosuspend_delay_ms", &delay_ms);
 	return MIN(delay_ms, MAX_DELAY_MS);
 }
 
