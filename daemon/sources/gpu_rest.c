@@ -11,6 +11,8 @@
 #define LOOK_NS (250 * NS_PER_MS)
 /* Drivers add timers of their own to the delay, and the kernel rounds it up to a second. */
 #define MARGIN_NS (2 * NS_PER_S)
+/* NVIDIA's driver has no delay in sysfs. It waits for up to three of its own timers, 5 s each. */
+#define NVIDIA_DELAY_MS 18000
 #define MAX_DELAY_MS (INT64_C(3600) * 1000)
 #define SLEEP_CHECK_PERIOD_NS NS_PER_S
 
@@ -76,6 +78,8 @@ read_autosuspend_ms(const struct gpu_files *files, const struct gpu_device *devi
 	if (strcmp(text, "on") == 0 || gpu_count_lit_outputs(files, directory) > 0)
 		return -1;
 	gpu_files_read_number(files, power, "autosuspend_delay_ms", &delay_ms);
+	if (strcmp(device->driver, GPU_NVIDIA_DRIVER) == 0 && delay_ms >= 0)
+		delay_ms = MAX(delay_ms, NVIDIA_DELAY_MS);
 	return MIN(delay_ms, MAX_DELAY_MS);
 }
 
