@@ -29,6 +29,30 @@ check_PROGRAMS += tests/integration/programs/fdinfo_replay
 tests_integration_programs_fdinfo_replay_LDADD = libsources.la libbase.la
 endif
 
+if WITH_NVML
+libsources_la_SOURCES += \
+	daemon/sources/nvml.c daemon/sources/nvml_abi.h \
+	daemon/sources/nvml_clients.c daemon/sources/nvml_clients.h \
+	daemon/sources/nvml_gpu.c daemon/sources/nvml_gpu.h \
+	daemon/sources/nvml_library.c daemon/sources/nvml_library.h \
+	daemon/sources/nvml_queries.c daemon/sources/nvml_queries.h \
+	daemon/sources/nvml_reader.c daemon/sources/nvml_reader.h \
+	daemon/sources/nvml_report.c daemon/sources/nvml_report.h
+
+# Three generations of a stand-in for libnvidia-ml.so.1.
+check_LTLIBRARIES += tests/nvml_old.la tests/nvml_current.la tests/nvml_future.la
+nvml_stand_in = tests/integration/programs/nvml_stand_in.c
+nvml_stand_in_ldflags = $(AM_LDFLAGS) -module -avoid-version -rpath /nowhere
+tests_nvml_old_la_SOURCES = $(nvml_stand_in)
+tests_nvml_old_la_CPPFLAGS = $(AM_CPPFLAGS) -DWITHOUT_NEW_CALLS
+tests_nvml_old_la_LDFLAGS = $(nvml_stand_in_ldflags)
+tests_nvml_current_la_SOURCES = $(nvml_stand_in)
+tests_nvml_current_la_LDFLAGS = $(nvml_stand_in_ldflags)
+tests_nvml_future_la_SOURCES = $(nvml_stand_in)
+tests_nvml_future_la_CPPFLAGS = $(AM_CPPFLAGS) -DWITHOUT_OLD_CALLS
+tests_nvml_future_la_LDFLAGS = $(nvml_stand_in_ldflags)
+endif
+
 if HAVE_CMOCKA
 sources_unit_tests = tests/unit/test_polled_source tests/unit/test_source_set
 check_PROGRAMS += $(sources_unit_tests)

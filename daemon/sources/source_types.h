@@ -5,3 +5,4 @@
 
 extern const struct source_type vblank_source;
 extern const struct source_type fdinfo_source;
+extern const struct source_type nvml_source;
