@@ -16,6 +16,19 @@ parse_buffer(const char *value)
 	return bytes;
 }
 
+static uint64_t
+parse_sample_period(const char *value)
+{
+	const char *problem = "give a duration, " DURATION_EXAMPLES;
+	uint64_t ns = 0;
+
+	if (parse_duration(value, &ns) == 0)
+		problem = sample_period_problem(ns);
+	if (problem)
+		usage_error("--sample-period '%.100s': %s", value, problem);
+	return ns;
+}
+
 void
 session_option_apply(Control__Start *start, int option, char *value)
 {
@@ -26,6 +39,9 @@ session_option_apply(Control__Start *start, int option, char *value)
 	if (option == OPTION_BUFFER) {
 		start->buffer_bytes = parse_buffer(value);
 		start->has_buffer_bytes = true;
+	} else if (option == OPTION_SAMPLE_PERIOD) {
+		start->sample_period_ns = parse_sample_period(value);
+		start->has_sample_period_ns = true;
 	} else if (option == OPTION_CATEGORIES) {
 		problem = category_list_problem(value);
 		if (problem)

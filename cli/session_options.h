@@ -10,13 +10,16 @@
 #define SESSION_OPTIONS \
 	{ "buffer", required_argument, NULL, OPTION_BUFFER }, \
 	{ "categories", required_argument, NULL, OPTION_CATEGORIES }, \
+	{ "sample-period", required_argument, NULL, OPTION_SAMPLE_PERIOD }, \
 	{ "sources", required_argument, NULL, OPTION_SOURCES }
 /* clang-format on */
 
 #define SESSION_OPTIONS_HELP                                                                  \
 	"  --categories LIST  what to record, such as 'gfx,gpu.*,-noisy' (default '*')\n"     \
 	"  --sources LIST     what the daemon measures: names from 'judder status', 'none'\n" \
-	"                     or 'all' (the default)\n"
+	"                     or 'all' (the default)\n"                                       \
+	"  --sample-period DURATION\n"                                                        \
+	"                     how often to read GPU counters: 1ms to 1h (default 100ms)\n"
 
 /* Takes one of SESSION_OPTIONS. */
 void session_option_apply(Control__Start *start, int option, char *value);

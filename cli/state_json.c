@@ -66,6 +66,8 @@ put_session(struct json_document *json, const Control__Session *session)
 	for (size_t i = 0; i < session->n_sources; i++)
 		json_add_string(json, NULL, session->sources[i]);
 	json_end_array(json);
+	if (session->has_sample_period_ns)
+		json_add_seconds(json, "sample_period_seconds", session->sample_period_ns);
 	json_add_bool(json, "stream", session->stream);
 	json_add_count(json, "buffer_bytes", session->buffer_bytes);
 	json_add_count(json, "used_bytes", session->used_bytes);

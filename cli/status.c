@@ -107,6 +107,8 @@ print_session(Control__Session *session)
 	printf("  sources     %s", session->n_sources ? "" : "none");
 	for (size_t i = 0; i < session->n_sources; i++)
 		printf("%s%s", i ? ", " : "", printable(session->sources[i]));
+	if (session->n_sources && session->has_sample_period_ns)
+		printf("; counters every %s", format_duration(session->sample_period_ns).text);
 	printf("\n  events      %" PRIu64 " written, %" PRIu64 " kept\n", events->written,
 	       events->kept);
 	printf("  losses      %" PRIu64 " dropped, %" PRIu64 " overwritten, %" PRIu64

@@ -17,6 +17,7 @@ libdaemon_la_SOURCES = \
 	daemon/quota.c daemon/quota.h \
 	daemon/record_decoder.c daemon/record_decoder.h \
 	daemon/replies.c daemon/replies.h \
+	daemon/resampler.c daemon/resampler.h \
 	daemon/rights.c daemon/rights.h \
 	daemon/ring.c daemon/ring.h \
 	daemon/runtime.c daemon/runtime.h \
@@ -38,7 +39,8 @@ judderd_SOURCES = daemon/main.c
 judderd_LDADD = libdaemon.la
 
 if HAVE_CMOCKA
-check_PROGRAMS += tests/unit/test_timebase
-TESTS += tests/unit/test_timebase
+check_PROGRAMS += tests/unit/test_resampler tests/unit/test_timebase
+TESTS += tests/unit/test_resampler tests/unit/test_timebase
+tests_unit_test_resampler_LDADD = libdaemon.la $(CMOCKA_LIBS)
 tests_unit_test_timebase_LDADD = libdaemon.la $(CMOCKA_LIBS)
 endif

@@ -83,12 +83,16 @@ read_settings(const struct client *client, const Control__Start *start,
 
 	config->buffer_bytes =
 		start->has_buffer_bytes ? start->buffer_bytes : SESSION_BUFFER_DEFAULT;
+	config->sample_period_ns =
+		start->has_sample_period_ns ? start->sample_period_ns : SAMPLE_PERIOD_DEFAULT_NS;
 	if (start->name || !start->stream)
 		rule = session_name_problem(start->name ? start->name : "");
 	if (!rule)
 		rule = session_buffer_problem(config->buffer_bytes);
 	if (!rule)
 		rule = category_list_problem(start->categories);
+	if (!rule)
+		rule = sample_period_problem(config->sample_period_ns);
 	if (rule)
 		return problem_set(problem, -EINVAL, "%s", rule);
 

@@ -64,11 +64,17 @@ check_size(struct loader *loader, const char *value)
 }
 
 static const char *
+duration_problem(const char *value, uint64_t *ns)
+{
+	return parse_duration(value, ns) < 0 ? "expected a duration, " DURATION_EXAMPLES : NULL;
+}
+
+static const char *
 check_duration(struct loader *loader, const char *value)
 {
 	uint64_t ns;
 
-	return parse_duration(value, &ns) < 0 ? "expected a duration, " DURATION_EXAMPLES : NULL;
+	return duration_problem(value, &ns);
 }
 
 static const char *
@@ -113,6 +119,14 @@ set_sources(struct loader *loader, const char *value)
 				 sizeof(loader->problem));
 
 	return r < 0 ? loader->problem : NULL;
+}
+
+static const char *
+set_sample_period(struct loader *loader, const char *value)
+{
+	uint64_t *ns = &loader->session->sample_period_ns;
+
+	return duration_problem(value, ns) ?: sample_period_problem(*ns);
 }
 
 static const char *
@@ -163,6 +177,7 @@ open_session(struct loader *loader, const char *name)
 	loader->session = &config->sessions[config->n_sessions++];
 	text_copy(loader->session->name, sizeof(loader->session->name), name);
 	loader->session->buffer_bytes = SESSION_BUFFER_DEFAULT;
+	loader->session->sample_period_ns = SAMPLE_PERIOD_DEFAULT_NS;
 	return set_categories(loader, "*") ?: set_sources(loader, "all");
 }
 
@@ -192,6 +207,7 @@ static const struct key session_keys[] = {
 	{ .name = "buffer", .set = set_buffer },
 	{ .name = "categories", .set = set_categories },
 	{ .name = "sources", .set = set_sources },
+	{ .name = "sample_period", .set = set_sample_period },
 	{ .name = "snapshot_every", .set = check_duration, .has_no_effect = true },
 	{ 0 },
 };

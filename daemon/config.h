@@ -15,6 +15,7 @@ struct session_config {
 	uint64_t buffer_bytes;
 	char categories[CATEGORY_LIST_MAX + 1];
 	uint32_t sources; /* see source_set_parse() */
+	uint64_t sample_period_ns;
 };
 
 struct config {

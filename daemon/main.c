@@ -33,7 +33,7 @@ print_session(const struct session_config *session)
 			separator = ", ";
 		}
 	}
-	putchar('\n');
+	printf("\nsample_period = %.13gms\n", (double)session->sample_period_ns / NS_PER_MS);
 }
 
 static int

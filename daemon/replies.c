@@ -117,6 +117,8 @@ describe_session(struct session_message *message, struct session *session)
 	out->sources = message->sources;
 	FOR_EACH_SLOT (index, session->config.sources)
 		out->sources[out->n_sources++] = (char *)source_types[index]->name;
+	out->has_sample_period_ns = true;
+	out->sample_period_ns = session->config.sample_period_ns;
 	out->stream = session->is_stream;
 	out->buffer_bytes = session->config.buffer_bytes;
 	out->used_bytes = ring_used_bytes(session->ring);

@@ -1,6 +1,7 @@
 #include "daemon/snapshot.h"
 
 #include "daemon/producers.h"
+#include "daemon/source_hub.h"
 
 int
 snapshot_start(struct session *session, const struct exporter_options *options,
@@ -12,6 +13,7 @@ snapshot_start(struct session *session, const struct exporter_options *options,
 
 	if (r < 0)
 		return r;
+	source_hub_prepare_snapshot(session->daemon, session);
 	producers_prepare_snapshot(session->daemon, session);
 	r = ring_reference_all(session->ring, &chunks);
 	if (r == 0)

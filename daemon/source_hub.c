@@ -4,6 +4,14 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "daemon/resampler.h"
+
+/* One session's use of one source. */
+struct subscription {
+	struct resampler resampler; /* has the session's period */
+	struct hosted_source *source;
+	struct feed *feed;
+};
 
 struct hosted_source {
 	struct source_host host;
@@ -13,7 +21,7 @@ struct hosted_source {
 	bool is_running, has_said_unavailable;
 	struct source_status status;
 	uint32_t sessions;
-	struct feed *feeds[SESSIONS_MAX];
+	struct subscription subscriptions[SESSIONS_MAX];
 };
 
 struct source_hub {
@@ -36,13 +44,20 @@ clean(const char *text)
 }
 
 static void
+write_to_session(struct subscription *subscription, const struct record *record)
+{
+	struct hosted_source *source = subscription->source;
+
+	feed_write(subscription->feed, NULL, record, 0);
+	feed_commit(subscription->feed);
+	sessions_written(source->daemon, UINT32_C(1) << (subscription - source->subscriptions));
+}
+
+static void
 write_to_sessions(struct hosted_source *source, const struct record *record)
 {
-	FOR_EACH_SLOT (slot, source->sessions) {
-		feed_write(source->feeds[slot], NULL, record, 0);
-		feed_commit(source->feeds[slot]);
-	}
-	sessions_written(source->daemon, source->sessions);
+	FOR_EACH_SLOT (slot, source->sessions)
+		write_to_session(&source->subscriptions[slot], record);
 }
 
 static void
@@ -66,10 +81,10 @@ on_vsync(struct source_host *host, const struct source_vsync *vsync)
 }
 
 static void
-on_sample(struct source_host *host, const struct source_sample *sample)
+write_sample(struct resampler *resampler, const struct source_sample *sample)
 {
-	struct hosted_source *source = CONTAINER_OF(host, struct hosted_source, host);
-	const struct timebase *timebase = &source->daemon->timebase;
+	struct subscription *subscription = CONTAINER_OF(resampler, struct subscription, resampler);
+	const struct timebase *timebase = &subscription->source->daemon->timebase;
 	struct clean_text name = clean(sample->name), process = clean(sample->process);
 	struct record record = { .type = RECORD_LEVEL,
 				 .ts_ns = timebase_from_monotonic(timebase, sample->at_ns),
@@ -86,7 +101,22 @@ on_sample(struct source_host *host, const struct source_sample *sample)
 			record.ts_ns - timebase_from_monotonic(timebase, sample->since_ns);
 		record.ts_ns -= record.duration_ns;
 	}
-	write_to_sessions(source, &record);
+	write_to_session(subscription, &record);
+}
+
+static void
+on_sample(struct source_host *host, const struct source_sample *sample)
+{
+	struct hosted_source *source = CONTAINER_OF(host, struct hosted_source, host);
+
+	FOR_EACH_SLOT (slot, source->sessions) {
+		struct resampler *resampler = &source->subscriptions[slot].resampler;
+
+		if (resampler->period_ns > host->period_ns)
+			resampler_add(resampler, sample);
+		else
+			write_sample(resampler, sample);
+	}
 }
 
 static void
@@ -136,8 +166,7 @@ source_hub_start(struct daemon *daemon)
 			.host = { .events = daemon->events,
 				  .vsync = on_vsync,
 				  .sample = on_sample,
-				  .span = on_span,
-				  .period_ns = SAMPLE_PERIOD_DEFAULT_NS },
+				  .span = on_span },
 			.daemon = daemon,
 			.type = source_types[hub->count],
 			.status.detail = "no session has used it",
@@ -171,6 +200,29 @@ start_source(struct hosted_source *source)
 	}
 }
 
+/* After a change of its sessions. A new one gets its first readings without waiting a period. */
+static void
+adopt_shortest_period(struct hosted_source *source)
+{
+	source->host.period_ns = UINT64_MAX;
+	FOR_EACH_SLOT (slot, source->sessions)
+		source->host.period_ns = MIN(source->host.period_ns,
+					     source->subscriptions[slot].resampler.period_ns);
+	FOR_EACH_SLOT (slot, source->sessions) {
+		if (source->subscriptions[slot].resampler.period_ns == source->host.period_ns)
+			resampler_drain(&source->subscriptions[slot].resampler);
+	}
+	if (source->is_running && source->sessions)
+		source->type->wake(source->state);
+}
+
+static void
+collect(struct hosted_source *source)
+{
+	if (source->is_running)
+		source->type->collect(source->state);
+}
+
 void
 source_hub_add_session(struct daemon *daemon, struct session *session)
 {
@@ -179,10 +231,17 @@ source_hub_add_session(struct daemon *daemon, struct session *session)
 		struct producer_identity identity = { .uid = geteuid() };
 
 		text_copy(identity.name, sizeof(identity.name), source->type->name);
-		source->feeds[session->slot] = session_add_feed(session, &identity);
-		if (!source->feeds[session->slot])
+		collect(source);
+		source->subscriptions[session->slot] = (struct subscription){
+			.resampler = { .period_ns = session->config.sample_period_ns,
+				       .put = write_sample },
+			.source = source,
+			.feed = session_add_feed(session, &identity),
+		};
+		if (!source->subscriptions[session->slot].feed)
 			continue;
 		source->sessions |= UINT32_C(1) << session->slot;
+		adopt_shortest_period(source);
 		if (!source->is_running)
 			start_source(source);
 	}
@@ -194,12 +253,26 @@ source_hub_remove_session(struct daemon *daemon, struct session *session)
 	FOR_EACH_SLOT (index, session->config.sources) {
 		struct hosted_source *source = &daemon->sources->sources[index];
 
+		collect(source);
+		resampler_drain(&source->subscriptions[session->slot].resampler);
 		source->sessions &= ~(UINT32_C(1) << session->slot);
+		adopt_shortest_period(source);
 		if (source->sessions || !source->is_running)
 			continue;
 		source->type->status(source->state, &source->status);
 		source->type->stop(source->state);
 		source->is_running = false;
+	}
+}
+
+void
+source_hub_prepare_snapshot(struct daemon *daemon, struct session *session)
+{
+	FOR_EACH_SLOT (index, session->config.sources) {
+		struct hosted_source *source = &daemon->sources->sources[index];
+
+		collect(source);
+		resampler_flush(&source->subscriptions[session->slot].resampler);
 	}
 }
 

@@ -10,5 +10,8 @@ void source_hub_stop(struct daemon *daemon);
 void source_hub_add_session(struct daemon *daemon, struct session *session);
 void source_hub_remove_session(struct daemon *daemon, struct session *session);
 
+/* Writes into the session all that has been measured by now. */
+void source_hub_prepare_snapshot(struct daemon *daemon, struct session *session);
+
 /* Of source_types[index]: how it is, or last was. True if it is running. */
 bool source_hub_status(struct daemon *daemon, size_t index, struct source_status *out);

@@ -58,7 +58,14 @@ Starts a session, even with no keys. _NAME_ is 1 to 63 letters, digits, *\_*,
 
 *sources* = _source_,...
 	What judderd measures by itself: *vblank* (each output's vsyncs), *fdinfo*
-	(each process's GPU time and memory), *all* or *none*. Default: *all*.
+	(each process's GPU time and memory), *sysfs* (each GPU's load, clocks,
+	memory, temperature, power and throttling), *nvml* (both of those for
+	NVIDIA's driver), *tracefs* (the kernel's GPU jobs and fence waits), *all*
+	or *none*. Default: *all*.
+
+*sample_period* = _duration_
+	How often the session gets GPU counters, from 1ms to 1h. A sensor that is
+	slow, or that measures less often, is read less often. Default: *100ms*.
 
 # RESERVED SETTINGS
 

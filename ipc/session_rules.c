@@ -24,3 +24,11 @@ session_buffer_problem(uint64_t bytes)
 		return "a session's buffer is 64K to 2G";
 	return NULL;
 }
+
+const char *
+sample_period_problem(uint64_t ns)
+{
+	if (ns < NS_PER_MS || ns > 3600 * NS_PER_S)
+		return "a sampling period is 1ms to 1h";
+	return NULL;
+}

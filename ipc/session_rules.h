@@ -18,3 +18,4 @@
 /* Each returns NULL if the value is allowed, and otherwise the rule that it breaks. */
 const char *session_name_problem(const char *name);
 const char *session_buffer_problem(uint64_t bytes);
+const char *sample_period_problem(uint64_t ns);

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness.gpu_tree import PDEV, GpuTree, built_with, fdinfo
-from harness.programs import wait_until
+from harness.programs import JUDDERD, wait_until
 from harness.scene import report_of
 from harness.traces import Trace, judge
 
@@ -126,6 +126,50 @@ def test_a_later_session_gets_a_level_that_has_not_changed(gpu):
     gpu.await_sample("later", name=MEMORY, value=64 * MIB)
 
 
+def test_sessions_share_reads_and_each_has_its_own_period(sandbox):
+    work_ns, period_ns = 200_000, 200_000_000
+    gpu = Gpu(sandbox, "[session default]\nsources = fdinfo\nsample_period = 200ms\n")
+    gpu.set_game(10**12, 1)
+    sandbox.judder("start", "fast", "--sources", "fdinfo", "--sample-period", "1ms")
+    assert {session["name"]: session["sample_period_seconds"]
+            for session in sandbox.status()["sessions"]} == {"default": 0.2, "fast": 0.001}
+    gpu.await_sample("fast", pid=GAME, name=BUSY)
+    start = now()
+    gpu.set_game(10**12 + work_ns, 1)
+    wait_until(lambda: now() > start + 4 * period_ns, "four periods to pass")
+    gpu.await_sample("fast", pid=GAME, name=BUSY, value=lambda value: value > 0)
+    slow, fast = (Trace(gpu.snapshot(name)).counters for name in ("default", "fast"))
+
+    for counters in (slow, fast):
+        pairs = itertools.pairwise(counters.where(pid=GAME, name=BUSY))
+        assert sum(a.value / 100 * (b.ts - a.ts) for a, b in pairs) == pytest.approx(
+            work_ns, rel=1e-2)
+    slow_times, fast_times = (
+        counters.where(name=MEMORY, ts=lambda ts: start < ts <= start + 3 * period_ns).column("ts")
+        for counters in (slow, fast))
+    assert 1 <= len(slow_times) <= 4 and len(fast_times) > 4 * len(slow_times)
+    assert set(slow_times) < set(fast_times)
+
+
+def test_a_long_period_starts_at_once_and_a_snapshot_has_all_of_it(sandbox):
+    gpu = Gpu(sandbox)
+    gpu.set_game(0, 64)
+    sandbox.judder("start", "slow", "--sources", "fdinfo", "--sample-period", "1h")
+    gpu.await_sample("slow", name=MEMORY, value=64 * MIB)
+    gpu.set_game(10**6, 64)
+    gpu.await_sample("slow", pid=GAME, name=BUSY, value=lambda value: value > 0)
+
+
+@pytest.mark.parametrize("value, message", [
+    ("0", "1ms to 1h"), ("999us", "1ms to 1h"), ("2h", "1ms to 1h"), ("10Hz", "such as 250ms")])
+def test_a_bad_period_is_refused_with_the_rule(sandbox, value, message):
+    assert message in sandbox.judder("start", "x", "--sample-period", value, status=2).stderr
+    config = sandbox.directory / "bad.conf"
+    config.write_text(f"[session x]\nsample_period = {value}\n")
+    refusal = sandbox.run(JUDDERD, "--check-config", "--config", config, status=1).stderr
+    assert "bad.conf:2" in refusal and message in refusal
+
+
 def test_a_source_runs_only_while_a_session_uses_it(sandbox):
     gpu = Gpu(sandbox, "[session plain]\nsources = none\n")
 
@@ -157,4 +201,4 @@ def test_without_a_gpu_each_source_says_so_once(sandbox, daemon):
     for status in sources:
         assert status["running"] and not status["available"]
         assert status["detail"].startswith("this machine has no")
-        assert daemon.log().count(status["detail"]) == 1
+        assert daemon.log().count(f"{status['name']} for now: {status['detail']}\n") == 1

@@ -15,7 +15,7 @@ struct counter {
 };
 
 static unsigned stuck_poll, received;
-static uint64_t delay_ns;
+static uint64_t delay_ns, polled_period_ns;
 static sem_t polled, stuck, released, closed;
 
 static int
@@ -35,6 +35,7 @@ counter_poll(void *state)
 	snprintf(name, sizeof(name), "%u", ++counter->polls);
 	counter->host->sample(counter->host, &sample);
 	memset(name, 0, sizeof(name));
+	polled_period_ns = counter->host->period_ns;
 	sem_post(&polled);
 	if (counter->polls == stuck_poll) {
 		sem_post(&stuck);
@@ -94,9 +95,9 @@ test_a_late_loop_gets_every_sample_in_order(void **state)
 	void *source = start(0, 0);
 
 	/* As far as the thread gets without the loop. */
-	for (int i = 0; i < 256; i++)
+	for (int i = 0; i < 1024; i++)
 		sem_wait(&polled);
-	while (received < 1000)
+	while (received < 3000)
 		event_base_loop(host.events, EVLOOP_ONCE);
 	polled_source_stop(source);
 	sem_wait(&closed);
@@ -131,6 +132,22 @@ test_stop_ends_a_long_wait(void **state)
 	assert_int_equal(sem_trywait(&closed), 0);
 }
 
+static void
+test_a_wake_ends_a_wait_and_brings_the_new_period(void **state)
+{
+	void *source = start(3600 * NS_PER_S, 0);
+
+	while (received == 0)
+		event_base_loop(host.events, EVLOOP_ONCE);
+	host.period_ns = 1234;
+	polled_source_wake(source);
+	while (received == 1)
+		event_base_loop(host.events, EVLOOP_ONCE);
+	polled_source_stop(source);
+	sem_wait(&closed);
+	assert_int_equal(polled_period_ns, 1234);
+}
+
 int
 main(void)
 {
@@ -138,6 +155,7 @@ main(void)
 		cmocka_unit_test(test_a_late_loop_gets_every_sample_in_order),
 		cmocka_unit_test(test_a_stuck_poll_holds_up_neither_status_nor_stop),
 		cmocka_unit_test(test_stop_ends_a_long_wait),
+		cmocka_unit_test(test_a_wake_ends_a_wait_and_brings_the_new_period),
 	};
 	int failures;
 
