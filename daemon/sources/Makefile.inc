@@ -54,9 +54,10 @@ tests_nvml_future_la_LDFLAGS = $(nvml_stand_in_ldflags)
 endif
 
 if HAVE_CMOCKA
-sources_unit_tests = tests/unit/test_polled_source tests/unit/test_source_set
+sources_unit_tests = tests/unit/test_gpu_rest tests/unit/test_polled_source tests/unit/test_source_set
 check_PROGRAMS += $(sources_unit_tests)
 TESTS += $(sources_unit_tests)
+tests_unit_test_gpu_rest_LDADD = libsources.la $(unit_ldadd)
 tests_unit_test_polled_source_LDADD = libsources.la $(unit_ldadd)
 tests_unit_test_source_set_LDADD = libsources.la $(unit_ldadd)
 endif
