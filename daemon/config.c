@@ -360,6 +360,18 @@ check_and_free_triggers(struct loader *loader)
 	loader->triggers = NULL;
 }
 
+/* Not realpath(): the drop-ins lie beside a link, and not beside its target. */
+static char *
+absolute_path(const char *path)
+{
+	autofree char *current = path[0] == '/' ? NULL : get_current_dir_name();
+	char *absolute;
+
+	if (!current)
+		return strdup(path);
+	return asprintf(&absolute, "%s/%s", current, path) < 0 ? NULL : absolute;
+}
+
 int
 config_load(const char *path, struct config **out)
 {
@@ -386,6 +398,7 @@ config_load(const char *path, struct config **out)
 
 	if (loader.file.n_errors > 0)
 		return -EINVAL;
+	config->path = path ? absolute_path(path) : NULL;
 	*out = STEAL(config);
 	return 0;
 }
@@ -393,7 +406,9 @@ config_load(const char *path, struct config **out)
 void
 config_free(struct config *config)
 {
-	if (config)
+	if (config) {
 		free(config->sessions);
+		free(config->path);
+	}
 	free(config);
 }

@@ -22,6 +22,7 @@ struct config {
 	struct session_config *sessions;
 	size_t n_sessions;
 	char continuous[1024]; /* patterns for the surfaces that never rest */
+	char *path;            /* made absolute; NULL for the default */
 };
 
 /*

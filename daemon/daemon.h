@@ -13,7 +13,7 @@ struct daemon {
 	struct event_base *events;
 	const char *runtime_dir;
 	const char *state_dir;  /* NULL in a private daemon */
-	const char *continuous; /* see struct config */
+	const char *continuous, *config_path; /* see struct config */
 	uint64_t started_ns;
 
 	struct timebase timebase;
