@@ -15,6 +15,13 @@ judder_SOURCES = \
 	cli/comparison.c cli/comparison.h \
 	cli/convert.c \
 	cli/descendants.c cli/descendants.h \
+	cli/doctor.c \
+	cli/doctor_checks.h \
+	cli/doctor_daemon.c \
+	cli/doctor_installation.c \
+	cli/doctor_kernel.c \
+	cli/doctor_report.c cli/doctor_report.h \
+	cli/doctor_sources.c \
 	cli/executable.c cli/executable.h \
 	cli/gpu.c \
 	cli/gpu_capture.c cli/gpu_capture.h \

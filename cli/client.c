@@ -14,22 +14,29 @@
 #define PROBE_TIMEOUT_MS 4000
 
 int
-daemon_probe(const char *directory)
+daemon_ask_status(struct channel *channel, const char *directory, Control__Reply **out)
 {
-	CLEANUP(channel_deinit) struct channel channel = { .fd = -1 };
-	CLEANUP(control_reply_freep) Control__Reply *reply = NULL;
 	Control__GetStatus get_status = CONTROL__GET_STATUS__INIT;
 	Control__Request request = CONTROL__REQUEST__INIT;
-	int r = control_connect(&channel, directory);
+	int r = control_connect(channel, directory);
 
 	request.command_case = CONTROL__REQUEST__COMMAND_STATUS;
 	request.status = &get_status;
 	if (r == 0)
-		r = control_send(&channel, &request);
+		r = control_send(channel, &request);
 	if (r == 0)
-		r = control_receive(&channel, PROBE_TIMEOUT_MS, &reply);
-	if (r == -EAGAIN) /* its queue of connections is full */
-		return -ETIMEDOUT;
+		r = control_receive(channel, PROBE_TIMEOUT_MS, out);
+	/* Its queue of connections is full. */
+	return r == -EAGAIN ? -ETIMEDOUT : r;
+}
+
+int
+daemon_probe(const char *directory)
+{
+	CLEANUP(channel_deinit) struct channel channel = { .fd = -1 };
+	CLEANUP(control_reply_freep) Control__Reply *reply = NULL;
+	int r = daemon_ask_status(&channel, directory, &reply);
+
 	return r == 0 && reply->error ? -EACCES : r;
 }
 

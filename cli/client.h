@@ -41,3 +41,6 @@ void client_close(struct client *client);
 
 /* 0 if the daemon there serves us; -EACCES if it refuses; -ETIMEDOUT; or as connect(). Silent. */
 int daemon_probe(const char *directory);
+
+/* Connects `channel` and gets the reply, which may be a refusal. Otherwise as the above. */
+int daemon_ask_status(struct channel *channel, const char *directory, Control__Reply **out);

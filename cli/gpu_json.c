@@ -1,22 +1,5 @@
-#include <math.h>
-
 #include "cli/gpu_formats.h"
 #include "cli/json_document.h"
-
-static void
-put_null(struct json_document *json, const char *key)
-{
-	json_add_number(json, key, NAN);
-}
-
-static void
-put_text_or_null(struct json_document *json, const char *key, const char *text)
-{
-	if (text[0])
-		json_add_string(json, key, text);
-	else
-		put_null(json, key);
-}
 
 static void
 put_parts(struct json_document *json, const char *key, const struct survey_client *client,
@@ -36,13 +19,13 @@ put_client(struct json_document *json, const struct survey_round *round,
 {
 	json_begin_object(json, NULL);
 	json_add_string(json, "driver", client->driver);
-	put_text_or_null(json, "pdev", client->pdev);
+	json_add_string_or_null(json, "pdev", client->pdev);
 	if (client->has_id)
 		json_add_count(json, "client_id", client->id);
 	else
-		put_null(json, "client_id");
+		json_add_null(json, "client_id");
 	json_add_integer(json, "pid", client->pid);
-	put_text_or_null(json, "process", client->process);
+	json_add_string_or_null(json, "process", client->process);
 	json_add_string(json, "device", round->devices.items[client->device].identity.label);
 	put_parts(json, "engines", client, GPU_BUSY);
 	put_parts(json, "resident_bytes", client, GPU_RESIDENT);
@@ -71,15 +54,15 @@ put_device(struct json_document *json, const struct survey_device *device)
 	json_begin_object(json, NULL);
 	json_add_string(json, "label", identity->label);
 	json_add_string(json, "driver", identity->driver);
-	put_text_or_null(json, "pdev", identity->pdev);
-	put_text_or_null(json, "pci_id", identity->pci_id);
-	put_text_or_null(json, "model", device->model);
+	json_add_string_or_null(json, "pdev", identity->pdev);
+	json_add_string_or_null(json, "pci_id", identity->pci_id);
+	json_add_string_or_null(json, "model", device->model);
 	json_begin_array(json, "nodes");
 	for (size_t i = 0; i < identity->n_nodes; i++)
 		json_add_string(json, NULL, identity->nodes[i].name);
 	json_end_array(json);
 	if (device->power == SURVEY_POWER_UNKNOWN)
-		put_null(json, "asleep");
+		json_add_null(json, "asleep");
 	else
 		json_add_bool(json, "asleep", device->power == SURVEY_ASLEEP);
 	json_begin_object(json, "counters");

@@ -136,6 +136,21 @@ json_add_string(struct json_document *json, const char *key, const char *value)
 }
 
 void
+json_add_null(struct json_document *json, const char *key)
+{
+	put_verbatim(json, key, "null");
+}
+
+void
+json_add_string_or_null(struct json_document *json, const char *key, const char *value)
+{
+	if (value[0])
+		json_add_string(json, key, value);
+	else
+		json_add_null(json, key);
+}
+
+void
 json_add_strings(struct json_document *json, const char *key, const char *const *values,
 		 size_t count)
 {

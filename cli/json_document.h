@@ -33,6 +33,11 @@ void json_add_seconds(struct json_document *json, const char *key, uint64_t ns);
 void json_add_strings(struct json_document *json, const char *key, const char *const *values,
 		      size_t count);
 
+void json_add_null(struct json_document *json, const char *key);
+
+/* An empty string becomes null. */
+void json_add_string_or_null(struct json_document *json, const char *key, const char *value);
+
 /* What is not finite becomes null. */
 void json_add_number(struct json_document *json, const char *key, double value);
 

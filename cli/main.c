@@ -20,6 +20,7 @@ static const struct command {
 	{ "snapshot", command_snapshot, "save what a session holds" },
 	{ "status", command_status, "show the sessions, the sources and the daemon's cost" },
 	{ "gpu", command_gpu, "show the GPUs and what uses them, now" },
+	{ "doctor", command_doctor, "list what works on this machine, and how to fix the rest" },
 	{ "report", command_report, "turn a trace or a log into frame metrics" },
 	{ "convert", command_convert, "convert or merge Perfetto and Chrome JSON traces" },
 	{ "compare", command_compare, "show what changed between runs, or fail on it" },

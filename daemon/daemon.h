@@ -12,7 +12,7 @@ struct event_base;
 struct daemon {
 	struct event_base *events;
 	const char *runtime_dir;
-	const char *state_dir;  /* NULL in a private daemon */
+	const char *state_dir;                /* NULL in a private daemon */
 	const char *continuous, *config_path; /* see struct config */
 	uint64_t started_ns;
 

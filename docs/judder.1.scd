@@ -22,6 +22,8 @@ judder - record and measure what apps, the GPU and the display do
 
 *judder gpu* [*--json*] [*--capture* _DIR_ | *--replay* _DIR_]
 
+*judder doctor* [*--json*]
+
 *judder report* _FILE_ [*--format* _FORMAT_] [*-o* _FILE_] [_REPORT-OPTION_...]
 
 *judder compare* _OLD_ _NEW_ [*--fail-on* _RULE_]... [*--json*] [*-o* _FILE_] [_REPORT-OPTION_...]
@@ -165,6 +167,39 @@ GPU is no failure.
 *--replay* _DIR_
 	Read a capture instead of this machine. It gives the numbers that the run
 	which made it gave.
+
+## doctor
+
+Lists what works on this machine and, for what does not, the fix. It changes
+nothing and wakes no GPU. It looks at:
+
+- The installation: *judderd*, the GL shim and the Vulkan layer, where *record*
+  looks for them, and the running daemon's config, or else the default one.
+- The kernel's clocksource and scheduler statistics.
+- Each source, with your rights. That is what *gpu* gets, and *record* if it
+  starts a private daemon.
+- The daemon: whether it runs, answers, has this version and lets you control it,
+  and each source as it sees it. Its sessions get that, whatever your rights are.
+
+Each finding has one of four states:
+
+*ok*
+	It works.
+
+*absent*
+	The hardware, the kernel or this build has none to give, or it is not in use.
+	That no daemon runs is such a finding, since *record* needs none.
+
+*fixable*
+	More could be measured or done after the fix, most of which need root.
+
+*broken*
+	judder itself is at fault: a missing part, an invalid config, or a daemon that
+	hangs or has another protocol. Or a source hung or crashed. Only these make
+	the exit status 1.
+
+*--json*
+	Print it as JSON.
 
 ## report
 
@@ -423,6 +458,16 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 
 *processes_hidden*
 	True if some process could not be looked into.
+
+## doctor --json
+
+*user*, *daemon_user*
+	Whose rights were tried, and the daemon's user, or null if none answered.
+
+*findings*[]
+	*section* (*"installation"*, *"kernel"*, *"sources"* or *"daemon"*), *topic*
+	(such as a source's name), *subject* (such as a GPU's label, or null), *state*,
+	*detail*, and *fix* or null. Only the first four are meant for programs.
 
 # EXIT STATUS
 
