@@ -301,6 +301,11 @@ says what was moved. Events that overlapping snapshots share are written once.
 	What the daemon itself measures: names from *judder status*, *none*, or *all*
 	(the default).
 
+*--sample-period* _TIME_
+	How often GPU counters are sampled, from 1ms to 1h. The default is 100ms.
+	Sessions share one reading, at the shortest period that any asks for. A slow
+	sensor, or a GPU that could fall asleep, is read less often.
+
 # REPORT OPTIONS
 
 *--surface* _NAME_
@@ -414,9 +419,9 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	off for a fault or a quota).
 
 *sessions*[]
-	*name*, *categories*, *sources* (a list of names), *stream* (true for a
-	*record*), *buffer_bytes*, *used_bytes*, *history_seconds* (since the oldest
-	event in the ring), *events*, *producers*[].
+	*name*, *categories*, *sources* (a list of names), *sample_period_seconds*,
+	*stream* (true for a *record*), *buffer_bytes*, *used_bytes*, *history_seconds*
+	(since the oldest event in the ring), *events*, *producers*[].
 
 *sources*[]
 	*name*, *running* (a session uses it), *available* (it has something to
