@@ -261,7 +261,7 @@ nvml_clients_ask_busy(struct nvml_gpu *gpu, struct nvml_query *query)
 			gpu_note_busy(&gpu->device, now_ns);
 		if (busy >= 0)
 			give(gpu, client,
-			     (struct gpu_sample){ .part = "",
+			     (struct gpu_sample){ .part = "sm",
 						  .quantity = GPU_BUSY,
 						  .kind = SOURCE_INTERVAL,
 						  .value = busy,
