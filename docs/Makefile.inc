@@ -9,6 +9,7 @@ dist_doc_DATA = \
 	docs/inputs.md \
 	docs/instrumenting.md \
 	docs/metrics.md \
+	docs/nvidia.md \
 	docs/other-traces.md \
 	docs/performance.md \
 	docs/report-formats.md \
