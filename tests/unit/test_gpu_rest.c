@@ -157,6 +157,17 @@ test_a_gpu_that_cannot_sleep_never_rests(void **state)
 }
 
 static void
+test_an_nvidia_gpu_rests_for_longer_than_its_drivers_timers(void **state)
+{
+	set("device/power", "autosuspend_delay_ms", "");
+	for (size_t i = 0; i < ARRAY_SIZE(devices); i++)
+		memcpy(devices[i].driver, GPU_NVIDIA_DRIVER, sizeof(GPU_NVIDIA_DRIVER));
+	watch(3 * NS_PER_S);
+	assert_int_equal(watch(18 * NS_PER_S).reads, 0);
+	assert_in_range(watch(81 * NS_PER_S).reads, 15, 20);
+}
+
+static void
 test_a_read_is_backed_off_only_when_slow_twice(void **state)
 {
 	struct pace pace = { 0 };
@@ -198,6 +209,8 @@ main(void)
 		cmocka_unit_test_setup(test_a_sleeping_gpu_is_read_again_as_soon_as_it_wakes,
 				       reset),
 		cmocka_unit_test(test_a_gpu_that_cannot_sleep_never_rests),
+		cmocka_unit_test_setup(test_an_nvidia_gpu_rests_for_longer_than_its_drivers_timers,
+				       reset),
 		cmocka_unit_test(test_a_read_is_backed_off_only_when_slow_twice),
 	};
 
