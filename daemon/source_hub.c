@@ -193,7 +193,8 @@ start_source(struct hosted_source *source)
 		snprintf(source->status.detail, sizeof(source->status.detail),
 			 "it cannot start: %s", strerror(-r));
 	}
-	if (!source->status.available && !source->has_said_unavailable) {
+	if (!source->status.available && !source->status.is_logged &&
+	    !source->has_said_unavailable) {
 		log_info("recording without %s for now: %s", source->type->name,
 			 source->status.detail);
 		source->has_said_unavailable = true;

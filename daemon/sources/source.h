@@ -63,6 +63,7 @@ struct source_host {
 
 struct source_status {
 	bool available;   /* false: this machine gives it nothing to measure */
+	bool is_logged;   /* the source has itself logged why not */
 	char detail[512]; /* what it measures, or why it cannot and the fix */
 };
 
