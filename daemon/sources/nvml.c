@@ -8,6 +8,7 @@ struct nvml_source {
 	struct source_host *host;
 	struct gpu_files files;
 	struct nvml_reader reader;
+	uint64_t next_ns;
 };
 
 static int
@@ -28,12 +29,15 @@ static uint64_t
 nvml_poll(void *state)
 {
 	struct nvml_source *source = state;
-	uint64_t next_ns, now_ns;
+	uint64_t now_ns = monotonic_ns();
 
+	/* Only a change of sessions brings a poll forward. */
+	if (now_ns < source->next_ns)
+		source->reader.context.joined_ns = now_ns;
 	source->reader.context.period_ns = source->host->period_ns;
-	next_ns = nvml_reader_read(&source->reader);
+	source->next_ns = nvml_reader_read(&source->reader);
 	now_ns = monotonic_ns();
-	return next_ns > now_ns ? next_ns - now_ns : 0;
+	return MAX(source->next_ns, now_ns) - now_ns;
 }
 
 static void

@@ -66,6 +66,8 @@ period_of(const struct nvml_gpu *gpu, enum nvml_query_id id)
 {
 	uint64_t period_ns = MAX(gpu->context->period_ns, nvml_query_types[id].floor_ns);
 
+	if (gpu->queries[id].asked_ns < gpu->context->joined_ns)
+		return nvml_query_types[id].floor_ns;
 	if (id != NVML_QUERY_BUSY)
 		return period_ns;
 	if (gpu->queries[id].asked_ns > gpu->busy_ns + IDLE_AFTER_NS)

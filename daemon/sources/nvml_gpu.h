@@ -19,6 +19,7 @@ struct nvml_context {
 	enum nvml_purpose purpose;
 	struct nvml_library library;
 	uint64_t period_ns;
+	uint64_t joined_ns; /* when a session last did, which should not wait a long period */
 };
 
 /* In the order in which they are made. */
