@@ -74,15 +74,15 @@ class Nvidia:
     def await_call(self, count=1, **wanted):
         wait_until(lambda: len(self.calls(**wanted)) >= count, f"{count} calls with {wanted}")
 
-    def snapshot(self):
+    def snapshot(self, session="default"):
         path = self.sandbox.directory / "nvml.pftrace"
-        self.sandbox.judder("snapshot", "default", "-o", path)
+        self.sandbox.judder("snapshot", session, "-o", path)
         return path
 
-    def await_sample(self, **wanted):
+    def await_sample(self, session="default", **wanted):
         """Gives all counters' samples."""
         def look():
-            counters = Trace(self.snapshot()).counters
+            counters = Trace(self.snapshot(session)).counters
             return counters.where(**wanted) and counters
         return wait_until(look, str(wanted))
 

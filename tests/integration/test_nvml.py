@@ -68,14 +68,15 @@ def test_a_working_gpu_over_time(nvidia):
     nvidia.start("sample_period = 1ms\n")
     nvidia.await_sample(pid=SHELL, name=named("sm busy"))
     nvidia.script(graphics=f"{GAME} {700 * MIB}")
-    nvidia.await_status(f"{OTHER}: 3 processes (slow, so read less often: temperature)")
+    nvidia.await_status("(slow, so read less often: temperature)")
     counters = nvidia.await_sample(pid=SHELL, name=named("vram resident"), gap=True)
 
     # Each reading of busy is drawn before the call that gave it, and ends where the next starts.
     calls = nvidia.calls(gpu=ADDRESS, file="busy").column("ts")
     *busy, end = counters.where(pid=0, name=named("busy"))
     assert end.gap and len(busy) > 1
-    assert busy[0].ts < calls[0] < busy[1].ts
+    assert calls[0] < busy[1].ts < calls[1]
+    assert busy[1].ts - busy[0].ts == pytest.approx(1000 * MS / 6, rel=1e-2)
     assert values(counters, "busy") == {63}
 
     power = counters.where(name=named("power"), gap=False)[0]
@@ -100,6 +101,14 @@ def test_a_slow_query_is_backed_off(nvidia):
     nvidia.await_call(3, file="busy")
     for earlier, later in itertools.pairwise(nvidia.calls(file="busy")[1:]):
         assert later.ts - earlier.ts >= 20 * 40 * MS
+
+
+def test_a_new_session_need_not_wait_out_a_long_period(nvidia, sandbox):
+    nvidia.add_gpu()
+    nvidia.start("sample_period = 1h\n")
+    nvidia.await_status("3 processes")
+    sandbox.judder("start", "later", "--sample-period", "1h")
+    nvidia.await_sample("later", name=named("clock"), value=1800)
 
 
 def test_throttling_of_several_gpus(nvidia):
@@ -182,3 +191,31 @@ def test_judder_gpu(nvidia, sandbox):
     replayed = json.loads(sandbox.judder("gpu", "--json", "--replay", "saved").stdout)
     assert replayed["intervals"][-1]["devices"][0]["label"] == device["label"]
     assert nvidia.calls() == calls
+
+
+def findings(sandbox):
+    report = json.loads(sandbox.judder("doctor", "--json", status=None).stdout)
+    return [(f["subject"], f["state"], f["detail"], f["fix"])
+            for f in report["findings"] if f["topic"] == "nvml"]
+
+
+def test_doctor_tells_queries_apart(nvidia, sandbox):
+    nvidia.add_gpu(fan=None, samples=None, memory_v2="error 4")
+    nvidia.add_gpu(OTHER, all="error 15")
+    nvidia.tree.write("sys/module/nvidia_drm/parameters/modeset", "Y")
+    nvidia.tree.write("sys/module/nvidia_drm/parameters/vblank", "N")
+    works, absent, refused, lost, vblank = findings(sandbox)
+    assert works == (f"nvidia {ADDRESS}", "ok",
+                     "busy, clock, memory clock, temperature, power, throttling, processes", None)
+    assert absent[1] == "absent" and absent[2].endswith(": fan, processes' busy time")
+    assert refused[2].startswith("memory: ") and "as root" in refused[3]
+    assert lost[0] == f"nvidia {OTHER}" and "reboot" in lost[3]
+    assert "options nvidia-drm vblank=1" in vblank[3]
+
+
+def test_doctor_wakes_no_gpu(nvidia, sandbox):
+    nvidia.add_gpu(status="suspended")
+    nvidia.tree.write("sys/module/nvidia_drm/parameters/modeset", "N")
+    asleep, modeset, vblank = findings(sandbox)
+    assert "asleep" in asleep[2] and nvidia.calls() == []
+    assert "options nvidia-drm modeset=1" in modeset[3] and vblank[1] == "absent"

@@ -66,16 +66,15 @@ def test_nvml_is_shut_down_only_for_an_idle_gpu_that_can_sleep(nvidia):
     nvidia.tree.write(f"proc/driver/nvidia/gpus/{desktop}/power",
                       "Runtime D3 status:          Disabled by default\nVideo Memory:  Active")
     nvidia.start()
-    nvidia.await_call(function="nvmlInit_v2")
-    rest = now() + 2 * 10**9
-    nvidia.await_call(gpu=desktop, ts=lambda ts: ts > rest)
-    assert not nvidia.calls(function="nvmlShutdown")
-    nvidia.await_sample(pid=SHELL, name=named("sm busy", desktop), value=0, gap=False)
-
+    nvidia.await_call(5, gpu=ADDRESS, file="busy")
+    worked = nvidia.calls(gpu=ADDRESS, file="busy")[-2].ts
     nvidia.script(busy="0 0", samples="")
     nvidia.await_status(f"{ADDRESS} is idle, and left alone")
-    assert_all_have_ended(nvidia.await_sample(name=named("clock"), gap=True))
-    assert nvidia.calls()[-1].function == "nvmlShutdown"
+    counters = nvidia.await_sample(name=named("clock"), gap=True)
+    assert_all_have_ended(counters)
+    assert counters.where(pid=SHELL, name=named("sm busy", desktop), value=0, gap=False)
+    shutdown = nvidia.calls().one(function="nvmlShutdown")
+    assert shutdown == nvidia.calls()[-1] and shutdown.ts > worked + 2 * 10**9
 
 
 @pytest.mark.parametrize("error, words", [
