@@ -50,8 +50,8 @@ gpu_note_busy(const struct gpu_device *device, uint64_t at_ns)
 	pthread_mutex_unlock(&board_lock);
 }
 
-static uint64_t
-last_busy_ns(const struct gpu_device *device)
+uint64_t
+gpu_last_busy_ns(const struct gpu_device *device)
 {
 	const struct busy_note *note;
 	uint64_t at_ns;
@@ -96,7 +96,8 @@ gpu_take_turn(const struct gpu_files *files, struct gpu_device *device, uint64_t
 	if (device->was_asleep || !device->woke_ns)
 		device->woke_ns = now_ns;
 	device->was_asleep = false;
-	idle_from_ns = MAX(device->woke_ns, last_busy_ns(device)) + MAX(LINGER_NS, 2 * period_ns);
+	idle_from_ns =
+		MAX(device->woke_ns, gpu_last_busy_ns(device)) + MAX(LINGER_NS, 2 * period_ns);
 	if (now_ns < idle_from_ns)
 		return GPU_READABLE;
 

@@ -18,6 +18,9 @@ enum gpu_turn {
 /* Any source that sees a GPU work says so, from any thread. That ends its rest for all of them. */
 void gpu_note_busy(const struct gpu_device *device, uint64_t at_ns);
 
+/* When any source last said so; 0 if none has. */
+uint64_t gpu_last_busy_ns(const struct gpu_device *device);
+
 /*
  * Ask just before each round of such reads, which come `period_ns` apart. While it rests,
  * `*next_look_ns` is when to ask again so as not to miss the next look.
