@@ -54,6 +54,7 @@ JUDDER_OPTION([systemd], [WITH_SYSTEMD], [readiness notification to systemd],
 JUDDER_OPTION([vblank], [WITH_VBLANK], [the vblank source],
 	[JUDDER_NEED([LIBDRM], [libdrm], [libdrm-dev], [, or pass --disable-vblank])])
 JUDDER_OPTION([fdinfo], [WITH_FDINFO], [the per-client GPU usage source], [])
+JUDDER_OPTION([sysfs], [WITH_SYSFS], [the GPU counter source], [])
 JUDDER_OPTION([nvml], [WITH_NVML], [the source for NVIDIA's driver],
 	[AC_SEARCH_LIBS([dlopen], [dl])])
 JUDDER_OPTION([gl], [WITH_GL], [the GL shim],

@@ -29,6 +29,21 @@ check_PROGRAMS += tests/integration/programs/fdinfo_replay
 tests_integration_programs_fdinfo_replay_LDADD = libsources.la libbase.la
 endif
 
+if WITH_SYSFS
+libsources_la_SOURCES += \
+	daemon/sources/gpu_metrics.c daemon/sources/gpu_metrics.h \
+	daemon/sources/sysfs.c \
+	daemon/sources/sysfs_counter.c daemon/sources/sysfs_counter.h \
+	daemon/sources/sysfs_drivers.c daemon/sources/sysfs_drivers.h \
+	daemon/sources/sysfs_gpu.c daemon/sources/sysfs_gpu.h \
+	daemon/sources/sysfs_probe.c daemon/sources/sysfs_probe.h \
+	daemon/sources/sysfs_reader.c daemon/sources/sysfs_reader.h \
+	daemon/sources/sysfs_reading.h \
+	daemon/sources/sysfs_schedule.c daemon/sources/sysfs_schedule.h \
+	daemon/sources/sysfs_search.c \
+	daemon/sources/sysfs_sensor.c daemon/sources/sysfs_sensor.h
+endif
+
 if WITH_NVML
 libsources_la_SOURCES += \
 	daemon/sources/nvml.c daemon/sources/nvml_abi.h \

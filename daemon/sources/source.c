@@ -15,6 +15,9 @@ const struct source_type *const source_types[] = {
 #ifdef WITH_FDINFO
 	&fdinfo_source,
 #endif
+#ifdef WITH_SYSFS
+	&sysfs_source,
+#endif
 #ifdef WITH_NVML
 	&nvml_source,
 #endif
