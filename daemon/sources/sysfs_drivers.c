@@ -147,6 +147,9 @@ static const struct sysfs_row generic[] = {
 	{ 0 },
 };
 
+/* Its counters come from the nvml source, under the same names. */
+static const struct sysfs_row nvidia[] = { { 0 } };
+
 /* By the names in sysfs, which are not always DRM's. */
 static const struct {
 	const char *names;
@@ -161,6 +164,7 @@ static const struct {
 	{ "nouveau radeon", nouveau_and_radeon },
 	{ "intel_vpu", ivpu },
 	{ "amdxdna", generic },
+	{ "nvidia", nvidia },
 };
 /* clang-format on */
 

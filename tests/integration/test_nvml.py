@@ -193,6 +193,15 @@ def test_judder_gpu(nvidia, sandbox):
     assert nvidia.calls() == calls
 
 
+@pytest.mark.skipif(not built_with("WITH_SYSFS"), reason="built without sysfs")
+def test_the_sysfs_source_leaves_the_gpu_to_nvml(nvidia, sandbox):
+    nvidia.add_gpu(temperature=None)
+    card = nvidia.tree.add_gpu("nvidia", ADDRESS)
+    nvidia.tree.write(f"{card}/device/hwmon/hwmon0/temp1_input", 50000)
+    (device,) = json.loads(sandbox.judder("gpu", "--json").stdout)["intervals"][-1]["devices"]
+    assert "clock" in device["counters"] and "temperature" not in device["counters"]
+
+
 def findings(sandbox):
     report = json.loads(sandbox.judder("doctor", "--json", status=None).stdout)
     return [(f["subject"], f["state"], f["detail"], f["fix"])
