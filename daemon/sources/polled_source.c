@@ -6,6 +6,7 @@
 #include "daemon/sources/polled_source.h"
 
 #include <event2/event.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -21,6 +22,8 @@
 
 /* A source that polls faster than this does not wake the event loop each time. */
 #define DELIVERY_PERIOD_NS (50 * NS_PER_MS)
+
+#define STUCK_NS (2 * NS_PER_S)
 
 struct record {
 	struct record *prev, *next;
@@ -55,7 +58,7 @@ struct polled_source {
 	struct record *outbox;
 	unsigned undelivered_polls;
 	struct source_status status;
-	uint64_t period_ns;
+	uint64_t period_ns, poll_began_ns;
 	bool polling, stopping, is_woken;
 };
 
@@ -206,6 +209,7 @@ await_turn(struct polled_source *source, uint64_t due_ns)
 	while (!source->stopping && source->undelivered_polls == MAX_UNDELIVERED_POLLS)
 		pthread_cond_wait(&source->changed, &source->lock);
 	polling = source->polling = !source->stopping;
+	source->poll_began_ns = monotonic_ns();
 	source->is_woken = false;
 	source->thread_host.period_ns = source->period_ns;
 	pthread_mutex_unlock(&source->lock);
@@ -304,6 +308,12 @@ polled_source_status(void *handle, struct source_status *status)
 
 	pthread_mutex_lock(&source->lock);
 	*status = source->status;
+	if (source->polling && monotonic_ns() - source->poll_began_ns > STUCK_NS) {
+		status->available = false;
+		snprintf(status->detail, sizeof(status->detail),
+			 "the driver has not answered for %" PRIu64 " s: see dmesg for a hung GPU",
+			 (monotonic_ns() - source->poll_began_ns) / NS_PER_S);
+	}
 	pthread_mutex_unlock(&source->lock);
 }
 

@@ -112,6 +112,10 @@ test_a_stuck_poll_holds_up_neither_status_nor_stop(void **state)
 	sem_wait(&stuck);
 	polled_source_status(source, &status);
 	assert_string_equal(status.detail, "2");
+	while (!strstr(status.detail, "has not answered for")) {
+		usleep(50000);
+		polled_source_status(source, &status);
+	}
 	polled_source_stop(source);
 	assert_int_equal(sem_trywait(&closed), -1);
 
