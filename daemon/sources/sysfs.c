@@ -14,7 +14,7 @@ struct sysfs_source {
 	struct gpu_files files;
 	struct sysfs_gpus gpus;
 	struct sysfs_reader reader;
-	uint64_t update_due_ns, no_sensor_delay_ns;
+	uint64_t poll_due_ns, update_due_ns, update_delay_ns;
 };
 
 static bool
@@ -43,36 +43,42 @@ sysfs_open(void *state, struct source_host *host)
 	return 0;
 }
 
+/* With nothing to read, the looks for a GPU become ever rarer. */
+static void
+plan_update(struct sysfs_source *source, uint64_t now_ns)
+{
+	source->update_delay_ns = has_sensors(source)
+					  ? UPDATE_PERIOD_NS
+					  : polled_source_back_off(source->update_delay_ns);
+	source->update_due_ns = source_next_tick(
+		now_ns + source->update_delay_ns - UPDATE_PERIOD_NS, UPDATE_PERIOD_NS);
+}
+
 static uint64_t
 sysfs_poll(void *state)
 {
 	struct sysfs_source *source = state;
-	uint64_t now_ns = monotonic_ns(), next_ns;
+	uint64_t now_ns = monotonic_ns(), next_ns = UINT64_MAX;
+	bool is_woken = now_ns < source->poll_due_ns;
+	bool should_update = is_woken || now_ns >= source->update_due_ns;
 
-	if (now_ns >= source->update_due_ns) {
+	if (should_update)
 		sysfs_gpus_update(&source->gpus);
-		source->no_sensor_delay_ns =
-			has_sensors(source) ? 0
-					    : polled_source_back_off(source->no_sensor_delay_ns);
-		source->update_due_ns = source_next_tick(
-			now_ns + MAX(source->no_sensor_delay_ns, UPDATE_PERIOD_NS) -
-				UPDATE_PERIOD_NS,
-			UPDATE_PERIOD_NS);
-	}
-	next_ns = source->update_due_ns;
 	ARRAY_FOR_EACH (gpu, &source->gpus.list) {
-		uint64_t due_ns = sysfs_gpu_poll(gpu, &source->reader, &source->files,
-						 source->host->period_ns);
+		uint64_t due_ns;
 
+		/* A session has come or gone, and a new one should not wait a whole period. */
+		if (is_woken)
+			sysfs_gpu_hurry(gpu);
+		due_ns = sysfs_gpu_poll(gpu, &source->reader, &source->files,
+					source->host->period_ns);
 		next_ns = MIN(next_ns, due_ns);
 	}
-	if (source->no_sensor_delay_ns && has_sensors(source)) {
-		source->no_sensor_delay_ns = 0;
-		source->update_due_ns = source_next_tick(now_ns, UPDATE_PERIOD_NS);
-		next_ns = MIN(next_ns, source->update_due_ns);
-	}
+	if (should_update)
+		plan_update(source, now_ns);
 	now_ns = monotonic_ns();
-	return MAX(next_ns, now_ns) - now_ns;
+	source->poll_due_ns = MAX(MIN(next_ns, source->update_due_ns), now_ns);
+	return source->poll_due_ns - now_ns;
 }
 
 static void

@@ -45,17 +45,25 @@ sysfs_sensor_is_backed_off(const struct sysfs_sensor *sensor, uint64_t period_ns
 	return paced_period_ns(sensor) > at_least(period_ns, least_period_ns(sensor));
 }
 
+void
+sysfs_gpu_hurry(struct sysfs_gpu *gpu)
+{
+	ARRAY_FOR_EACH (sensor, &gpu->sensors)
+		(*sensor)->is_hurried = true;
+}
+
 static uint64_t
 due_ns(const struct sysfs_sensor *sensor, struct demand demand)
 {
-	uint64_t least_ns = least_period_ns(sensor), period_ns, tick_ns = 0;
+	uint64_t least_ns = least_period_ns(sensor), period_ns, tick_ns;
 
 	period_ns = at_least(demand.period_ns, demand.is_idle && sensor->row->costs_power
 						       ? MAX(least_ns, DOZING_PERIOD_NS)
 						       : least_ns);
 	/* A read that fell between ticks is not followed by another at once. */
-	if (sensor->asked_ns)
-		tick_ns = source_next_tick(sensor->asked_ns + least_ns / 2, period_ns);
+	tick_ns = source_next_tick(sensor->begun_ns + least_ns / 2, period_ns);
+	if (sensor->is_hurried)
+		tick_ns = MIN(tick_ns, sensor->begun_ns + least_ns);
 	if (pace_is_due(&sensor->pace, tick_ns))
 		return tick_ns;
 	return source_next_tick(sensor->pace.due_ns, MIN(demand.period_ns, NS_PER_S));
@@ -171,9 +179,11 @@ read_round(struct sysfs_gpu *gpu, struct sysfs_reader *reader, const struct gpu_
 
 		if (!is_allowed(gpu, sensor)) {
 			sysfs_gpu_end_counters(gpu, sensor, now_ns);
-			sensor->asked_ns = 0;
+			sensor->is_hurried = true;
+			sensor->error = 0;
 		} else if (is_wanted(gpu, sensor) && now_ns >= due_ns(sensor, demand)) {
-			sensor->asked_ns = sensor->begun_ns = now_ns;
+			sensor->begun_ns = now_ns;
+			sensor->is_hurried = false;
 			if (sensor->pace.last_cost_ns > MIN(SLOW_READ_NS, demand.period_ns / 2))
 				sysfs_read_aside(files, sensor);
 			else

@@ -68,6 +68,7 @@ find_or_add_sensor(struct sysfs_gpu *gpu, const struct sysfs_row *row, const cha
 	if (!sensor)
 		return NULL;
 	sensor->row = row;
+	sensor->is_hurried = true;
 	text_copy(sensor->part, sizeof(sensor->part), part);
 	for (size_t i = gpu->sensors.count++; i > place; i--)
 		gpu->sensors.items[i] = gpu->sensors.items[i - 1];

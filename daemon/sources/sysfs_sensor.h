@@ -32,7 +32,7 @@ struct sysfs_sensor {
 	bool shows_work;   /* it has given a busy counter */
 	bool is_hung;      /* the read has gone on for too long */
 	uint64_t begun_ns; /* of the last read */
-	uint64_t asked_ns; /* the same, or 0 if it is to be read at once */
+	bool is_hurried;   /* its next read need not wait for a tick */
 	struct pace pace;
 };
 
