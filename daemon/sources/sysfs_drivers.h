@@ -22,17 +22,17 @@ struct sysfs_row {
 	/* A glob under the card's directory, or from /sys if it starts with a slash. */
 	const char *pattern; /* NULL ends a list */
 	const char *part;    /* "gt1" and so on is put before it for a GT other than the first */
-	enum gpu_quantity quantity;
 	double scale;
+	enum gpu_quantity quantity;
 	enum sysfs_method method;
 	enum sysfs_effect effect;
 	unsigned min_period_ms;
 
-	enum sysfs_format format;  /* all but a number bring their own parts, quantities, scales */
 	const char *label;         /* an extended glob that the file's label must match */
 	const char *label_file;    /* beside the file; by default hwmon's NAME_label */
 	const char *reason_prefix; /* of the names of SYSFS_INTEL_THROTTLE's flags */
 	const char *unless;        /* a file whose presence beside it makes it wrong */
+	enum sysfs_format format;  /* all but a number bring their own parts, quantities, scales */
 	bool takes_all;            /* further matches are parts, named by their labels */
 	bool must_be_positive;     /* the driver gives 0 or an errno where it has no value */
 	bool costs_power;          /* so it is read less often while the GPU is idle */
