@@ -6,7 +6,7 @@ add_tick(struct empty_vsyncs *empty, const struct display_output *output, const 
 {
 	/* A presented time is near its vsync, on either side; a submit waits for the next. */
 	int64_t slack_ns = frame->timing == TIMING_PRESENTED
-				   ? output_refresh_at(output, frame->tick_ns) / 2
+				   ? output_nearest_vsync(output, frame->tick_ns)->refresh_ns / 2
 				   : 0;
 	int64_t shown_at = output_refreshes_before(output, frame->tick_ns - slack_ns);
 	int64_t refreshes = output_refreshes_before(output, frame->tick_ns + slack_ns + 1);

@@ -44,13 +44,18 @@ struct frame_fact {
 	bool has_variable_refresh;
 };
 
+struct output_refresh {
+	int64_t period_ns; /* 0 if unknown */
+	bool is_variable;
+};
+
 /* The engine's user, who knows the machine around the surface. */
 struct frame_owner {
 	/* Each frame that was submitted or has a fate, with ticks rising. Valid during the call. */
 	void (*take)(struct frame_owner *owner, const struct frame *frame);
 	bool (*was_suspended)(struct frame_owner *owner, int64_t from_ns, int64_t to_ns);
-	/* The output's period, or 0. */
-	int64_t (*refresh_at)(struct frame_owner *owner, uint32_t output, int64_t at_ns);
+	struct output_refresh (*refresh_at)(struct frame_owner *owner, uint32_t output,
+					    int64_t at_ns);
 
 	bool is_continuous;      /* it never rests */
 	bool has_lost_events;    /* so a frame with no fate may well have been shown */

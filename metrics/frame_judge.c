@@ -83,8 +83,12 @@ fixed_or_assumed_refresh(const struct frame *frame)
 static void
 look_up_refresh(struct frame_judge *judge, struct frame *frame, int64_t at_ns)
 {
+	struct output_refresh refresh =
+		judge->owner->refresh_at(judge->owner, frame->output, at_ns);
+
 	if (frame->refresh_ns == 0)
-		frame->refresh_ns = judge->owner->refresh_at(judge->owner, frame->output, at_ns);
+		frame->refresh_ns = refresh.period_ns;
+	frame->has_variable_refresh |= refresh.is_variable;
 }
 
 static bool

@@ -5,19 +5,30 @@
 #include "base/frame_events.h"
 
 struct keys {
-	uint32_t output, refresh, sequence, count, continuous;
+	uint32_t output, refresh, sequence, variable, count, continuous;
 };
 
-/* A jump in the kernel's count is of refreshes that went unrecorded, if the time agrees with it. */
-static int64_t
-refreshes_between(const struct vsync *earlier, const struct vsync *later)
-{
-	int64_t jump = later->sequence - earlier->sequence, refresh_ns = later->refresh_ns;
+/* A display's real period differs from its mode's by less than one part in this many. */
+#define REFRESH_TOLERANCE 100
 
-	if (jump > 1 && refresh_ns > 0 &&
-	    jump == (later->ts_ns - earlier->ts_ns + refresh_ns / 2) / refresh_ns)
-		return jump;
-	return 1;
+/*
+ * A jump in the kernel's count is of refreshes that went unrecorded, if there was time for them.
+ * Without a counter in the hardware, the kernel works it out from the time and the mode's period,
+ * which takes one long interval of a variable refresh for several.
+ */
+static int64_t
+refreshes_between(const struct machine *machine, const struct vsync *earlier,
+		  const struct vsync *later)
+{
+	int64_t jump = later->sequence - earlier->sequence;
+	int64_t refresh_ns = MIN(earlier->refresh_ns, later->refresh_ns), awake_ns, room;
+
+	if (jump <= 1 || refresh_ns == 0 || earlier->is_variable || later->is_variable)
+		return 1;
+	awake_ns = later->ts_ns - earlier->ts_ns -
+		   machine_slept_ns(machine, earlier->ts_ns, later->ts_ns);
+	room = (awake_ns + refresh_ns / 2) / refresh_ns;
+	return jump <= room + room / REFRESH_TOLERANCE ? jump : 1;
 }
 
 static int
@@ -34,7 +45,7 @@ add_vsync(struct machine *machine, const char *name, struct vsync vsync)
 	if (output->vsyncs.count > 0) {
 		const struct vsync *last = &output->vsyncs.items[output->vsyncs.count - 1];
 
-		vsync.number = last->number + refreshes_between(last, &vsync);
+		vsync.number = last->number + refreshes_between(machine, last, &vsync);
 	}
 	return ARRAY_APPEND(&output->vsyncs, vsync);
 }
@@ -71,8 +82,8 @@ add_event(struct machine *machine, const struct labelled *trace, const struct ke
 			timeline_string_arg(timeline, event, keys->output) ?: track->model.name,
 			(struct vsync){ .ts_ns = event->ts_ns,
 					.refresh_ns = amount_arg(timeline, event, keys->refresh, 0),
-					.sequence =
-						amount_arg(timeline, event, keys->sequence, 0) });
+					.sequence = amount_arg(timeline, event, keys->sequence, 0),
+					.is_variable = has_flag(timeline, event, keys->variable) });
 	case ROLE_SUSPEND:
 		return event->kind == TIMELINE_SPAN ? add_suspend(machine, event) : 0;
 	case ROLE_LOSS:
@@ -94,9 +105,12 @@ int
 machine_init(struct machine *machine, const struct labelled *trace)
 {
 	const struct timeline *timeline = trace->timeline;
-	struct keys keys = { timeline_key(timeline, "output"), timeline_key(timeline, "refresh_ns"),
-			     timeline_key(timeline, "sequence"), timeline_key(timeline, "count"),
-			     timeline_key(timeline, ARG_CONTINUOUS) };
+	struct keys keys = { .output = timeline_key(timeline, "output"),
+			     .refresh = timeline_key(timeline, "refresh_ns"),
+			     .sequence = timeline_key(timeline, "sequence"),
+			     .variable = timeline_key(timeline, "variable_refresh"),
+			     .count = timeline_key(timeline, "count"),
+			     .continuous = timeline_key(timeline, ARG_CONTINUOUS) };
 
 	machine->has_lost_events = calloc(timeline->tracks.count + 1, sizeof(bool));
 	if (!machine->has_lost_events)
@@ -161,10 +175,13 @@ vsync_from(const struct display_output *output, int64_t at_ns)
 	return ARRAY_COUNT_BEFORE(&output->vsyncs, item, item->ts_ns < at_ns);
 }
 
-int64_t
-output_refresh_at(const struct display_output *output, int64_t at_ns)
+const struct vsync *
+output_nearest_vsync(const struct display_output *output, int64_t at_ns)
 {
-	return output->vsyncs.items[MAX(vsync_from(output, at_ns), 1) - 1].refresh_ns;
+	size_t index = MIN(vsync_from(output, at_ns), output->vsyncs.count - 1);
+	const struct vsync *next = &output->vsyncs.items[index];
+
+	return index > 0 && at_ns - next[-1].ts_ns <= next->ts_ns - at_ns ? next - 1 : next;
 }
 
 int64_t

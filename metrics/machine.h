@@ -7,6 +7,7 @@ struct vsync {
 	int64_t ts_ns, refresh_ns;
 	int64_t sequence; /* the kernel's count, which jumps at a modeset */
 	int64_t number;   /* of refreshes before it, recorded or not */
+	bool is_variable; /* refresh_ns is then only the shortest period */
 };
 
 struct display_output {
@@ -45,8 +46,8 @@ uint32_t machine_output_number(const struct machine *machine, const char *name);
 /* For 0 it is the only output. NULL if the trace has no vsyncs of it. */
 const struct display_output *machine_output(const struct machine *machine, uint32_t number);
 
-/* 0 if unknown. */
-int64_t output_refresh_at(const struct display_output *output, int64_t at_ns);
+/* The one to tell how it refreshed at a time. An output at rest has none for long stretches. */
+const struct vsync *output_nearest_vsync(const struct display_output *output, int64_t at_ns);
 
 /* How many times it has refreshed before a time, as far as its vsyncs show. */
 int64_t output_refreshes_before(const struct display_output *output, int64_t at_ns);

@@ -27,12 +27,14 @@ was_suspended(struct frame_owner *owner, int64_t from_ns, int64_t to_ns)
 	return machine_slept_ns(metrics_of(owner)->machine, from_ns, to_ns) > 0;
 }
 
-static int64_t
+static struct output_refresh
 refresh_at(struct frame_owner *owner, uint32_t number, int64_t at_ns)
 {
 	const struct display_output *output = machine_output(metrics_of(owner)->machine, number);
+	const struct vsync *vsync = output ? output_nearest_vsync(output, at_ns) : NULL;
 
-	return output ? output_refresh_at(output, at_ns) : 0;
+	return vsync ? (struct output_refresh){ vsync->refresh_ns, vsync->is_variable }
+		     : (struct output_refresh){ 0 };
 }
 
 static void

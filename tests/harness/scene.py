@@ -42,11 +42,11 @@ class Scene(Script):
     def surface(self, name="map", **options):
         return self.app().surface(name, **options)
 
-    def vsyncs(self, times, refresh=10, output="DSI-1", sequences=None):
+    def vsyncs(self, times, refresh=10, output="DSI-1", sequences=None, **args):
         lane = self.lane(output)
         for sequence, at in zip(sequences or itertools.count(), times):
             self.instant(lane, ns(at), "vsync", "vblank", args={
-                "output": output, "sequence": sequence, "refresh_ns": length(refresh)})
+                "output": output, "sequence": sequence, "refresh_ns": length(refresh), **args})
 
     def suspend(self, start, end):
         self.span(self.notes, ns(start), ns(end), "suspend", category="judder")

@@ -322,6 +322,52 @@ def test_unrecorded_refreshes_count_if_the_time_agrees(sandbox, scene, sequences
     assert values(scene.report(sandbox), "empty_vsyncs") == [empty]
 
 
+@pytest.mark.parametrize("begin", [25, 1012], ids=["long frame", "rest"])
+def test_refreshes_count_while_the_interrupt_is_off(sandbox, scene, begin):
+    """The first frame after the gap is shown before the first vsync that is recorded."""
+    surface = scene.surface()
+    times = [*range(10, 130, 10), 1030, 1040]
+    scene.vsyncs(times, sequences=[at // 10 for at in times])
+    for start, shown in [(5, 10), (10, 20), (begin, 1020), (1020, 1030)]:
+        surface.frame(start, shown - 2, shown)
+    assert values(scene.report(sandbox), "empty_vsyncs") == [99]
+
+
+@pytest.mark.parametrize("jump, slept, empty", [
+    pytest.param(60_030, 0, 60_029, id="a display faster than its mode"),
+    pytest.param(20_000, 0, 19_999, id="blanked for a while"),
+    pytest.param(61_000, 0, 0, id="too many for the time"),
+    pytest.param(10_000, 500_000, 9_999, id="around a suspend"),
+    pytest.param(60_000, 500_000, 0, id="through a suspend")])
+def test_the_kernels_count_spans_a_long_rest(sandbox, scene, jump, slept, empty):
+    surface = scene.surface()
+    scene.vsyncs([10, 20, 600_020], sequences=[1, 2, 2 + jump])
+    if slept:
+        scene.suspend(1000, 1000 + slept)
+    for shown in (10, 20, 600_020):
+        surface.frame(shown - 5, shown - 2, shown)
+    assert values(scene.report(sandbox), "empty_vsyncs") == [empty]
+
+
+def test_the_mode_after_a_rest_is_that_of_the_next_vsync(sandbox, scene):
+    scene.vsyncs([0], refresh=40)
+    scene.vsyncs([1012], refresh=4)
+    scene.surface().frame(990, 1010, target=998)
+    assert misses(scene.report(sandbox)) == [(1, 3)]
+
+
+@pytest.mark.parametrize("refresh", [0, 4], ids=["refresh not given", "given as fixed"])
+@pytest.mark.parametrize("variable, missed, empty", [(False, [(21, 1)], 1), (True, [], 0)])
+def test_a_long_interval_of_a_variable_refresh_is_no_miss(sandbox, scene, refresh, variable,
+                                                          missed, empty):
+    surface = scene.surface(refresh=refresh)
+    times = [*range(4, 84, 4), 88]
+    scene.vsyncs(times, refresh=4, sequences=[at // 4 for at in times], variable_refresh=variable)
+    surface.frame(surface.steady(4, 20, period=4), 87, 88)
+    report = scene.report(sandbox)
+    assert (misses(report), values(report, "empty_vsyncs")) == (missed, [empty])
+
+
 def test_empty_vsyncs_leave_out_lost_frames_and_add_up(sandbox, scene):
     surface = scene.surface()
     scene.vsyncs(range(0, 2000, 10))

@@ -52,10 +52,10 @@ never_suspended(struct frame_owner *owner, int64_t from_ns, int64_t to_ns)
 	return false;
 }
 
-static int64_t
+static struct output_refresh
 no_refresh(struct frame_owner *owner, uint32_t output, int64_t at_ns)
 {
-	return 0;
+	return (struct output_refresh){ 0 };
 }
 
 static struct frame_engine *
