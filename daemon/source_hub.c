@@ -67,7 +67,8 @@ on_vsync(struct source_host *host, const struct source_vsync *vsync)
 	struct clean_text output = clean(vsync->output);
 	const struct trace_arg args[] = { TRACE_STRING("output", output.text),
 					  TRACE_UINT("sequence", vsync->sequence),
-					  TRACE_UINT("refresh_ns", vsync->refresh_ns) };
+					  TRACE_UINT("refresh_ns", vsync->refresh_ns),
+					  TRACE_BOOL("variable_refresh", vsync->is_variable) };
 
 	write_to_sessions(source,
 			  &(struct record){ .type = RECORD_LANE_INSTANT,
@@ -275,6 +276,25 @@ source_hub_prepare_snapshot(struct daemon *daemon, struct session *session)
 		collect(source);
 		resampler_flush(&source->subscriptions[session->slot].resampler);
 	}
+}
+
+bool
+source_hub_note_rendering(struct daemon *daemon, uint64_t at_ns)
+{
+	bool is_used = false;
+
+	for (size_t i = 0; i < daemon->sources->count; i++) {
+		struct hosted_source *source = &daemon->sources->sources[i];
+		struct source_status status;
+
+		if (!source->type->follows_rendering || !source_hub_status(daemon, i, &status) ||
+		    !status.available)
+			continue;
+		source->host.rendered_ns = at_ns;
+		source->type->wake(source->state);
+		is_used = true;
+	}
+	return is_used;
 }
 
 bool

@@ -13,5 +13,8 @@ void source_hub_remove_session(struct daemon *daemon, struct session *session);
 /* Writes into the session all that has been measured by now. */
 void source_hub_prepare_snapshot(struct daemon *daemon, struct session *session);
 
+/* A producer has rendered. False if no source has a use for that. */
+bool source_hub_note_rendering(struct daemon *daemon, uint64_t at_ns);
+
 /* Of source_types[index]: how it is, or last was. True if it is running. */
 bool source_hub_status(struct daemon *daemon, size_t index, struct source_status *out);

@@ -58,7 +58,7 @@ struct polled_source {
 	struct record *outbox;
 	unsigned undelivered_polls;
 	struct source_status status;
-	uint64_t period_ns, poll_began_ns;
+	uint64_t period_ns, rendered_ns, poll_began_ns;
 	bool polling, stopping, is_woken;
 };
 
@@ -212,6 +212,7 @@ await_turn(struct polled_source *source, uint64_t due_ns)
 	source->poll_began_ns = monotonic_ns();
 	source->is_woken = false;
 	source->thread_host.period_ns = source->period_ns;
+	source->thread_host.rendered_ns = source->rendered_ns;
 	pthread_mutex_unlock(&source->lock);
 	return polling;
 }
@@ -324,6 +325,7 @@ polled_source_wake(void *handle)
 
 	pthread_mutex_lock(&source->lock);
 	source->period_ns = source->host->period_ns;
+	source->rendered_ns = source->host->rendered_ns;
 	source->is_woken = true;
 	pthread_cond_signal(&source->changed);
 	pthread_mutex_unlock(&source->lock);

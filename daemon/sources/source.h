@@ -20,6 +20,7 @@ struct source_vsync {
 	uint64_t at_ns;     /* may lie slightly in the future */
 	uint64_t sequence;
 	uint64_t refresh_ns; /* the mode's period; 0 if unknown */
+	bool is_variable;    /* refresh_ns is then the shortest period */
 };
 
 enum source_sample_kind {
@@ -53,9 +54,13 @@ struct source_span {
 	size_t n_args;
 };
 
+/* While producers render, a source that follows that is woken this often. */
+#define SOURCE_RENDERING_LAG_NS UINT64_C(50000000)
+
 struct source_host {
 	struct event_base *events;
-	uint64_t period_ns; /* the shortest that a session asks of this source; it may change */
+	uint64_t period_ns;   /* the shortest that a session asks of this source; it may change */
+	uint64_t rendered_ns; /* when a producer was last seen to render; 0 if never */
 	void (*vsync)(struct source_host *host, const struct source_vsync *vsync);
 	void (*sample)(struct source_host *host, const struct source_sample *sample);
 	void (*span)(struct source_host *host, const struct source_span *span);
@@ -78,6 +83,7 @@ struct source_type {
 	void (*stop)(void *state);
 	/* The host's period has changed, or something else that the source should act on soon. */
 	void (*wake)(void *state);
+	bool follows_rendering; /* while it is available, a later rendered_ns wakes it */
 	/* Gives the host whatever has been measured and is still on its way. */
 	void (*collect)(void *state);
 
