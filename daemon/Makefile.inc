@@ -16,6 +16,7 @@ libdaemon_la_SOURCES = \
 	daemon/producers.c daemon/producers.h \
 	daemon/quota.c daemon/quota.h \
 	daemon/record_decoder.c daemon/record_decoder.h \
+	daemon/rendering.c daemon/rendering.h \
 	daemon/replies.c daemon/replies.h \
 	daemon/resampler.c daemon/resampler.h \
 	daemon/rights.c daemon/rights.h \

@@ -25,6 +25,7 @@ struct daemon {
 
 	struct clock_watch *clock_watch;
 	struct producers *producers;
+	struct rendering *rendering;
 	struct source_hub *sources;
 	struct control *control;
 	struct log_limit client_log_limit;

@@ -11,6 +11,7 @@
 #include "daemon/listener.h"
 #include "daemon/producer.h"
 #include "daemon/quota.h"
+#include "daemon/rendering.h"
 #include "ipc/producer.pb-c.h"
 #include "ipc/sockets.h"
 
@@ -26,6 +27,7 @@ struct peer {
 	struct producer producer;
 	struct connection connection;
 	struct quota_share quota;
+	struct rendering_seen rendering;
 	bool has_greeted;
 	uint64_t serial_sent, serial_applied;
 	struct peer *prev, *next;
@@ -216,6 +218,14 @@ describe_channel_error(int error, struct problem *problem)
 	return problem_set(problem, error, "its socket failed: %s", strerror(-error));
 }
 
+static void
+look_for_rendering(struct peer *peer)
+{
+	if (peer->has_greeted)
+		rendering_look(peer->producer.daemon, peer->producer.names.shared,
+			       &peer->rendering);
+}
+
 /* Gives 0 when the socket is quiet, 1 if there may be more, -ECONNRESET, or a problem. */
 static int
 read_messages(struct peer *peer, unsigned limit, struct problem *problem)
@@ -233,6 +243,7 @@ read_messages(struct peer *peer, unsigned limit, struct problem *problem)
 			r = charge(peer, problem);
 		if (r < 0)
 			return r;
+		look_for_rendering(peer);
 	}
 	return 1;
 }
@@ -303,6 +314,7 @@ on_poll(evutil_socket_t fd, short what, void *data)
 	bool was_busy = false;
 
 	read_clocks(daemon);
+	producers_look_for_rendering(daemon);
 	DL_FOREACH_SAFE (producers->peers, peer, next) {
 		int r = drain(peer);
 
@@ -394,6 +406,15 @@ producers_prepare_snapshot(struct daemon *daemon, struct session *session)
 	producers_collect(daemon);
 	DL_FOREACH (daemon->producers->peers, peer)
 		producer_prepare_snapshot(&peer->producer, session);
+}
+
+void
+producers_look_for_rendering(struct daemon *daemon)
+{
+	struct peer *peer;
+
+	DL_FOREACH (daemon->producers->peers, peer)
+		look_for_rendering(peer);
 }
 
 void

@@ -13,6 +13,7 @@
 #include "daemon/clock_watch.h"
 #include "daemon/control.h"
 #include "daemon/producers.h"
+#include "daemon/rendering.h"
 #include "daemon/runtime.h"
 #include "daemon/source_hub.h"
 #include "ipc/sockets.h"
@@ -106,6 +107,8 @@ start(struct server *server, const struct config *config, struct problem *proble
 		r = clock_watch_start(daemon);
 	if (r == 0)
 		r = source_hub_start(daemon);
+	if (r == 0)
+		r = rendering_start(daemon);
 	if (r < 0)
 		return problem_set(problem, r, "cannot start: %s", strerror(-r));
 
@@ -125,6 +128,7 @@ stop(struct server *server)
 	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
 		session_free(daemon->sessions[slot]);
 	producers_stop(daemon);
+	rendering_stop(daemon);
 	source_hub_stop(daemon);
 	clock_watch_stop(daemon);
 	for (size_t i = 0; i < ARRAY_SIZE(server->stop_events); i++)

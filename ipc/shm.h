@@ -15,6 +15,11 @@
  *
  * The producer can write all of this at any time, so the daemon copies first and validates the
  * copy, and keeps its own tail.
+ *
+ * Rendering: the daemon records vblanks only while something renders. Frame calls store the time in
+ * `rendered_ns`, recorded or not, and the daemon keeps looking at it for SHM_REST_NS after each
+ * change. After a rest that long, the producer sees to it that a message is on its way, as the
+ * daemon also looks after every message. Either side may be of a release that knows none of this.
  */
 #pragma once
 
@@ -33,6 +38,8 @@
 #define SHM_NAMES_MAX 65535
 #define SHM_NAMES_BYTES (1024 * 1024 - 64)
 
+#define SHM_REST_NS UINT64_C(100000000)
+
 struct shm_names {
 	uint32_t magic;
 	uint32_t version;
@@ -40,6 +47,8 @@ struct shm_names {
 	uint32_t reserved;
 	/* Events that no buffer could take; any thread adds to it. */
 	_Alignas(8) uint64_t dropped;
+	_Alignas(8) uint64_t rendered_ns; /* CLOCK_MONOTONIC_COARSE; 0 before the first frame */
+	uint32_t is_in_frame;             /* a frame has begun since one last ended */
 	_Alignas(64) uint8_t entries[SHM_NAMES_BYTES];
 };
 

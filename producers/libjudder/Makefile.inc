@@ -13,6 +13,7 @@ libjudder_la_SOURCES = \
 	producers/libjudder/names.c producers/libjudder/names.h \
 	producers/libjudder/payload.h \
 	producers/libjudder/private.h \
+	producers/libjudder/rendering.c producers/libjudder/rendering.h \
 	producers/libjudder/run_queue.c producers/libjudder/run_queue.h \
 	producers/libjudder/watcher.c producers/libjudder/watcher.h \
 	producers/libjudder/writer.c producers/libjudder/writer.h

@@ -7,6 +7,7 @@
 #include "producers/libjudder/events.h"
 #include "producers/libjudder/lead.h"
 #include "producers/libjudder/private.h"
+#include "producers/libjudder/rendering.h"
 #include "producers/libjudder/writer.h"
 
 #define NAME_BYTES 128
@@ -133,8 +134,11 @@ begin_frame(struct judder_surface *surface, uint64_t target_ns, bool has_lead)
 	JUDDER_SITE_(CATEGORY_FRAME, "frame");
 	uint64_t frame = surface ? ++surface->n_frames : 0;
 
-	if (frame && JUDDER_IS_ON_())
+	if (!frame)
+		return 0;
+	if (JUDDER_IS_ON_())
 		write_begin(JUDDER_HERE_->name_id, surface, frame, target_ns, has_lead);
+	rendering_note_frame(true);
 	return frame;
 }
 
@@ -182,8 +186,11 @@ end_frame(struct judder_surface *surface, uint64_t frame, bool is_cancelled)
 {
 	JUDDER_SITE_(CATEGORY_FRAME, "frame");
 
-	if (surface && frame && JUDDER_IS_ON_())
+	if (!surface || !frame)
+		return;
+	if (JUDDER_IS_ON_())
 		write_end(JUDDER_HERE_->name_id, surface, frame, is_cancelled);
+	rendering_note_frame(false);
 }
 
 EXPORT void
@@ -236,6 +243,8 @@ judder_frame_presented(struct judder_surface *surface, uint64_t frame, uint64_t 
 	DISPLAY_EVENT("presented", surface, frame, at_ns, JUDDER_UINT("refresh_ns", refresh_ns),
 		      JUDDER_BOOL("variable_refresh", flags & JUDDER_PRESENTED_VARIABLE_REFRESH),
 		      JUDDER_BOOL("estimated", flags & JUDDER_PRESENTED_ESTIMATED));
+	if (surface && frame)
+		rendering_note();
 }
 
 EXPORT void

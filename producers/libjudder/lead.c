@@ -4,6 +4,7 @@
 #include "base/frame_events.h"
 #include "base/macros.h"
 #include "producers/libjudder/private.h"
+#include "producers/libjudder/rendering.h"
 #include "producers/libjudder/run_queue.h"
 
 /* A gap this short is all counted as lead, which saves two system calls in most frames. */
@@ -34,6 +35,8 @@ judder_private_swap_returned(void)
 		last = mark_at(monotonic_ns(), true);
 	else
 		lead_forget();
+	/* While frames are not recorded, the Vulkan layer makes no other call. */
+	rendering_note();
 }
 
 void

@@ -341,6 +341,14 @@ link_ask_for_drain(uint32_t id)
 	send_message(&message, -1);
 }
 
+/* No thread has the id 0. One message is enough, and more would fill a stopped daemon's socket. */
+void
+link_ask_for_attention(void)
+{
+	if (is_connected() && count_unread_bytes() == 0)
+		link_ask_for_drain(0);
+}
+
 int
 link_flush(void)
 {

@@ -32,6 +32,9 @@ int link_add_thread(uint32_t id, int memfd);
 void link_ask_for_drain(uint32_t id);
 int link_flush(void);
 
+/* Sees to it that the daemon has a message of ours to read. */
+void link_ask_for_attention(void);
+
 /* Keeps the label for the next connection. */
 void link_set_state(const char *label);
 

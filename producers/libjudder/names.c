@@ -6,7 +6,6 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "ipc/shm.h"
 #include "producers/libjudder/descriptors.h"
 
 #define N_BUCKETS 1024
@@ -182,10 +181,16 @@ names_recover(void)
 			     entry_of((uint16_t)n_names, &text).length;
 }
 
+struct shm_names *
+names_shared(void)
+{
+	return __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
+}
+
 void
 names_count_dropped(void)
 {
-	struct shm_names *mapping = __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
+	struct shm_names *mapping = names_shared();
 
 	if (mapping)
 		__atomic_fetch_add(&mapping->dropped, 1, __ATOMIC_RELAXED);

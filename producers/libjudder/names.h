@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "ipc/shm.h"
 #include "judder.h"
 
 /* The id of an arg key or a category. A full table gives that of a stand-in. */
@@ -28,6 +29,9 @@ void names_unshare(void);
 
 /* In the child of a fork, which may have caught another thread adding a name. */
 void names_recover(void);
+
+/* NULL before the first connection, and from then on always mapped. No lock. */
+struct shm_names *names_shared(void);
 
 /* Counts an event that no buffer could take. No lock; safe in a signal handler. */
 void names_count_dropped(void);

@@ -1,0 +1,83 @@
+#include "daemon/rendering.h"
+
+#include <event2/event.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "daemon/producers.h"
+#include "daemon/source_hub.h"
+
+/* A frame that takes longer than this is more likely one that an app at rest has left open. */
+#define LONGEST_FRAME_NS (2 * NS_PER_S)
+/* How far CLOCK_MONOTONIC_COARSE lags at the kernel's lowest tick rate. */
+#define COARSE_LAG_NS (10 * NS_PER_MS)
+
+struct rendering {
+	struct event *timer;
+	bool is_watching; /* the timer is pending, or is being served */
+	uint64_t rendered_ns, told_ns;
+};
+
+/* Looks again unless every producer has rested for long enough to announce its next frame. */
+static void
+pass_on(struct daemon *daemon, uint64_t looked_ns)
+{
+	struct rendering *rendering = daemon->rendering;
+	struct timeval period = timeval_from_ns(SOURCE_RENDERING_LAG_NS);
+	bool is_wanted = rendering->rendered_ns == rendering->told_ns ||
+			 source_hub_note_rendering(daemon, rendering->rendered_ns);
+
+	rendering->told_ns = rendering->rendered_ns;
+	rendering->is_watching = is_wanted &&
+				 looked_ns < rendering->rendered_ns + SHM_REST_NS + COARSE_LAG_NS &&
+				 event_add(rendering->timer, &period) == 0;
+}
+
+static void
+on_timer(evutil_socket_t fd, short what, void *daemon)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	producers_look_for_rendering(daemon);
+	pass_on(daemon, now_ns);
+}
+
+void
+rendering_look(struct daemon *daemon, const struct shm_names *shared, struct rendering_seen *seen)
+{
+	struct rendering *rendering = daemon->rendering;
+	uint64_t stamp = __atomic_load_n(&shared->rendered_ns, __ATOMIC_ACQUIRE);
+	uint64_t now_ns = monotonic_ns(), at_ns;
+
+	/* A producer's clock may be another, so its stamp counts once, and as no later than now. */
+	if (stamp != seen->stamp)
+		*seen = (struct rendering_seen){ stamp, MIN(stamp, now_ns) };
+	at_ns = seen->at_ns;
+	if (at_ns && __atomic_load_n(&shared->is_in_frame, __ATOMIC_RELAXED))
+		at_ns = MIN(at_ns + LONGEST_FRAME_NS, now_ns);
+	if (at_ns <= rendering->rendered_ns)
+		return;
+	rendering->rendered_ns = at_ns;
+	if (!rendering->is_watching)
+		pass_on(daemon, now_ns);
+}
+
+int
+rendering_start(struct daemon *daemon)
+{
+	struct rendering *rendering = daemon->rendering = calloc(1, sizeof(*rendering));
+
+	if (rendering)
+		rendering->timer = evtimer_new(daemon->events, on_timer, daemon);
+	return rendering && rendering->timer ? 0 : -ENOMEM;
+}
+
+void
+rendering_stop(struct daemon *daemon)
+{
+	struct rendering *rendering = STEAL(daemon->rendering);
+
+	if (rendering && rendering->timer)
+		event_free(rendering->timer);
+	free(rendering);
+}
