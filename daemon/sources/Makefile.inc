@@ -14,8 +14,19 @@ libsources_la_LIBADD = $(LIBEVENT_LIBS)
 if WITH_VBLANK
 libsources_la_SOURCES += \
 	daemon/sources/vblank.c \
-	daemon/sources/vblank_node.c daemon/sources/vblank_node.h
+	daemon/sources/vblank_activity.c daemon/sources/vblank_activity.h \
+	daemon/sources/vblank_card.c daemon/sources/vblank_card.h \
+	daemon/sources/vblank_examine.c daemon/sources/vblank_examine.h \
+	daemon/sources/vblank_layout.c daemon/sources/vblank_layout.h \
+	daemon/sources/vblank_node.c daemon/sources/vblank_node.h \
+	daemon/sources/vblank_planes.c daemon/sources/vblank_planes.h
 libsources_la_LIBADD += $(LIBDRM_LIBS)
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_vblank_activity
+TESTS += tests/unit/test_vblank_activity
+tests_unit_test_vblank_activity_LDADD = libsources.la $(unit_ldadd)
+endif
 endif
 
 if WITH_FDINFO

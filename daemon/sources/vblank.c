@@ -5,39 +5,43 @@
  * already, so opening cannot race with a compositor's start; and a dark card gets no ioctl, each
  * of which would wake its GPU or keep it from falling asleep.
  */
-#include <fcntl.h>
-#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <utlist.h>
 
-#include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/macros.h"
+#include "base/text.h"
 #include "daemon/sources/gpu_device.h"
 #include "daemon/sources/polled_source.h"
 #include "daemon/sources/source_types.h"
+#include "daemon/sources/vblank_activity.h"
+#include "daemon/sources/vblank_card.h"
+#include "daemon/sources/vblank_examine.h"
 #include "daemon/sources/vblank_node.h"
 
 #define RESCAN_PERIOD_NS NS_PER_S
+/* A run of frames may well begin before its modeset. */
+#define EARLY_RESCAN_PERIOD_NS (200 * NS_PER_MS)
 
+/* Not $JUDDER_GPU_ROOT: no tree of files can stand in for a node. */
 static const struct gpu_files machine = { .root = "", .now_ns = monotonic_ns };
 
 struct card {
 	struct card *prev, *next;
 	char directory[64]; /* in sysfs */
-	char node_path[64];
-	ino_t inode; /* of the directory, as a new driver's card may take over the name */
-	bool present;
-	unsigned n_lit;
+	ino_t inode;        /* of the directory, as a new driver's card may take over the name */
+	bool is_present, is_asleep;
 	int access_error;
-	int open_error; /* not tried again until the outputs have been off, if at all */
+	int open_error;    /* not tried again until the outputs have been off, if at all */
+	char trouble[200]; /* either of the two, in words */
+	uint64_t closed_until_ns;
 	struct vblank_node *node;
 };
 
 struct vblank {
 	struct source_host *host;
 	struct card *cards;
+	struct activity frames;
 	uint64_t rescan_due_ns;
 	uint64_t no_card_delay_ns;
 };
@@ -60,12 +64,10 @@ remove_card(struct vblank *vblank, struct card *card)
 static void
 note_card(struct vblank *vblank, const char *directory)
 {
-	const char *name = strrchr(directory, '/') + 1;
 	struct stat status;
 	struct card *card;
 
-	/* card0-DP-1 is a connector. */
-	if (strchr(name, '-') || stat(directory, &status) < 0)
+	if (stat(directory, &status) < 0)
 		return;
 	DL_SEARCH_SCALAR(vblank->cards, card, inode, status.st_ino);
 	if (!card) {
@@ -73,98 +75,140 @@ note_card(struct vblank *vblank, const char *directory)
 		if (!card)
 			return;
 		card->inode = status.st_ino;
-		snprintf(card->directory, sizeof(card->directory), "%s", directory);
-		snprintf(card->node_path, sizeof(card->node_path), "/dev/dri/%s", name);
+		text_copy(card->directory, sizeof(card->directory), directory);
 		DL_APPEND(vblank->cards, card);
 	}
-	card->present = true;
+	card->is_present = true;
 }
 
 static void
 list_cards(struct vblank *vblank)
 {
-	CLEANUP(globfree) glob_t found = { 0 };
+	CLEANUP(gpu_paths_clear) struct gpu_paths directories = { 0 };
 	struct card *card, *next;
 
-	if (glob("/sys/class/drm/card[0-9]*", 0, NULL, &found) == 0) {
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			note_card(vblank, found.gl_pathv[i]);
-	}
+	vblank_cards_find(&machine, &directories);
+	ARRAY_FOR_EACH (directory, &directories.found)
+		note_card(vblank, *directory);
 	DL_FOREACH_SAFE (vblank->cards, card, next) {
-		if (card->present)
-			card->present = false;
+		if (card->is_present)
+			card->is_present = false;
 		else
 			remove_card(vblank, card);
 	}
 }
 
-/* Returns whether the card is open and may be sent ioctls. */
-static bool
-open_or_close(struct card *card)
+static void
+explain_trouble(struct card *card, const char *node)
 {
-	/* udev sets the node's group some time after the card appears. */
-	card->access_error =
-		faccessat(AT_FDCWD, card->node_path, R_OK, AT_EACCESS) < 0 ? -errno : 0;
-	/* Closing wakes a GPU too. */
-	if (card->open_error == -EOPNOTSUPP || gpu_is_asleep(&machine, card->directory))
-		return false;
+	int error = card->open_error ?: card->access_error;
+	char group[64];
 
-	card->n_lit = gpu_count_lit_outputs(&machine, card->directory);
-	if (card->n_lit == 0) {
-		close_node(card);
-		card->open_error = 0;
-	} else if (!card->node && !card->access_error && !card->open_error) {
-		card->open_error = vblank_node_open(card->node_path, &card->node);
-	}
-	return card->node != NULL;
+	if (!error)
+		card->trouble[0] = '\0';
+	else if (error == -EACCES && vblank_node_group(node, group, sizeof(group)))
+		snprintf(card->trouble, sizeof(card->trouble),
+			 "permission denied: add the daemon's user to group %s", group);
+	else if (error == -EOPNOTSUPP &&
+		 vblank_card_needs_nvidia_switch(&machine, card->directory, true))
+		text_copy(card->trouble, sizeof(card->trouble), "load nvidia-drm with vblank=1");
+	else
+		text_copy(card->trouble, sizeof(card->trouble), vblank_explain(error));
 }
 
 static void
-rescan(struct vblank *vblank)
+open_or_close(struct card *card)
 {
+	struct node_path node = vblank_card_node(&machine, card->directory);
+
+	if (card->open_error == -EOPNOTSUPP)
+		return;
+	/* udev sets the node's group some time after the card appears. */
+	card->access_error = vblank_node_access(node.text);
+	card->is_asleep = gpu_is_asleep(&machine, card->directory);
+	if (card->is_asleep) {
+		/* Closing would wake it too. */
+	} else if (gpu_count_lit_outputs(&machine, card->directory) == 0) {
+		close_node(card);
+		card->open_error = 0;
+	} else if (!card->node && !card->access_error && !card->open_error &&
+		   monotonic_ns() >= card->closed_until_ns) {
+		card->open_error = vblank_node_open(node.text, &card->node);
+	}
+	explain_trouble(card, node.text);
+}
+
+static bool
+takes_ioctls(const struct card *card)
+{
+	return card->node && !card->is_asleep;
+}
+
+static void
+rescan(struct vblank *vblank, uint64_t now_ns)
+{
+	uint64_t period_ns = RESCAN_PERIOD_NS;
 	struct card *card;
 
 	list_cards(vblank);
 	DL_FOREACH (vblank->cards, card) {
-		if (!open_or_close(card))
-			continue;
-		vblank_node_rescan(card->node, card->n_lit);
-		/* The kernel brings the text console back only when the card's last user closes it.
-		 */
-		if (vblank_node_was_deserted(card->node))
-			close_node(card);
+		open_or_close(card);
+		if (takes_ioctls(card))
+			vblank_node_rescan(card->node);
 	}
+	if (vblank->frames.last_ns + EARLY_RESCAN_PERIOD_NS > now_ns &&
+	    vblank->frames.first_ns + RESCAN_PERIOD_NS > now_ns)
+		period_ns = EARLY_RESCAN_PERIOD_NS;
+	vblank->no_card_delay_ns =
+		vblank->cards ? 0 : polled_source_back_off(vblank->no_card_delay_ns);
+	vblank->rescan_due_ns = source_next_tick(now_ns, MAX(period_ns, vblank->no_card_delay_ns));
 }
 
+/* Returns when to poll next. */
 static uint64_t
-collect(struct vblank *vblank)
+queue(struct vblank *vblank, uint64_t now_ns)
 {
-	uint64_t delay_ns = UINT64_MAX;
+	uint64_t due_ns = UINT64_MAX;
 	struct card *card;
 
 	DL_FOREACH (vblank->cards, card) {
-		uint64_t wanted_ns =
-			card->node ? vblank_node_collect(card->node, vblank->host) : UINT64_MAX;
+		uint64_t card_due_ns;
 
-		delay_ns = MIN(delay_ns, wanted_ns);
+		if (!takes_ioctls(card))
+			continue;
+		card_due_ns = vblank_node_queue(card->node, activity_end_ns(&vblank->frames));
+		due_ns = MIN(due_ns, card_due_ns);
+		/*
+		 * The kernel brings the text console back, or frees the numbers of a removed card
+		 * and its connectors, only when the last user closes it.
+		 */
+		if (vblank_node_is_deserted(card->node) || vblank_node_is_gone(card->node)) {
+			close_node(card);
+			card->closed_until_ns = now_ns + RESCAN_PERIOD_NS / 2;
+		}
 	}
-	return delay_ns;
+	return due_ns;
 }
 
 static uint64_t
 vblank_poll(void *state)
 {
 	struct vblank *vblank = state;
-	uint64_t delay_ns = collect(vblank);
+	bool has_new_run = activity_note(&vblank->frames, vblank->host->rendered_ns);
+	uint64_t now_ns = monotonic_ns(), due_ns;
+	struct card *card;
 
-	if (monotonic_ns() >= vblank->rescan_due_ns) {
-		rescan(vblank);
-		vblank->rescan_due_ns = monotonic_ns() + RESCAN_PERIOD_NS;
-		delay_ns = collect(vblank);
+	DL_FOREACH (vblank->cards, card) {
+		if (card->node)
+			vblank_node_collect(card->node, vblank->host);
 	}
-	vblank->no_card_delay_ns =
-		vblank->cards ? 0 : polled_source_back_off(vblank->no_card_delay_ns);
-	return vblank->cards ? MIN(delay_ns, RESCAN_PERIOD_NS) : vblank->no_card_delay_ns;
+	/* The first frames after a rest often come with the display's waking. */
+	if (has_new_run || now_ns >= vblank->rescan_due_ns)
+		rescan(vblank, now_ns);
+	due_ns = queue(vblank, now_ns);
+	due_ns = MIN(due_ns, vblank->rescan_due_ns);
+	now_ns = monotonic_ns();
+	return MAX(due_ns, now_ns) - now_ns;
 }
 
 /* Opens what it can at once, so that a command started when we are ready does not race with it. */
@@ -190,37 +234,18 @@ vblank_close(void *state)
 		remove_card(vblank, vblank->cards);
 }
 
-static const char *
-explain(int error)
-{
-	switch (error) {
-	case -EACCES:
-		return "permission denied: add the daemon's user to group video";
-	case -EPERM:
-		return "not permitted: allow the service or container to use DRM devices";
-	case -ENOENT:
-		return "no such node: pass the device into the container";
-	case -EOPNOTSUPP:
-		return "its driver has no vblank support";
-	case -EBUSY:
-		return "cannot give up DRM master on this kernel: start the compositor first";
-	default:
-		return strerror(-error);
-	}
-}
-
 /* Returns whether the card can be recorded. */
 static bool
 describe_card(const struct card *card, FILE *text)
 {
-	int error = card->open_error ? card->open_error : card->access_error;
-
-	fprintf(text, "%s: ", card->node_path);
-	if (error && !card->node) {
-		fputs(explain(error), text);
+	fprintf(text, "%s: ", vblank_card_node(&machine, card->directory).text);
+	if (card->trouble[0] && !card->node) {
+		fputs(card->trouble, text);
 		return false;
 	}
-	if (!card->node || !vblank_node_describe(card->node, text))
+	if (card->is_asleep)
+		fputs("asleep", text);
+	else if (!card->node || !vblank_node_describe(card->node, true, text))
 		fputs("waiting for an output", text);
 	return true;
 }
@@ -262,4 +287,6 @@ const struct source_type vblank_source = {
 	.name = "vblank",
 	.start = vblank_start,
 	POLLED_SOURCE_CALLS,
+	.follows_rendering = true,
+	.examine = vblank_examine,
 };

@@ -3,22 +3,36 @@
 
 #include <stdio.h>
 
+#include "base/cleanup.h"
 #include "daemon/sources/source.h"
 
 struct vblank_node;
 
-/* Never leaves us DRM master. -EOPNOTSUPP if the driver has no vblank. */
+/* Never leaves us DRM master, and turns no interrupt on. -EOPNOTSUPP if the driver has no vblank.
+ */
 int vblank_node_open(const char *path, struct vblank_node **out);
 void vblank_node_close(struct vblank_node *node);
+DEFINE_CLEANUP(struct vblank_node *, vblank_node_close)
 
-/* Follows the outputs that have come on or changed mode. `n_lit` is how many sysfs shows. */
-void vblank_node_rescan(struct vblank_node *node, unsigned n_lit);
+/* A poll is these, in this order. The second is for about once a second. */
 
-/* True if, between the last two rescans, the last picture was taken off the outputs. */
-bool vblank_node_was_deserted(const struct vblank_node *node);
+/* Gives `host` the vblanks since the last call. */
+void vblank_node_collect(struct vblank_node *node, struct source_host *host);
 
-/* Gives `host` the vblanks since the last call. Returns how soon to call again, or UINT64_MAX. */
-uint64_t vblank_node_collect(struct vblank_node *node, struct source_host *host);
+/* Finds the outputs that have come, gone or changed mode. */
+void vblank_node_rescan(struct vblank_node *node);
 
-/* Lists the outputs being recorded. False, with nothing written, if there are none. */
-bool vblank_node_describe(const struct vblank_node *node, FILE *text);
+/*
+ * Asks for the vblanks of all outputs up to `wanted_until_ns`, and beyond for those whose picture
+ * changes. Returns when to poll next, or UINT64_MAX.
+ */
+uint64_t vblank_node_queue(struct vblank_node *node, uint64_t wanted_until_ns);
+
+/* The card was unplugged or unbound. */
+bool vblank_node_is_gone(const struct vblank_node *node);
+
+/* The last picture has been taken off the outputs. */
+bool vblank_node_is_deserted(const struct vblank_node *node);
+
+/* Lists the lit outputs, and if asked says which are idle. False if there are none to write. */
+bool vblank_node_describe(const struct vblank_node *node, bool with_state, FILE *text);

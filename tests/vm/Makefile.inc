@@ -1,2 +1,11 @@
 EXTRA_DIST += tests/vm/vm-run tests/vm/conftest.py tests/vm/guest.py tests/vm/test_presented.py \
 	tests/vm/test_vblank.py
+EXTRA_DIST += tests/vm/guest_display.py tests/vm/test_display_life.py \
+	tests/vm/modules/test_display/test_display.c tests/vm/modules/test_sleep/test_sleep.c
+
+if WITH_VBLANK
+check_PROGRAMS += tests/display_app
+tests_display_app_SOURCES = tests/integration/programs/display_app.c
+tests_display_app_LDADD = libjudder.la $(LIBDRM_LIBS)
+tests_display_app_LDFLAGS = $(helper_ldflags)
+endif

@@ -25,6 +25,9 @@ SCENARIOS = [
      ["display_life", "before_kmscube", "record_as_root", "record_in_group_video",
       "outside_group_video", "suspended_gpu", "card_without_vblank", "text_console",
       "each_way_to_flip", "weston_with_clients", "before_weston"]),
+    # Last, as a suspend sets the clocks apart for the rest of the boot.
+    ("guest_display", "WITH_VBLANK",
+     ["frames_and_rests", "untraced_flips", "two_cards", "modeset_at_rest", "system_suspend"]),
 ]
 
 

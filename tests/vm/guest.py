@@ -45,6 +45,8 @@ path=
 """
 # The apps were not built with ASan, so the runtime comes in late, with the shim.
 APP_ENV = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"} if SANITIZER_FLAGS else {}
+# An app's frames are left out, and must start the vsyncs all the same.
+ONLY_VSYNCS = "[session default]\nsources = vblank\ncategories = gfx\n"
 
 
 def now():
@@ -53,6 +55,33 @@ def now():
 
 def as_nobody(*groups):
     return {"user": NOBODY, "group": NOBODY, "extra_groups": groups}
+
+
+class DisplayApp:
+    """app.blank(0, 1) sends display_app.c the line "blank 0 1", and returns [start, end]."""
+
+    def __init__(self, guest, *node):
+        self._process = guest.spawn(BUILD / "tests/display_app", *node, stdin=subprocess.PIPE,
+                                    stdout=subprocess.PIPE)
+
+    def send(self, *words):
+        print(*words, file=self._process.stdin, flush=True)
+
+    def _answer(self):
+        start, end = self._process.stdout.readline().split()
+        return [int(start), int(end)]
+
+    def __getattr__(self, name):
+        return lambda *args: self.send(name, *args) or self._answer()
+
+    def interrupt(self):
+        self.send()
+        self._answer()
+        self._answer()
+
+    def exit(self):
+        self._process.stdin.close()
+        assert self._process.wait(TIMEOUT) == 0
 
 
 class Guest(Sandbox):
@@ -76,6 +105,10 @@ class Guest(Sandbox):
         listing = self.run("modetest", "-M", "vkms", "-c").stdout
         connector = re.search(r"^(\d+)\s.*Virtual-1", listing, re.MULTILINE)[1]
         self.run("modetest", "-M", "vkms", "-w", f"{connector}:DPMS:{0 if on else 3}")
+
+    def animate(self):
+        """Draws from now on, without using a card."""
+        DisplayApp(self).send("draw", -1, 0, 30)
 
     def source(self, name="vblank"):
         return next(source for source in self.status()["sources"] if source["name"] == name)
@@ -111,7 +144,8 @@ def await_picture(app, name):
 
 
 def display_life(guest):
-    daemon = guest.start_daemon()
+    daemon = guest.start_daemon(ONLY_VSYNCS)
+    guest.animate()
     guest.seen["without_card"] = guest.source()
     guest.load("vkms")
     guest.await_detail("waiting for an output")
@@ -142,35 +176,40 @@ def display_life(guest):
     guest.snapshot()
 
 
-def start_before(guest, *command):
+def start_before(guest, command):
     """The daemon opens a lit card that has no master, which makes it master for a moment."""
     guest.load("vkms")
     guest.set_mode("640x480")
-    guest.start_daemon()
-    guest.await_vsyncs(1)
+    guest.start_daemon(ONLY_VSYNCS.replace("vblank", "vblank,fdinfo")
+                       if built_with("WITH_FDINFO") else ONLY_VSYNCS)
+    guest.await_detail("Virtual-1")
     guest.seen["clients_before"] = clients()
     app = guest.spawn(*command, stdin=OPEN_INPUT, stdout=subprocess.DEVNULL)
     guest.seen["shown"] = await_picture(app, command[0])
     guest.seen["clients"] = clients()
+    if command != KMSCUBE:
+        guest.animate()
+    wait_until(lambda: guest.source()["detail"].endswith("Hz"), "vblanks to be asked for")
     guest.seen["while_shown"] = guest.await_vsyncs()
     guest.snapshot()
 
 
 def before_kmscube(guest):
-    start_before(guest, *KMSCUBE)
+    start_before(guest, KMSCUBE)
     if guest.seen["shown"] and any(s["name"] == "fdinfo" for s in guest.status()["sources"]):
         guest.await_detail("no usage", "fdinfo")
         guest.seen["fdinfo"] = guest.source("fdinfo")
 
 
 def before_weston(guest):
-    start_before(guest, *WESTON, "--use-pixman", "--shell=kiosk-shell.so")
+    start_before(guest, [*WESTON, "--use-pixman", "--shell=kiosk-shell.so"])
 
 
 def text_console(guest):
     FBDEV_SWITCH.write_text("1")
     guest.load("vkms")
-    guest.start_daemon()
+    guest.start_daemon(ONLY_VSYNCS)
+    guest.animate()
     guest.await_vsyncs(1)
     app = guest.spawn(*KMSCUBE, stdin=OPEN_INPUT, stdout=subprocess.DEVNULL)
     guest.seen["shown"] = await_picture(app, "kmscube")
@@ -185,7 +224,6 @@ def text_console(guest):
 
 def record_kmscube(guest, **user):
     guest.load("vkms")
-    # Each frame waits for a vblank, so this outlasts the second that finding the output may take.
     guest.judder("record", "-o", guest.trace, "--", *KMSCUBE, "--count=120", stdin=OPEN_INPUT,
                  env={"XDG_RUNTIME_DIR": str(guest.directory), **APP_ENV}, **user)
 
@@ -199,16 +237,16 @@ def record_in_group_video(guest):
     record_kmscube(guest, **as_nobody(VIDEO))
 
 
-def start_with_vsyncs(guest):
+def start_with_output(guest):
     guest.load("vkms")
     guest.set_mode("640x480")
     guest.start_daemon()
-    guest.await_vsyncs(1)
+    guest.await_detail("Virtual-1")
 
 
 def each_way_to_flip(guest):
     if (BUILD / "tests/kms_app").exists():
-        start_with_vsyncs(guest)
+        start_with_output(guest)
         guest.seen["told"] = guest.judder("run", "--", BUILD / "tests/kms_app", env=APP_ENV).stdout
         guest.snapshot()
 
@@ -228,7 +266,7 @@ def run_weston_clients(guest, env):
 
 def weston_with_clients(guest):
     """weston draws with GL, and so is an app that drives KMS."""
-    start_with_vsyncs(guest)
+    start_with_output(guest)
     idle, config = guest.directory / "idle", guest.directory / "weston.ini"
     idle.write_text("#!/bin/sh\nexec sleep infinity\n")
     idle.chmod(0o755)
@@ -249,7 +287,8 @@ def outside_group_video(guest):
     guest.load("vkms")
     guest.set_mode("1024x768")
     os.chown(guest.directory, NOBODY, NOBODY)
-    daemon = guest.start_daemon(**as_nobody())
+    daemon = guest.start_daemon(ONLY_VSYNCS, **as_nobody())
+    guest.animate()
     guest.seen.update(refused=guest.source(), log=daemon.log())
     os.chmod("/dev/dri/card0", 0o666)
     guest.seen["allowed"] = guest.await_vsyncs()
@@ -267,7 +306,7 @@ def suspended_gpu(guest):
     guest.start_daemon()
     guest.seen["clients_while_suspended"] = clients()
     guest.run("umount", "--lazy", real)
-    guest.await_vsyncs(1)
+    guest.await_detail("Virtual-1")
     guest.seen["clients_after"] = clients()
 
 
@@ -278,9 +317,9 @@ def card_without_vblank(guest):
     modetest = guest.spawn("modetest", "-M", "bochs-drm", "-s", "Virtual-2:640x480",
                            stdin=OPEN_INPUT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     guest.set_mode("1024x768")
-    guest.start_daemon()
-    guest.await_detail("card1: its driver")
-    guest.await_detail("Virtual-1")
+    guest.start_daemon(ONLY_VSYNCS)
+    guest.animate()
+    guest.await_detail("Hz; /dev/dri/card1: its driver")
     guest.seen["both"] = guest.source()
     modetest.kill()
     modetest.wait(TIMEOUT)
