@@ -8,10 +8,10 @@
 #define SHORTEST_TAIL_NS (SOURCE_RENDERING_LAG_NS + 70 * NS_PER_MS)
 #define LONGEST_TAIL_NS (500 * NS_PER_MS)
 
-#define SHORTEST_GAP_NS (30 * NS_PER_MS)
+#define LONG_GAP_NS (50 * NS_PER_MS)
 #define CLOSE_NS (250 * NS_PER_MS)
-#define LOOKS_AFTER_FIRST 2
-#define QUIET_ROUNDS_PER_BURST 4
+#define LOOKS_AFTER_FIRST 4
+#define QUIET_ROUNDS_PER_BURST 5
 
 /*
  * An event that is queued cannot be taken back, and all that lets a late daemon lose nothing is
@@ -55,19 +55,25 @@ lookout_is_close(const struct lookout *lookout, uint64_t now_ns)
 }
 
 void
-lookout_looked(struct lookout *lookout, uint64_t now_ns, uint64_t refresh_ns, bool has_changed,
-	       bool is_animating)
+lookout_looked(struct lookout *lookout, uint64_t now_ns, bool has_changed, bool is_animating)
 {
-	/* No number of framebuffers divides two counts of refreshes that differ by one. */
-	uint64_t n_refreshes = SHORTEST_GAP_NS / refresh_ns + 1 + lookout->n_looks++ % 2;
+	/* None can hold two flips at up to 60 fps, and no faster app keeps in step with them all.
+	 */
+	static const uint64_t short_gaps_ms[] = { 16, 15, 7, 16, 13, 14, 10 };
 
 	lookout->looked_ns = now_ns;
 	if (has_changed) {
 		lookout->n_looks_left = LOOKS_AFTER_FIRST;
 		lookout->n_quiet_rounds = 0;
 	}
-	lookout->due_ns =
-		lookout->n_looks_left || is_animating ? now_ns + n_refreshes * refresh_ns : 0;
+	if (has_changed && is_animating)
+		lookout->due_ns = now_ns + LONG_GAP_NS;
+	else if (lookout->n_looks_left || is_animating)
+		lookout->due_ns =
+			now_ns +
+			short_gaps_ms[lookout->n_gaps++ % ARRAY_SIZE(short_gaps_ms)] * NS_PER_MS;
+	else
+		lookout->due_ns = 0;
 	if (lookout->n_looks_left)
 		lookout->n_looks_left--;
 }

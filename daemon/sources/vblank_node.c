@@ -49,6 +49,7 @@ struct vblank_node {
 	size_t n_pipes;
 	uint64_t last_series;
 	int64_t slept_ns;
+	bool has_rescanned; /* since the last look at the planes */
 	bool is_gone, has_picture, had_picture;
 };
 
@@ -195,6 +196,7 @@ void
 vblank_node_rescan(struct vblank_node *node)
 {
 	follow_layout(node);
+	node->has_rescanned = true;
 	lookout_start_round(&node->lookout, monotonic_ns());
 }
 
@@ -209,9 +211,9 @@ look_for_flips(struct vblank_node *node, uint64_t now_ns)
 {
 	bool is_close = lookout_is_close(&node->lookout, now_ns);
 	bool has_changed = false, is_animating = false;
-	uint64_t refresh_ns = NS_PER_S;
 
-	planes_look(&node->planes, node->fd, !is_close || node->lookout.n_looks % 16 == 0);
+	planes_look(&node->planes, node->fd, node->has_rescanned);
+	node->has_rescanned = false;
 	FOR_EACH_PIPE (pipe, node) {
 		bool has_flipped = planes_have_changed(&node->planes, pipe->crtc.id);
 
@@ -219,9 +221,8 @@ look_for_flips(struct vblank_node *node, uint64_t now_ns)
 			activity_note(&pipe->flips, now_ns);
 		has_changed |= has_flipped;
 		is_animating |= now_ns < activity_end_ns(&pipe->flips);
-		refresh_ns = MIN(refresh_ns, refresh_of(pipe));
 	}
-	lookout_looked(&node->lookout, now_ns, refresh_ns, has_changed, is_animating);
+	lookout_looked(&node->lookout, now_ns, has_changed, is_animating);
 }
 
 static bool

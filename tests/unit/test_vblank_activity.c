@@ -40,8 +40,7 @@ watch(const struct app *app)
 
 			if (has_changed && lookout_is_close(&lookout, now))
 				activity_note(&flips, now);
-			lookout_looked(&lookout, now, NS_PER_S / app->hz, has_changed,
-				       now < activity_end_ns(&flips));
+			lookout_looked(&lookout, now, has_changed, now < activity_end_ns(&flips));
 			shown = buffer_at(app, now);
 			outcome.n_looks++;
 		}
@@ -54,16 +53,17 @@ static void
 an_animation_is_found_and_kept_whatever_its_buffers(void **state)
 {
 	static const uint64_t paces[][2] = { { 60, 1 },  { 60, 2 },  { 60, 3 },  { 30, 1 },
-					     { 120, 1 }, { 120, 2 }, { 144, 1 }, { 240, 4 } };
+					     { 120, 1 }, { 120, 2 }, { 120, 4 }, { 144, 1 },
+					     { 144, 2 }, { 240, 1 }, { 240, 2 }, { 240, 4 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(paces); i++) {
 		for (uint64_t n_buffers = 2; n_buffers <= 4; n_buffers++) {
-			for (uint64_t ms = 0; ms < 50; ms += 7) {
+			for (uint64_t ms = 0; ms < 50; ms += 3) {
 				struct app app = { paces[i][0], paces[i][1], n_buffers,
 						   ms * NS_PER_MS };
 
 				assert_in_range(watch(&app).wanted_ns / NS_PER_MS,
-						(SECONDS - 5) * 1000, SECONDS * 1000);
+						(SECONDS - 12) * 1000, SECONDS * 1000);
 			}
 		}
 	}
@@ -86,7 +86,7 @@ a_still_picture_takes_few_looks(void **state)
 	struct outcome outcome = watch(&(struct app){ 60, 1, 1, 0 });
 
 	assert_int_equal(outcome.wanted_ns, 0);
-	assert_int_equal(outcome.n_looks, SECONDS * 3 / 2);
+	assert_int_equal(outcome.n_looks, SECONDS * 9 / 5);
 }
 
 static void

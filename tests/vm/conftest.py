@@ -27,7 +27,8 @@ SCENARIOS = [
       "each_way_to_flip", "weston_with_clients", "before_weston"]),
     # Last, as a suspend sets the clocks apart for the rest of the boot.
     ("guest_display", "WITH_VBLANK",
-     ["frames_and_rests", "untraced_flips", "two_cards", "modeset_at_rest", "system_suspend"]),
+     ["frames_and_rests", "untraced_flips", "two_cards", "modeset_at_rest", "doctor",
+      "system_suspend"]),
 ]
 
 

@@ -46,7 +46,7 @@ path=
 # The apps were not built with ASan, so the runtime comes in late, with the shim.
 APP_ENV = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"} if SANITIZER_FLAGS else {}
 # An app's frames are left out, and must start the vsyncs all the same.
-ONLY_VSYNCS = "[session default]\nsources = vblank\ncategories = gfx\n"
+ONLY_VSYNCS = "[session default]\nsources = vblank\ncategories = -frame\n"
 
 
 def now():

@@ -8,7 +8,7 @@ import re
 import subprocess
 import time
 
-from guest import NOBODY, ONLY_VSYNCS, DisplayApp, as_nobody, clients, now
+from guest import NOBODY, ONLY_VSYNCS, DisplayApp, as_nobody, now
 from harness.programs import wait_until
 
 DRIVER = pathlib.Path("/sys/bus/platform/drivers/test_display")
@@ -139,7 +139,9 @@ def system_suspend(guest):
 
 def doctor(guest):
     def examine(**user):
-        return json.loads(guest.judder("doctor", "--json", status=None, **user).stdout)
+        findings = json.loads(guest.judder("doctor", "--json", status=None, **user).stdout)
+        return {finding["subject"]: finding for finding in findings["findings"]
+                if finding["topic"] == "vblank"}
 
     guest.load("test_display")
     card = DisplayApp(guest, "/dev/dri/card0")

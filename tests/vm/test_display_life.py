@@ -142,3 +142,16 @@ def test_vsyncs_lie_on_their_own_side_of_a_suspend(scenario):
     assert vsyncs(seen, (suspend.ts, suspend.end)) == []
     assert_steady(vsyncs(seen, (0, suspend.ts)), 10)
     assert_steady(vsyncs(seen, (suspend.end, 2**63)), 10)
+
+
+def test_doctor_lists_the_outputs_and_turns_no_interrupt_on(scenario):
+    seen = scenario("doctor")
+    assert {node: (found["state"], found["detail"]) for node, found in seen.root.items()} == {
+        "/dev/dri/card0": ("ok", "DP-1 at 60.00 Hz, DP-2 blanked, DP-3 unplugged"),
+        "/dev/dri/card1": ("ok", "DP-4 off, DP-5 off, DP-6 off; whether its driver has vblank "
+                                 "shows only once the card is in use")}
+    assert seen.interrupts == []
+
+
+def test_doctor_names_the_nodes_group(scenario):
+    assert scenario("doctor").nobody["/dev/dri/card0"]["fix"] == "usermod -aG video nobody"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Makes suspend-to-idle work in the VM: tasks freeze, devices suspend and the monotonic clock
- * stops, for a little over a second. The kernel stops its clocks only for an idle driver with a
+ * stops, for about two seconds. The kernel stops its clocks only for an idle driver with a
  * deep state, which QEMU has not. And virtio's 9p does not survive a suspend, so it is left
  * running.
  */
@@ -12,8 +12,8 @@
 #include <linux/pci.h>
 #include <linux/suspend.h>
 
-/* The time asleep may be taken from the RTC, which counts seconds. */
-#define SLEEP_MS 1100
+/* The kernel takes the time asleep from the RTC, which can be a second short. */
+#define SLEEP_MS 2100
 
 static void
 wake_system(struct irq_work *work)
