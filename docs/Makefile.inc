@@ -16,6 +16,7 @@ dist_doc_DATA = \
 	docs/report-formats.md \
 	docs/sources.md \
 	docs/trace-format.md \
+	docs/vblank.md \
 	docs/vulkan.md
 
 if WITH_MAN
