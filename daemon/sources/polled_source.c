@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <utlist.h>
 
@@ -44,7 +45,7 @@ struct polled_source {
 	const struct polled_source_type *type;
 	struct source_host *host;
 	int doorbell;
-	struct event *doorbell_event;
+	struct event *doorbell_event, *wake_event;
 	pthread_t thread;
 
 	/* The thread's. */
@@ -180,8 +181,29 @@ on_doorbell(evutil_socket_t doorbell, short what, void *handle)
 }
 
 static void
+on_wake_set(evutil_socket_t set, short what, void *handle)
+{
+	struct epoll_event fired[16];
+
+	if (epoll_wait(set, fired, ARRAY_SIZE(fired), 0) > 0)
+		polled_source_wake(handle);
+}
+
+static int
+watch_wake_set(struct polled_source *source)
+{
+	if (!source->type->wake_set)
+		return 0;
+	source->wake_event = event_new(source->host->events, source->type->wake_set(source->state),
+				       EV_READ | EV_PERSIST, on_wake_set, source);
+	return source->wake_event && event_add(source->wake_event, NULL) == 0 ? 0 : -ENOMEM;
+}
+
+static void
 polled_source_free(struct polled_source *source)
 {
+	if (source->wake_event)
+		event_free(source->wake_event);
 	if (source->state)
 		source->type->close(source->state);
 	if (source->doorbell_event)
@@ -292,6 +314,8 @@ polled_source_start(const struct polled_source_type *type, struct source_host *h
 		return -ENOMEM;
 
 	r = type->open(source->state, &source->thread_host);
+	if (r >= 0)
+		r = watch_wake_set(source);
 	if (r < 0)
 		return r;
 	type->status(source->state, &source->status);
@@ -338,6 +362,8 @@ polled_source_stop(void *handle)
 	bool polling;
 
 	event_free(STEAL(source->doorbell_event));
+	if (source->wake_event)
+		event_free(STEAL(source->wake_event));
 	pthread_mutex_lock(&source->lock);
 	source->stopping = true;
 	polling = source->polling;

@@ -11,6 +11,8 @@ struct polled_source_type {
 	size_t state_size; /* the state starts zeroed, and only one call at a time gets it */
 	/* On the event loop. `host` has no event base, and is for use in poll(). */
 	int (*open)(void *state, struct source_host *host);
+	/* May be NULL. Gives an epoll set that open() made: each one-shot event in it is a wake. */
+	int (*wake_set)(void *state);
 	/*
 	 * Returns the time until the next call, in ns, which a wake cuts short. The first follows
 	 * open() at once.

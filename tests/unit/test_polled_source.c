@@ -2,6 +2,7 @@
 #include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -16,6 +17,7 @@ struct counter {
 
 static unsigned stuck_poll, received;
 static uint64_t delay_ns, polled_period_ns;
+static int wake_set;
 static sem_t polled, stuck, released, closed;
 
 static int
@@ -23,6 +25,12 @@ counter_open(void *state, struct source_host *host)
 {
 	((struct counter *)state)->host = host;
 	return 0;
+}
+
+static int
+counter_wake_set(void *state)
+{
+	return wake_set;
 }
 
 static uint64_t
@@ -76,6 +84,7 @@ start(uint64_t poll_delay_ns, unsigned poll_to_stick_in)
 		.thread_name = "counter",
 		.state_size = sizeof(struct counter),
 		.open = counter_open,
+		.wake_set = counter_wake_set,
 		.poll = counter_poll,
 		.status = counter_status,
 		.close = counter_close,
@@ -152,6 +161,25 @@ test_a_wake_ends_a_wait_and_brings_the_new_period(void **state)
 	assert_int_equal(polled_period_ns, 1234);
 }
 
+static void
+test_an_event_in_the_wake_set_ends_a_wait(void **state)
+{
+	void *source = start(3600 * NS_PER_S, 0);
+	int ends[2];
+
+	while (received < 1)
+		event_base_loop(host.events, EVLOOP_ONCE);
+	assert_int_equal(pipe(ends), 0);
+	epoll_ctl(wake_set, EPOLL_CTL_ADD, ends[1],
+		  &(struct epoll_event){ .events = EPOLLOUT | EPOLLONESHOT });
+	while (received < 2)
+		event_base_loop(host.events, EVLOOP_ONCE);
+	polled_source_stop(source);
+	sem_wait(&closed);
+	close(ends[0]);
+	close(ends[1]);
+}
+
 int
 main(void)
 {
@@ -160,6 +188,7 @@ main(void)
 		cmocka_unit_test(test_a_stuck_poll_holds_up_neither_status_nor_stop),
 		cmocka_unit_test(test_stop_ends_a_long_wait),
 		cmocka_unit_test(test_a_wake_ends_a_wait_and_brings_the_new_period),
+		cmocka_unit_test(test_an_event_in_the_wake_set_ends_a_wait),
 	};
 	int failures;
 
@@ -168,6 +197,7 @@ main(void)
 	sem_init(&stuck, 0, 0);
 	sem_init(&released, 0, 0);
 	sem_init(&closed, 0, 0);
+	wake_set = epoll_create1(EPOLL_CLOEXEC);
 	host.events = event_base_new();
 	failures = cmocka_run_group_tests(tests, NULL, NULL);
 	event_base_free(host.events);
