@@ -7,6 +7,9 @@
 #define CATEGORY_FRAME_SUBMIT "frame.submit"
 #define CATEGORY_FRAME_SWAP "frame.swap"
 #define CATEGORY_VBLANK "vblank"
+#define CATEGORY_KERNEL_FENCE "kernel.fence"
+#define CATEGORY_KERNEL_JOB "kernel.job"
+#define CATEGORY_KERNEL_VBLANK "kernel.vblank"
 #define CATEGORY_JUDDER "judder"
 #define CATEGORY_STATE "judder.state"
 

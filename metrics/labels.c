@@ -23,6 +23,8 @@ role_of_label(const struct timeline_label *label)
 		{ "gl", "eglSwapBuffers", ROLE_SWAP },
 		{ "gl", "glXSwapBuffers", ROLE_SWAP },
 		{ CATEGORY_VBLANK, "vsync", ROLE_VSYNC },
+		{ CATEGORY_KERNEL_FENCE, NULL, ROLE_KERNEL },
+		{ CATEGORY_KERNEL_JOB, NULL, ROLE_KERNEL },
 		{ CATEGORY_JUDDER, "suspend", ROLE_SUSPEND },
 		{ CATEGORY_JUDDER, "events dropped", ROLE_LOSS },
 		{ CATEGORY_JUDDER, "snapshot", ROLE_SNAPSHOT },

@@ -15,6 +15,7 @@ enum role {
 	ROLE_DROPPED,
 	ROLE_GPU_WORK,
 	ROLE_VSYNC,
+	ROLE_KERNEL, /* a GPU job or a fence wait, in the process that it is credited to */
 	ROLE_SUSPEND,
 	ROLE_SNAPSHOT,
 };
