@@ -57,6 +57,9 @@ JUDDER_OPTION([fdinfo], [WITH_FDINFO], [the per-client GPU usage source], [])
 JUDDER_OPTION([sysfs], [WITH_SYSFS], [the GPU counter source], [])
 JUDDER_OPTION([nvml], [WITH_NVML], [the source for NVIDIA's driver],
 	[AC_SEARCH_LIBS([dlopen], [dl])])
+JUDDER_OPTION([tracefs], [WITH_TRACEFS], [the source of kernel events],
+	[JUDDER_NEED([TRACEFS], [libtracefs >= 1.6 libtraceevent >= 1.7],
+		[libtracefs-dev libtraceevent-dev], [, or pass --disable-tracefs])])
 JUDDER_OPTION([gl], [WITH_GL], [the GL shim],
 	[JUDDER_NEED([GL_HEADERS], [egl gl x11], [libegl-dev libgl-dev libx11-dev],
 		[, or pass --disable-gl])

@@ -9,6 +9,7 @@ dist_doc_DATA = \
 	docs/gpu-counters.md \
 	docs/inputs.md \
 	docs/instrumenting.md \
+	docs/kernel-events.md \
 	docs/metrics.md \
 	docs/nvidia.md \
 	docs/other-traces.md \

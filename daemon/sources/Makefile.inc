@@ -79,6 +79,25 @@ tests_nvml_future_la_CPPFLAGS = $(AM_CPPFLAGS) -DWITHOUT_OLD_CALLS
 tests_nvml_future_la_LDFLAGS = $(nvml_stand_in_ldflags)
 endif
 
+if WITH_TRACEFS
+libsources_la_SOURCES += \
+	daemon/sources/tracefs.c \
+	daemon/sources/tracefs_events.c daemon/sources/tracefs_events.h \
+	daemon/sources/tracefs_instance.c daemon/sources/tracefs_instance.h \
+	daemon/sources/tracefs_owners.c daemon/sources/tracefs_owners.h \
+	daemon/sources/tracefs_reader.c daemon/sources/tracefs_reader.h \
+	daemon/sources/tracefs_spans.c daemon/sources/tracefs_spans.h
+libsources_la_LIBADD += $(TRACEFS_LIBS)
+
+if HAVE_CMOCKA
+tracefs_unit_tests = tests/unit/test_tracefs_events tests/unit/test_tracefs_spans
+check_PROGRAMS += $(tracefs_unit_tests)
+TESTS += $(tracefs_unit_tests)
+tests_unit_test_tracefs_events_LDADD = libsources.la $(unit_ldadd)
+tests_unit_test_tracefs_spans_LDADD = libsources.la $(unit_ldadd)
+endif
+endif
+
 if HAVE_CMOCKA
 sources_unit_tests = tests/unit/test_gpu_rest tests/unit/test_polled_source tests/unit/test_source_set
 check_PROGRAMS += $(sources_unit_tests)

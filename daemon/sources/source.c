@@ -21,6 +21,9 @@ const struct source_type *const source_types[] = {
 #ifdef WITH_NVML
 	&nvml_source,
 #endif
+#ifdef WITH_TRACEFS
+	&tracefs_source,
+#endif
 	NULL,
 };
 

@@ -7,3 +7,4 @@ extern const struct source_type vblank_source;
 extern const struct source_type fdinfo_source;
 extern const struct source_type sysfs_source;
 extern const struct source_type nvml_source;
+extern const struct source_type tracefs_source;

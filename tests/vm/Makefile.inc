@@ -2,6 +2,8 @@ EXTRA_DIST += tests/vm/vm-run tests/vm/conftest.py tests/vm/guest.py tests/vm/te
 	tests/vm/test_vblank.py
 EXTRA_DIST += tests/vm/guest_display.py tests/vm/test_display_life.py \
 	tests/vm/modules/test_display/test_display.c tests/vm/modules/test_sleep/test_sleep.c
+EXTRA_DIST += tests/vm/guest_kernel.py tests/vm/test_kernel_events.py \
+	tests/vm/modules/test_jobs tests/vm/modules/test_jobs_6_17
 
 if WITH_VBLANK
 check_PROGRAMS += tests/display_app

@@ -20,6 +20,8 @@ PROGRAMS = ["qemu-system-x86_64", "busybox", "cpio", "depmod", "xz", "apt-get", 
             "modetest", "weston", "weston-simple-egl", "vkcube-wayland"]
 # In the order of running: each file, the build option that it tests, and its scenarios.
 SCENARIOS = [
+    ("guest_kernel", "WITH_TRACEFS",
+     ["kernel_jobs", "kernel_jobs_6_17", "kernel_overrun", "kernel_instances", "kernel_rights"]),
     # weston is last, as killing it leaves the terminal in graphics mode.
     ("guest", "WITH_VBLANK",
      ["display_life", "before_kmscube", "record_as_root", "record_in_group_video",

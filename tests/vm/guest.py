@@ -334,7 +334,7 @@ def unload_drivers():
         if "frame buffer" in (console / "name").read_text():
             (console / "bind").write_text("0")
     test_modules = [module.stem for module in pathlib.Path("/run/vm").glob("*.ko")]
-    for driver in (*test_modules, "vkms", "bochs"):
+    for driver in (*test_modules, "gpu_sched", "vgem", "vkms", "bochs"):
         if os.path.exists(f"/sys/module/{driver}"):
             subprocess.run(["rmmod", driver], check=True)
     FBDEV_SWITCH.write_text("0")
