@@ -55,7 +55,7 @@ find_obstacle(const struct gpu_files *files)
 
 	gpu_files_find(files, "/sys/class", "{drm/card,drm/renderD,accel/accel}*[0-9]", &nodes);
 	if (nodes.found.count == 0)
-		return (struct finding){ FINDING_ABSENT, "", "there is no GPU", NULL };
+		return (struct finding){ FINDING_ABSENT, "", "this machine has no GPU", NULL };
 	return kernel_tracing_access(files);
 }
 

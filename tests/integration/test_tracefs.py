@@ -45,7 +45,7 @@ def detail(sandbox):
 
 
 def test_doctor_names_each_obstacle_in_turn(sandbox, tree):
-    assert diagnosis(sandbox) == ("absent", "there is no GPU", None)
+    assert diagnosis(sandbox) == ("absent", "this machine has no GPU", None)
     tree.add_gpu("amdgpu")
     assert diagnosis(sandbox) == ("absent", "this kernel has no tracefs", None)
     (tree.root / TRACING).mkdir(parents=True)

@@ -76,7 +76,7 @@ def test_the_status_follows_the_modules(scenario):
     seen = scenario("kernel_jobs")
     assert seen.without_scheduler == "fence waits, vblanks"
     assert seen.with_scheduler == "scheduler jobs without client ids, fence waits, vblanks"
-    assert seen.without_gpu == "there is no GPU"
+    assert seen.without_gpu == "this machine has no GPU"
 
 
 def test_the_global_instance_is_left_alone(scenario):
