@@ -121,7 +121,7 @@ text_has_word(const char *list, const char *word)
 {
 	size_t length = strlen(word);
 
-	for (const char *at = list; at && (at = strstr(at, word)); at += length)
+	for (const char *at = list; at && length && (at = strstr(at, word)); at += length)
 		if ((at == list || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
 			return true;
 	return false;
