@@ -32,12 +32,20 @@ endif
 if WITH_FDINFO
 libsources_la_SOURCES += \
 	daemon/sources/fdinfo.c \
+	daemon/sources/fdinfo_credit.c daemon/sources/fdinfo_credit.h \
+	daemon/sources/fdinfo_descriptors.c daemon/sources/fdinfo_descriptors.h \
+	daemon/sources/fdinfo_driver.c daemon/sources/fdinfo_driver.h \
+	daemon/sources/fdinfo_examine.c daemon/sources/fdinfo_examine.h \
+	daemon/sources/fdinfo_meter.c daemon/sources/fdinfo_meter.h \
 	daemon/sources/fdinfo_parser.c daemon/sources/fdinfo_parser.h \
+	daemon/sources/fdinfo_processes.c daemon/sources/fdinfo_processes.h \
 	daemon/sources/fdinfo_reader.c daemon/sources/fdinfo_reader.h \
 	daemon/sources/fdinfo_tracker.c daemon/sources/fdinfo_tracker.h
 
 check_PROGRAMS += tests/integration/programs/fdinfo_replay
 tests_integration_programs_fdinfo_replay_LDADD = libsources.la libbase.la
+check_LTLIBRARIES += tests/integration/programs/fdinfo_stand_in.la
+tests_integration_programs_fdinfo_stand_in_la_LDFLAGS = $(perf_module_ldflags)
 endif
 
 if WITH_SYSFS

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define BLANKS " \t"
@@ -77,7 +78,8 @@ after(const char *key, const char *prefix)
 	return strncmp(key, prefix, strlen(prefix)) == 0 ? key + strlen(prefix) : NULL;
 }
 
-static void
+/* Like the next two, it gives false if the line is of no use. */
+static bool
 take_engine_field(struct fdinfo *info, const char *name, const struct engine_field *field,
 		  const char *value)
 {
@@ -88,14 +90,15 @@ take_engine_field(struct fdinfo *info, const char *name, const struct engine_fie
 		engine++;
 	if (engine == end) {
 		if (info->n_engines == FDINFO_MAX_ENGINES || !set_name(engine->name, name))
-			return;
+			return false;
 		engine->capacity = (struct fdinfo_value){ .known = true, .value = 1 };
 		info->n_engines++;
 	}
 	memcpy((char *)engine + field->offset, &parsed, sizeof(parsed));
+	return parsed.known && !(engine->capacity.known && engine->capacity.value == 0);
 }
 
-static void
+static bool
 take_region(struct fdinfo *info, const char *name, const char *value, bool replaces)
 {
 	struct fdinfo_region *region = info->regions, *end = info->regions + info->n_regions;
@@ -104,33 +107,32 @@ take_region(struct fdinfo *info, const char *name, const char *value, bool repla
 	while (region < end && strcmp(region->name, name) != 0)
 		region++;
 	if (!bytes.known || (region < end && !replaces))
-		return;
+		return bytes.known;
 	if (region == end) {
 		if (info->n_regions == FDINFO_MAX_REGIONS || !set_name(region->name, name))
-			return;
+			return false;
 		info->n_regions++;
 	}
 	region->resident_bytes = bytes.value;
+	return true;
 }
 
-static void
+static bool
 take_counter(struct fdinfo *info, const char *key, const char *value)
 {
 	const char *resident = after(key, "drm-resident-");
 	const char *old_resident = after(key, "drm-memory-"); /* amdgpu's name for the same */
 
-	if (resident || old_resident) {
-		take_region(info, resident ? resident : old_resident, value, resident != NULL);
-		return;
-	}
+	if (resident || old_resident)
+		return take_region(info, resident ? resident : old_resident, value,
+				   resident != NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(engine_fields); i++) {
 		const char *engine = after(key, engine_fields[i].prefix);
 
-		if (engine) {
-			take_engine_field(info, engine, &engine_fields[i], value);
-			return;
-		}
+		if (engine)
+			return take_engine_field(info, engine, &engine_fields[i], value);
 	}
+	return true;
 }
 
 /* False if the line is part of the client's identity, and malformed. */
@@ -139,7 +141,7 @@ take_line(struct fdinfo *info, char *line)
 {
 	char *colon = strchr(line, ':'), *value, *end;
 
-	if (!colon)
+	if (!colon || !after(line, "drm-"))
 		return true;
 	*colon = '\0';
 	value = colon + 1 + strspn(colon + 1, BLANKS);
@@ -157,7 +159,10 @@ take_line(struct fdinfo *info, char *line)
 		info->has_client_id = id.known;
 		return id.known;
 	}
-	take_counter(info, line, value);
+	if (strcmp(line, "drm-client-name") == 0)
+		text_copy(info->client_name, sizeof(info->client_name), value);
+	else if (!take_counter(info, line, value) && !info->bad_key[0])
+		text_copy(info->bad_key, sizeof(info->bad_key), line);
 	return true;
 }
 

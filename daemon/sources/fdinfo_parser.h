@@ -36,6 +36,8 @@ struct fdinfo_region {
 struct fdinfo {
 	struct fdinfo_key key;
 	bool has_client_id;
+	char client_name[FDINFO_NAME_SIZE]; /* what the client calls itself, or "" */
+	char bad_key[2 * FDINFO_NAME_SIZE]; /* the first counter that could not be used, or "" */
 	struct fdinfo_engine engines[FDINFO_MAX_ENGINES];
 	struct fdinfo_region regions[FDINFO_MAX_REGIONS];
 	size_t n_engines, n_regions;

@@ -1,199 +1,357 @@
 #include "daemon/sources/fdinfo_reader.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <limits.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
-#include "base/cleanup.h"
-#include "daemon/sources/gpu_device.h"
+#include "base/log.h"
+#include "daemon/sources/fdinfo_credit.h"
 
-#define MAX_FDINFO_SIZE 16384
+#define DEVICES_PERIOD_NS (30 * NS_PER_S)
+/* A shared client's user is looked for again after these times, doubling. */
+#define FIRST_CREDIT_WAIT_NS (NS_PER_S / 2)
+#define LAST_CREDIT_WAIT_NS (32 * NS_PER_S)
 
-DEFINE_CLEANUP(DIR *, closedir)
-
-struct round {
-	struct fdinfo_reader *reader;
-	bool searching, has_links;
-};
-
-/* The next entry whose name is a number, or -1. */
 static int
-next_number(DIR *directory)
+scan_process(void *context, int32_t pid)
 {
-	for (struct dirent *entry; (entry = readdir(directory));) {
-		char *end;
-		long number = strtol(entry->d_name, &end, 10);
+	struct fdinfo_reader *reader = context;
+	int r;
 
-		if (*end == '\0' && number >= 0 && number <= INT_MAX)
-			return (int)number;
-	}
-	return -1;
-}
-
-/*
- * Whether a link in fd/ leads to a GPU: 1, 0 or a negative errno. It goes by the name, since a
- * stat() of every open file would reach into network and FUSE filesystems.
- */
-static int
-links_to_gpu(int directory, const char *link)
-{
-	char target[PATH_MAX];
-	ssize_t length = readlinkat(directory, link, target, sizeof(target) - 1);
-
-	if (length < 0)
-		return -errno;
-	target[length] = '\0';
-	return strstr(target, "/dev/dri/") || strstr(target, "/dev/accel/");
-}
-
-enum node_state {
-	NODE_AWAKE,
-	NODE_ASLEEP,
-	NODE_NONE,
-};
-
-/* Asked before every read, since a descriptor's number may have been reused for another GPU. */
-static enum node_state
-node_state(const struct fdinfo_reader *reader, const struct fdinfo_holder *holder)
-{
-	char path[PATH_MAX];
-	struct stat node;
-	int is_gpu;
-
-	snprintf(path, sizeof(path), "%s/proc/%d/fd/%d", reader->files->root, holder->pid,
-		 holder->fd);
-	is_gpu = links_to_gpu(AT_FDCWD, path);
-	if (is_gpu == -ENOENT && reader->files->root[0])
-		return NODE_AWAKE;
-	if (is_gpu <= 0 || stat(path, &node) < 0 || !S_ISCHR(node.st_mode))
-		return NODE_NONE;
-	snprintf(path, sizeof(path), "/sys/dev/char/%u:%u", major(node.st_rdev),
-		 minor(node.st_rdev));
-	return gpu_is_asleep(reader->files, path) ? NODE_ASLEEP : NODE_AWAKE;
+	/* The vblank source's node is no client worth showing. */
+	if (reader->descriptors.is_kernels_proc && pid == getpid())
+		return 0;
+	r = fdinfo_descriptors_scan(&reader->descriptors, pid);
+	if (r < 0 && r != -ENOENT && r != -ESRCH && r != -EACCES && r != -EPERM)
+		log_warning_once(
+			"fdinfo scan",
+			"cannot list the descriptors of pid %d: %s; GPU clients may be missed", pid,
+			strerror(-r));
+	return r;
 }
 
 static void
-read_process_name(const struct fdinfo_reader *reader, struct fdinfo_holder *holder)
+forget_process(void *context, int32_t pid)
 {
-	char directory[32];
+	struct fdinfo_reader *reader = context;
 
-	snprintf(directory, sizeof(directory), "/proc/%d", holder->pid);
-	gpu_files_read_text(reader->files, directory, "comm", holder->process,
-			    sizeof(holder->process));
+	fdinfo_descriptors_forget(&reader->descriptors, pid);
 }
 
-static void
-read_fdinfo(const struct round *round, struct fdinfo_holder holder)
+void
+fdinfo_reader_init(struct fdinfo_reader *reader, const struct gpu_files *files,
+		   struct gpu_output output)
 {
-	const struct gpu_files *files = round->reader->files;
-	char path[64], text[MAX_FDINFO_SIZE];
-	struct gpu_files unseen = *files;
-	struct fdinfo info;
-	uint64_t at_ns;
-	ssize_t size;
-
-	snprintf(path, sizeof(path), "/proc/%d/fdinfo/%d", holder.pid, holder.fd);
-	unseen.witness = NULL;
-	size = gpu_files_read(&unseen, "", path + 1, text, sizeof(text));
-	/* Without a link, only the text tells whether it is any of the witness's business. */
-	if (size < 0 || (!round->has_links && !memmem(text, (size_t)size, "drm-", 4)))
-		return;
-	if (files->witness)
-		files->witness(files->context, path, text, size);
-	at_ns = files->now_ns(); /* after the witness, by which a capture's clock moves */
-	if (round->searching)
-		read_process_name(round->reader, &holder);
-	if (fdinfo_parse(text, (size_t)size, &info) == 0)
-		fdinfo_tracker_offer(&round->reader->tracker, &holder, &info, at_ns,
-				     round->searching);
+	*reader = (struct fdinfo_reader){
+		.files = files,
+		.processes = { .files = files,
+			       .scan = scan_process,
+			       .forget = forget_process,
+			       .context = reader },
+		.descriptors = { .files = files, .is_kernels_proc = fdinfo_proc_is_ours(files) },
+		.tracker.output = output,
+	};
 }
 
-static void
-offer_descriptor(void *context, const struct fdinfo_holder *holder)
+void
+fdinfo_reader_clear(struct fdinfo_reader *reader)
 {
-	const struct round *round = context;
-
-	switch (node_state(round->reader, holder)) {
-	case NODE_AWAKE:
-		read_fdinfo(round, *holder);
-		break;
-	case NODE_ASLEEP: /* xe wakes the GPU to answer */
-		fdinfo_tracker_offer_unread(&round->reader->tracker, holder);
-		break;
-	case NODE_NONE:
-		break;
-	}
+	fdinfo_tracker_clear(&reader->tracker);
+	fdinfo_descriptors_clear(&reader->descriptors);
+	fdinfo_processes_clear(&reader->processes);
+	gpu_devices_clear(&reader->devices);
 }
 
-static DIR *
-open_process_directory(const struct fdinfo_reader *reader, int32_t pid, const char *name)
+static struct gpu_device *
+device_with_node_named(const struct gpu_devices *devices, const char *name)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/proc/%d/%s", reader->files->root, pid, name);
-	return opendir(path);
-}
-
-/* Processes and descriptors come and go meanwhile, so only a refusal is worth noting. */
-static void
-search_process(struct fdinfo_reader *reader, int32_t pid)
-{
-	CLEANUP(closedirp) DIR *descriptors = open_process_directory(reader, pid, "fd");
-	struct round round = { .reader = reader, .searching = true };
-	struct fdinfo_holder holder = { .pid = pid };
-	bool has_links = descriptors != NULL;
-
-	if (!descriptors && errno == ENOENT && reader->files->root[0])
-		descriptors = open_process_directory(reader, pid, "fdinfo");
-	if (!descriptors) {
-		reader->was_refused |= errno == EACCES;
-		return;
-	}
-	while ((holder.fd = next_number(descriptors)) >= 0) {
-		char link[16];
-		int is_gpu;
-
-		snprintf(link, sizeof(link), "%d", holder.fd);
-		is_gpu = has_links ? links_to_gpu(dirfd(descriptors), link) : 1;
-		if (is_gpu == -EACCES) {
-			reader->was_refused = true;
-			return;
+	ARRAY_FOR_EACH (device, &devices->list) {
+		for (size_t i = 0; i < device->n_nodes; i++) {
+			if (strcmp(device->nodes[i].name, name) == 0)
+				return device;
 		}
-		if (is_gpu <= 0)
-			continue;
-		reader->saw_any_node |= has_links;
-		round.has_links = has_links;
-		offer_descriptor(&round, &holder);
 	}
+	return NULL;
+}
+
+struct gpu_device *
+fdinfo_reader_device(const struct fdinfo_reader *reader, const struct fdinfo_descriptor *descriptor)
+{
+	const struct gpu_devices *devices = &reader->devices;
+	const struct fdinfo_client *client = descriptor->client;
+
+	if (descriptor->node.number)
+		return gpu_device_with_node(devices, descriptor->node.number);
+	/* The rest is for trees. */
+	if (descriptor->node.name[0])
+		return device_with_node_named(devices, descriptor->node.name);
+	if (client && client->key.pdev[0])
+		return gpu_device_at_address(devices, client->key.pdev);
+	ARRAY_FOR_EACH (device, &devices->list) {
+		if (client ? fdinfo_driver_named(device->driver) == client->driver
+			   : devices->list.count == 1)
+			return device;
+	}
+	return NULL;
+}
+
+static void
+update_devices(struct fdinfo_reader *reader)
+{
+	uint64_t now_ns = reader->files->now_ns();
+	bool is_due = now_ns >= reader->devices_due_ns || !reader->period_ns;
+
+	ARRAY_FOR_EACH (descriptor, &reader->descriptors.list)
+		is_due |= descriptor->is_unchecked && !fdinfo_reader_device(reader, descriptor);
+	if (!is_due)
+		return;
+	reader->devices_due_ns = now_ns + DEVICES_PERIOD_NS;
+	if (gpu_devices_update(&reader->devices, reader->files) > 0)
+		memset(reader->turns, 0, sizeof(reader->turns));
+}
+
+/* Whether a read that wakes this GPU may be made in this round. */
+static bool
+take_turn(struct fdinfo_reader *reader, struct gpu_device *device, bool has_reads)
+{
+	struct fdinfo_turn *turn = &reader->turns[device - reader->devices.list.items];
+	uint64_t look_ns = UINT64_MAX;
+
+	if (turn->round == reader->round)
+		return !turn->is_refused;
+	turn->round = reader->round;
+	if (reader->period_ns)
+		turn->is_refused = gpu_take_turn(reader->files, device, reader->period_ns,
+						 &look_ns) != GPU_READABLE;
+	else
+		turn->is_refused = gpu_is_asleep(reader->files, device->directory);
+	if (has_reads)
+		reader->next_look_ns = MIN(reader->next_look_ns, look_ns);
+	return !turn->is_refused;
+}
+
+static bool
+may_read(struct fdinfo_reader *reader, const struct fdinfo_descriptor *descriptor)
+{
+	dev_t number = descriptor->node.number;
+	struct gpu_device *device;
+	char directory[64];
+
+	if (reader->files->is_replay ||
+	    (descriptor->client && descriptor->client->driver->never_wakes))
+		return true;
+	device = fdinfo_reader_device(reader, descriptor);
+	if (device)
+		return fdinfo_driver_named(device->driver)->never_wakes ||
+		       take_turn(reader, device, true);
+	snprintf(directory, sizeof(directory), "/sys/dev/char/%u:%u", major(number), minor(number));
+	return !number || !gpu_is_asleep(reader->files, directory);
+}
+
+static bool
+is_any_turn_refused(const struct fdinfo_reader *reader)
+{
+	for (size_t i = 0; i < reader->devices.list.count; i++) {
+		if (reader->turns[i].is_refused)
+			return true;
+	}
+	return false;
+}
+
+static void
+reconsider_user(struct fdinfo_client *client)
+{
+	if (client)
+		client->credit_due_ns = client->credit_wait_ns = 0;
+}
+
+static void
+set_client(struct fdinfo_descriptor *descriptor, struct fdinfo_client *client)
+{
+	if (descriptor->client == client)
+		return;
+	reconsider_user(descriptor->client);
+	reconsider_user(client);
+	descriptor->client = client;
+	descriptor->is_chosen = false;
+}
+
+static void
+take_reading(struct fdinfo_reader *reader, struct fdinfo_descriptor *descriptor,
+	     const struct fdinfo *info, uint64_t start_ns)
+{
+	uint64_t at_ns = reader->files->now_ns();
+	struct fdinfo_key key = info->key;
+	struct fdinfo_client *client;
+	char topic[4 * FDINFO_NAME_SIZE];
+
+	if (info->bad_key[0]) {
+		snprintf(topic, sizeof(topic), "fdinfo %s %s", key.driver, info->bad_key);
+		log_warning_once(topic,
+				 "cannot use %s in /proc/%d/fdinfo/%d (%s): its counter has a gap "
+				 "while that lasts",
+				 info->bad_key, descriptor->pid, descriptor->fd, key.driver);
+	}
+	/* Without an id, nothing tells that two descriptors are one client. */
+	if (!info->has_client_id)
+		key.client_id = UINT64_C(1) << 63 | (uint64_t)descriptor->pid << 32 |
+				(uint32_t)descriptor->fd;
+	client = fdinfo_tracker_get(&reader->tracker, &key);
+	set_client(descriptor, client);
+	if (!client || client->in_round == FDINFO_READ)
+		return;
+	client->reading = *info;
+	client->reading_ns = at_ns;
+	client->in_round = FDINFO_READ;
+	if (reader->period_ns)
+		pace_note_read(&client->pace, start_ns, at_ns);
+}
+
+/* Returns false if the descriptor is no longer its client's. */
+static bool
+read_descriptor(struct fdinfo_reader *reader, struct fdinfo_descriptor *descriptor)
+{
+	const struct fdinfo_client *before = descriptor->client;
+	uint64_t start_ns = reader->files->now_ns();
+	struct fdinfo info;
+	char topic[32];
+	int r = -ENOENT;
+
+	/* Its number may have been reused for a GPU that has to be left alone. */
+	if (!is_any_turn_refused(reader) ||
+	    fdinfo_descriptor_has_same_node(&reader->descriptors, descriptor))
+		r = fdinfo_descriptor_read(&reader->descriptors, descriptor, &info);
+
+	if (r == 0) {
+		take_reading(reader, descriptor, &info, start_ns);
+	} else if (r == -ENOENT || r == -ENODATA) {
+		descriptor->is_closed = r == -ENOENT;
+		set_client(descriptor, NULL);
+	} else {
+		snprintf(topic, sizeof(topic), "fdinfo error %d", r);
+		log_warning_once(topic,
+				 "cannot read /proc/%d/fdinfo/%d: %s; its counters have a gap "
+				 "while that lasts",
+				 descriptor->pid, descriptor->fd, gpu_files_explain(r));
+	}
+	return !before || descriptor->client == before;
+}
+
+/* Counted by index, since a scan may add to the list. */
+static void
+read_descriptors(struct fdinfo_reader *reader)
+{
+	for (size_t i = 0; i < reader->descriptors.list.count; i++) {
+		struct fdinfo_descriptor *descriptor = &reader->descriptors.list.items[i];
+		struct fdinfo_client *client = descriptor->client;
+		bool is_chosen = descriptor->is_chosen;
+
+		if (descriptor->is_closed || (!is_chosen && !descriptor->is_unchecked))
+			continue;
+		if (!may_read(reader, descriptor)) {
+			reader->n_unread_clients += is_chosen;
+			continue;
+		}
+		reader->has_readable_client |= is_chosen;
+		if (client && client->in_round != FDINFO_READ && reader->period_ns &&
+		    !pace_is_due(&client->pace, reader->files->now_ns())) {
+			client->in_round = FDINFO_PUT_OFF;
+			continue;
+		}
+		/* The process may have the client, or a new one, under another number. */
+		if (!read_descriptor(reader, descriptor) && is_chosen)
+			scan_process(reader, descriptor->pid);
+	}
+}
+
+static void
+credit(struct fdinfo_reader *reader, struct fdinfo_client *client, uint64_t now_ns)
+{
+	bool is_contested;
+	const struct fdinfo_descriptor *user =
+		fdinfo_find_user(&reader->descriptors, client, &is_contested);
+
+	ARRAY_FOR_EACH (descriptor, &reader->descriptors.list) {
+		if (descriptor->client == client)
+			descriptor->is_chosen = descriptor == user;
+	}
+	/* A gap must not lie after the level that follows it. */
+	fdinfo_tracker_credit(&reader->tracker, client, user ? user->pid : 0,
+			      user ? user->process : "",
+			      client->in_round == FDINFO_READ ? client->reading_ns : now_ns);
+	reader->has_readable_client |= user && client->in_round == FDINFO_READ;
+
+	client->credit_wait_ns =
+		MIN(MAX(2 * client->credit_wait_ns, FIRST_CREDIT_WAIT_NS), LAST_CREDIT_WAIT_NS);
+	client->credit_due_ns = is_contested ? now_ns + client->credit_wait_ns : UINT64_MAX;
+}
+
+static void
+report(struct fdinfo_reader *reader, uint64_t now_ns)
+{
+	reader->n_clients = reader->n_slow_clients = 0;
+	ARRAY_FOR_EACH (descriptor, &reader->descriptors.list) {
+		if (descriptor->is_chosen)
+			descriptor->client->device = fdinfo_reader_device(reader, descriptor);
+	}
+	FDINFO_FOR_EACH_CLIENT (client, &reader->tracker) {
+		if (fdinfo_tracker_report(&reader->tracker, client, now_ns) && client->device &&
+		    reader->period_ns)
+			gpu_note_busy(client->device, client->reading_ns);
+		client->in_round = FDINFO_UNREAD;
+		reader->n_clients += client->pid != 0;
+		reader->n_slow_clients +=
+			client->pid && PACE_REST_FACTOR * client->pace.cost_ns > reader->period_ns;
+	}
+}
+
+static void
+run_round(struct fdinfo_reader *reader, bool is_search)
+{
+	uint64_t start_ns = reader->files->now_ns();
+
+	reader->round++;
+	reader->has_readable_client = false;
+	reader->n_unread_clients = 0;
+	reader->next_look_ns = UINT64_MAX;
+	read_descriptors(reader);
+
+	ARRAY_FOR_EACH (descriptor, &reader->descriptors.list) {
+		if (descriptor->is_closed)
+			set_client(descriptor, NULL);
+	}
+	FDINFO_FOR_EACH_CLIENT (client, &reader->tracker) {
+		if (start_ns >= client->credit_due_ns || (is_search && !reader->period_ns))
+			credit(reader, client, start_ns);
+	}
+	fdinfo_descriptors_drop_closed(&reader->descriptors);
+	report(reader, start_ns);
 }
 
 int
 fdinfo_reader_search(struct fdinfo_reader *reader)
 {
-	CLEANUP(closedirp) DIR *processes = NULL;
-	/* The vblank source's node is no client worth showing. */
-	int own_pid = reader->files->root[0] ? 0 : getpid(), r;
-	char path[PATH_MAX];
+	int r = reader->period_ns && reader->descriptors.is_kernels_proc
+			? fdinfo_processes_scan_likely(&reader->processes)
+			: fdinfo_processes_scan_all(&reader->processes);
 
-	snprintf(path, sizeof(path), "%s/proc", reader->files->root);
-	processes = opendir(path);
-	r = processes ? 0 : -errno;
-	reader->was_refused = reader->saw_any_node = false;
-	for (int pid; processes && (pid = next_number(processes)) >= 0;) {
-		if (pid != 0 && pid != own_pid)
-			search_process(reader, pid);
+	update_devices(reader);
+	run_round(reader, true);
+	/* Until now, a client whose descriptor was closed might have turned up in another process.
+	 */
+	fdinfo_tracker_drop_unheld(&reader->tracker);
+
+	/* A GPU that is seen to wake is read at once, so watch those without clients too. */
+	ARRAY_FOR_EACH (device, &reader->devices.list) {
+		if (reader->period_ns && !fdinfo_driver_named(device->driver)->never_wakes)
+			take_turn(reader, device, false);
 	}
-	fdinfo_tracker_end_round(&reader->tracker, reader->files->now_ns(), true);
 	return r;
 }
 
 void
 fdinfo_reader_reread(struct fdinfo_reader *reader)
 {
-	fdinfo_tracker_visit(&reader->tracker, offer_descriptor,
-			     &(struct round){ .reader = reader });
-	fdinfo_tracker_end_round(&reader->tracker, reader->files->now_ns(), false);
+	run_round(reader, false);
 }

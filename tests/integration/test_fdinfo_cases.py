@@ -21,7 +21,7 @@ MEMORY = f"GPU local0 resident (i915 {PDEV})"
 
 Sample = collections.namedtuple(
     "Sample", "driver pdev client_id kind pid process name unit value since at")
-FIELD_TYPES = (str, str, int, str, int, str, str, str, float, int, int)
+FIELD_TYPES = (str, str, int, str, int, str, str, str, float, float, float)
 
 
 def reading(busy_ms, resident="4 KiB", **lines):
@@ -38,13 +38,14 @@ def tree(sandbox):
 
 @pytest.fixture
 def replay(sandbox):
-    """Rounds are at 1 s, 2 s, ...; those in `rereads` do not search."""
-    def run(*trees, rereads=()):
+    """Rounds are at 1, 2, ... steps; those in `rereads` do not search."""
+    def run(*trees, rereads=(), step_ms=1000):
         args = [word for at, tree in enumerate(trees, 1) for word in
                 ("reread" if at in rereads else "search", os.fspath(tree))]
-        output = sandbox.run(BUILD / "tests/integration/programs/fdinfo_replay", *args).stdout
+        result = sandbox.run(BUILD / "tests/integration/programs/fdinfo_replay", step_ms, *args)
+        run.log = result.stderr.splitlines()
         return Rows(Sample(*(read(text) for read, text in zip(FIELD_TYPES, line.split("\t"))))
-                    for line in output.splitlines())
+                    for line in result.stdout.splitlines())
     return run
 
 
@@ -82,6 +83,7 @@ def clients_at(samples, at):
 def test_case(replay, case):
     intervals = json.loads((CASES / case / "expected.json").read_text())["intervals"]
     samples = replay(*(CASES / case / f"t{i}" for i in range(len(intervals) + 1)))
+    assert replay.log == []
     for at, interval in enumerate(intervals, 2):
         assert clients_at(samples, at) == [
             {**client, "engines": pytest.approx(client["engines"], abs=0.01)}
@@ -133,8 +135,16 @@ def test_between_searches_one_descriptor_is_read_for_each_client(tree, replay):
 def test_a_client_outlives_the_descriptor_that_was_read(tree, replay):
     samples = replay(tree().put(1, 5, reading(0)), tree().put(1, 6, reading(100)),
                      tree().put(1, 6, reading(400)), rereads=[2])
+    assert busy(samples) == [(1, 2, 10), (2, 3, 30)]
+    assert memory(samples) == [(1, 4096), (2, 4096), (3, 4096)]
+
+
+def test_a_client_that_is_handed_on_between_searches_keeps_its_count(tree, replay):
+    samples = replay(tree().put(1, 5, reading(0)), tree().put(2, 5, reading(100)),
+                     tree().put(2, 5, reading(400)), rereads=[2])
     assert busy(samples) == [(1, 3, 20)]
-    assert memory(samples) == [(1, 4096), (3, 4096)]
+    assert [(s.pid, s.kind) for s in samples.where(name=MEMORY)] == [
+        (1, "level"), (1, "gap"), (2, "level")]
 
 
 def test_the_gap_starts_when_the_client_was_first_missed(tree, replay):
@@ -146,11 +156,135 @@ def test_the_gap_starts_when_the_client_was_first_missed(tree, replay):
 def test_a_suspended_gpu_is_left_unread(tree, replay, rereads):
     states = ["active", "suspended", "active", "suspending", "suspended", "resuming", "active",
               "unsupported"]
-    samples = replay(*(tree().put(1, 5, reading(100 * i)).link_to_gpu(1, 5, state)
+    samples = replay(*(tree().put(1, 5, reading(100 * i, driver="new")).link_to_gpu(1, 5, state)
                        for i, state in enumerate(states)), rereads=rereads)
-    assert memory(samples) == [(1, 4096), (3, 4096), (7, 4096), (8, 4096)]
+    assert memory(samples) == [(1, 4096), (2, "gap"), (3, 4096), (4, "gap"), (7, 4096), (8, 4096)]
     # A short sleep is part of an interval, and a long one is a gap.
     assert busy(samples) == [(1, 3, 10), (7, 8, 10)]
+
+
+def on_card(tree, driver, status, text):
+    tree.add_gpu(driver, status=status)
+    return tree.put(1, 5, text).link(1, 5, "/nowhere/dev/dri/renderD128")
+
+
+@pytest.mark.parametrize("driver, is_read", [("amdgpu", True), ("msm_dpu", True), ("xe", False),
+                                             ("new", False)])
+def test_only_a_driver_that_is_known_not_to_wake_is_read_in_its_sleep(tree, replay, driver,
+                                                                      is_read):
+    assert bool(replay(on_card(tree(), driver, "suspended", reading(0, driver=driver)))) == is_read
+
+
+def test_a_gpu_clock_tells_nothing_across_a_sleep(tree, replay):
+    samples = replay(*(
+        on_card(tree(), "xe", status, fdinfo(driver="xe", cycles_rcs=used, total_cycles_rcs=total))
+        for status, used, total in [("active", 0, 0), ("suspended", 0, 0), ("active", 9, 10),
+                                    ("active", 19, 110)]))
+    assert busy(samples) == [(3, 4, 10)]
+
+
+def test_a_number_that_is_reused_for_a_sleeping_gpu_is_not_read(tree, replay):
+    def opened(node, text):
+        opened = tree().put(1, 5, text).link(1, 5, f"/nowhere/dev/dri/{node}")
+        opened.add_gpu("i915")
+        opened.add_gpu("xe", "0000:04:00.0", card=1, status="suspended")
+        return opened.put(2, 5, "").link(2, 5, "/nowhere/dev/dri/renderD129")
+
+    samples = replay(opened("renderD128", reading(0)),
+                     opened("renderD129", reading(0, driver="xe", pdev="0000:04:00.0")),
+                     rereads=[2])
+    assert memory(samples) == [(1, 4096), (2, "gap")]
+
+
+def work(samples):
+    return sum(value / 100 * (at - since) for since, at, value in busy(samples))
+
+
+def test_a_job_that_is_credited_at_its_end_is_laid_over_the_time_that_it_ran(replay_texts):
+    totals = [0] * 15 + [10] * 16 + [20.5] * 5
+    samples = replay_texts(*(fdinfo(driver="msm", engine_gpu=f"{int(ms * 10**6)} ns")
+                             for ms in totals), "", step_ms=1)
+    assert busy(samples) == [(1, 6, 0), (6, 16, 100), (16, 21.5, 0), (21.5, 32, 100), (32, 36, 0)]
+
+
+def test_idle_time_is_held_back_for_100_ms_only(replay_texts):
+    assert busy(replay_texts(*[reading(0)] * 13, step_ms=10)) == [(1, 2, 0), (2, 3, 0)]
+
+
+@pytest.mark.parametrize("step_ms, totals", [
+    (100, [0, 0, 0, 250, 250, 250, 250]),  # a job that is longer than what is held back
+    (100, [0, 0, 0, 0, 0, 500, 500, 700, 700, 700, 700, 700, 700]),  # and another after it
+    (1, [0, 0, 0, 2, 2, 7, 7, 9, 9, 9, 9, 9]),  # jobs that seem to overlap
+])
+def test_work_that_finds_no_room_is_carried_on(replay_texts, step_ms, totals):
+    samples = replay_texts(*map(reading, totals), step_ms=step_ms)
+    assert max(value for _, _, value in busy(samples)) == 100
+    assert work(samples) * step_ms == pytest.approx(totals[-1])
+
+
+def test_a_driver_that_counts_too_much_builds_up_no_debt(replay_texts):
+    samples = replay_texts(*map(reading, [*range(0, 3001, 150), 3000, 3000, 3000]), step_ms=100)
+    assert [value for _, _, value in busy(samples)] == [100] * 21 + [50, 0]
+
+
+def test_an_engine_does_not_start_from_zero_after_a_reading_that_was_cut_short(replay_texts):
+    assert busy(replay_texts(fdinfo(driver="amdgpu"), reading(9000, driver="amdgpu"))) == []
+
+
+def mapped(node="renderD128"):
+    return ("55d0c0a00000-55d0c0a21000 rw-p 00000000 00:00 0 [heap]\n"
+            f"7f2e4c000000-7f2e4c200000 rw-s 100200000 00:05 491 /dev/dri/{node}")
+
+
+def hold(tree, pid, name, maps=mapped(), ticks=0, started=0, **lines):
+    """A process with client 7. With maps=None they are refused."""
+    tree.put(pid, 5, reading(0, **lines), name).link(pid, 5, "/nowhere/dev/dri/renderD128")
+    tree.write(f"proc/{pid}/stat", f"{pid} (a) b) S{' 1' * 10} {ticks} 0{' 1' * 6} {started} 1")
+    return tree if maps is None else tree.write(f"proc/{pid}/maps", maps)
+
+
+def users(samples):
+    return samples.where(kind="level", client_id=7).column("process")
+
+
+@pytest.mark.parametrize("pids", [(10, 20), (20, 10)])
+@pytest.mark.parametrize("name, other, user", [
+    ("launcher", {"maps": "", "ticks": 900, "started": 9}, {}),
+    ("launcher", {"maps": mapped("renderD1280"), "started": 9}, {}),
+    ("launcher", {"maps": "", "started": 9}, {"maps": None}),
+    ("Xwayland", {"ticks": 900, "started": 9}, {}),
+    ("zygote", {"ticks": 10, "started": 1}, {"ticks": 12, "started": 2}),
+    ("forked-helper", {"ticks": 1, "started": 2}, {"ticks": 500, "started": 1}),
+    ("other", {"ticks": 900, "client_name": "app/1"}, {"client_name": "app/1"}),
+    ("seatd", {"ticks": 900}, {"maps": ""}),
+])
+def test_the_real_user_is_told_from_another_holder(tree, replay, pids, name, other, user):
+    assert users(replay(hold(hold(tree(), pids[0], name, **other), pids[1], "app", **user))) == [
+        "app"]
+
+
+def test_a_leaked_descriptor_is_not_credited_to_a_child_with_its_own(tree, replay):
+    shared = hold(hold(tree(), 10, "compositor"), 20, "game", ticks=900, started=9)
+    shared.put(20, 6, reading(0, client_id=8)).link(20, 6, "/nowhere/dev/dri/renderD128")
+    assert users(replay(shared)) == ["compositor"]
+
+
+def test_a_client_moves_only_to_a_clearly_busier_holder(tree, replay):
+    ticks = [(900, 0), (910, 15), (920, 30), (921, 80), (931, 90)]
+    assert users(replay(*(hold(hold(tree(), 10, "parent", ticks=parent), 20, "child", ticks=child)
+                          for parent, child in ticks))) == ["parent"] * 3 + ["child"] * 2
+
+
+@pytest.mark.parametrize("bad, named", [
+    (reading(0, engine_render="soon"), "drm-engine-render"),
+    (reading(0, "4 GiB"), "drm-resident-local0"),
+    (reading(0, engine_capacity_render=0), "drm-engine-capacity-render"),
+    (reading(0)[:-1], "cut short"), (reading(0, comment="x" * 20_000), "larger than expected"),
+], ids=range(5))
+def test_bad_input_is_logged_once(replay, replay_texts, bad, named):
+    replay_texts(reading(0), bad, bad, reading(0), bad, rereads=[3])
+    (line,) = replay.log
+    assert named in line and "/proc/1/fdinfo/5" in line
 
 
 def test_where_there_are_links_only_gpu_descriptors_are_read(tree, replay):
