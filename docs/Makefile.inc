@@ -6,6 +6,7 @@ dist_doc_DATA = \
 	docs/converting.md \
 	docs/gl.md docs/gl-gpu-time.md docs/unmodified-apps.md \
 	docs/display-time.md \
+	docs/gpu-clients.md \
 	docs/gpu-counters.md \
 	docs/inputs.md \
 	docs/instrumenting.md \
