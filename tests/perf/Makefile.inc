@@ -1,9 +1,10 @@
 EXTRA_DIST += tests/perf/__init__.py tests/perf/apps.py tests/perf/bench.py tests/perf/contest.py \
-	tests/perf/foreign_traces.py tests/perf/own_code.py tests/perf/real_apps.py tests/perf/reports.py \
+	tests/perf/crowd.py tests/perf/foreign_traces.py tests/perf/gpu_clients.py \
+	tests/perf/own_code.py tests/perf/real_apps.py tests/perf/reports.py \
 	tests/perf/table.py tests/perf/tracers.py
 
 perf_programs = tests/perf/spans_judder tests/perf/spans_lttng tests/perf/frame_like \
-	tests/perf/busy_app
+	tests/perf/busy_app tests/perf/read_every_fdinfo
 EXTRA_PROGRAMS += $(perf_programs)
 CLEANFILES += $(perf_programs)
 
@@ -20,6 +21,8 @@ tests_perf_frame_like_LDFLAGS = $(helper_ldflags)
 
 tests_perf_busy_app_LDADD = libjudder.la
 tests_perf_busy_app_LDFLAGS = $(helper_ldflags)
+
+tests_perf_read_every_fdinfo_LDADD = libbase.la
 
 # Without -rpath, libtool would make archives of them.
 perf_module_ldflags = $(AM_LDFLAGS) -module -avoid-version -rpath /nowhere
@@ -76,12 +79,19 @@ tests/perf/xdg-shell-tables.h: $(perf_shell_xml)
 	$(scan_protocol) private-code $(perf_shell_xml) $@
 endif
 
+if WITH_FDINFO
+perf_gpu_modules = tests/integration/programs/fdinfo_stand_in.la
+endif
+
 run_bench = JUDDER_BUILD_DIR=$(abs_top_builddir) PYTHONPATH=$(abs_top_srcdir)/tests python3 -B
 
-.PHONY: bench bench-apps bench-reports
+.PHONY: bench bench-apps bench-gpu-clients bench-reports
 # PARTS='own idle' picks parts.
 bench-apps: all $(perf_app_programs) $(perf_app_modules)
 	@$(run_bench) $(top_srcdir)/tests/perf/apps.py $(PARTS)
+
+bench-gpu-clients: all tests/perf/read_every_fdinfo $(perf_gpu_modules)
+	@$(run_bench) $(top_srcdir)/tests/perf/gpu_clients.py
 
 bench-reports: all tests/perf/busy_app
 	@$(run_bench) $(top_srcdir)/tests/perf/reports.py
@@ -90,7 +100,7 @@ if HAVE_LTTNG
 # Built with the tests too, so that the benchmark cannot rot unseen.
 check_DATA = $(perf_programs)
 
-bench: all $(perf_programs) $(perf_app_programs) $(perf_app_modules)
+bench: all $(perf_programs) $(perf_app_programs) $(perf_app_modules) $(perf_gpu_modules)
 	@$(run_bench) $(top_srcdir)/tests/perf/bench.py
 else
 bench:
