@@ -192,7 +192,7 @@ look(struct tracefs *source, uint64_t now_ns)
 	} else {
 		source->back_off_ns = polled_source_back_off(source->back_off_ns);
 	}
-	source->next_look_ns = source_next_tick(now_ns + source->back_off_ns / 2, LOOK_PERIOD_NS);
+	source->next_look_ns = source_next_tick(now_ns, MAX(source->back_off_ns, LOOK_PERIOD_NS));
 }
 
 static uint64_t

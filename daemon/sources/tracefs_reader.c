@@ -22,7 +22,6 @@ DEFINE_CLEANUP(struct kernel_reader *, kernel_reader_free)
 struct cpu {
 	unsigned number;
 	int fd;
-	bool has_buffer; /* not until it has been online */
 	void *page;
 	struct kbuffer *parser;
 	void *record; /* the next one, in the page; or NULL */
@@ -154,7 +153,6 @@ read_page(struct kernel_reader *reader, struct cpu *cpu)
 		ssize_t size = read(cpu->fd, cpu->page, reader->page_size);
 		bool follows_hole;
 
-		cpu->has_buffer = size >= 0 || errno == EAGAIN;
 		if (size != (ssize_t)reader->page_size ||
 		    kbuffer_load_subbuffer(cpu->parser, cpu->page) < 0)
 			return;
@@ -207,11 +205,11 @@ kernel_reader_drain(struct kernel_reader *reader, uint64_t now_ns, struct kernel
 	return reader->batch;
 }
 
+/* A CPU that has never been online fires at once, which costs one read in vain. */
 void
 kernel_reader_listen(struct kernel_reader *reader, int epoll_fd, bool listen)
 {
 	ARRAY_FOR_EACH (cpu, &reader->cpus)
-		if (cpu->has_buffer)
-			epoll_ctl(epoll_fd, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, cpu->fd,
-				  &(struct epoll_event){ .events = EPOLLIN | EPOLLONESHOT });
+		epoll_ctl(epoll_fd, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, cpu->fd,
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLONESHOT });
 }

@@ -1,7 +1,9 @@
 """Scenarios of the tracefs source, for guest.py."""
 
+import contextlib
 import os
 import pathlib
+import re
 import signal
 import subprocess
 import sys
@@ -54,6 +56,15 @@ def is_on(event):
     return any(path.read_text() == "1\n" for path in TRACING.glob(f"instances/*/{event}/enable"))
 
 
+def is_listening(daemon):
+    """Whether the next event would wake it: a buffer is in one of its epoll sets."""
+    process = pathlib.Path(f"/proc/{daemon.process.pid}")
+    with contextlib.suppress(FileNotFoundError):
+        return any(os.readlink(process / "fd" / watched).endswith("trace_pipe_raw")
+                   for info in process.glob("fdinfo/*")
+                   for watched in re.findall(r"tfd:\s*(\d+)", info.read_text()))
+
+
 def await_written(sandbox, count):
     wait_until(lambda: sandbox.session()["events"]["written"] >= count, f"{count} events")
 
@@ -80,8 +91,9 @@ def submit_from_app(guest, *commands):
 def kernel_jobs(guest):
     guest.seen.update(pid=os.getpid(), global_before=global_state())
     guest.load("vgem")
-    guest.start_daemon(CONFIG)
+    daemon = guest.start_daemon(CONFIG)
     guest.seen["without_scheduler"] = await_detail(guest, "fence waits")
+    wait_until(lambda: is_listening(daemon), "the quiet source to listen")
     guest.load("test_jobs")
     guest.seen["with_scheduler"] = await_detail(guest, "scheduler jobs")
     guest.seen["global_meanwhile"] = global_state()
