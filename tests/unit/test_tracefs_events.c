@@ -17,10 +17,10 @@
 #define FENCE FIELD("void * fence", 8, 8)
 #define JOB_ID FIELD("u64 id", 16, 8)
 #define RING FIELD("__data_loc char[] name", 24, 4)
-#define REQUEST                                                                       \
-	FIELD("u32 dev", 24, 4)                                                       \
-	FIELD("u64 ctx", 8, 8) FIELD("u16 class", 28, 2) FIELD("u16 instance", 30, 2) \
-		FIELD("u32 seqno", 16, 4)
+#define REQUEST                 \
+	FIELD("u32 dev", 24, 4) \
+	FIELD("u64 ctx", 8, 8)  \
+	FIELD("u16 class", 28, 2) FIELD("u16 instance", 30, 2) FIELD("u32 seqno", 16, 4)
 
 struct record {
 	uint16_t id;
