@@ -33,7 +33,7 @@ struct card {
 	bool is_present, is_asleep;
 	int access_error;
 	int open_error;    /* not tried again until the outputs have been off, if at all */
-	char trouble[200]; /* either of the two, in words */
+	char trouble[200]; /* why it cannot be recorded, or "" */
 	uint64_t closed_until_ns;
 	struct vblank_node *node;
 };
@@ -104,7 +104,9 @@ explain_trouble(struct card *card, const char *node)
 	int error = card->open_error ?: card->access_error;
 	char group[64];
 
-	if (!error)
+	if (!card->node && !vblank_card_has_outputs(&machine, card->directory))
+		text_copy(card->trouble, sizeof(card->trouble), "it has no outputs");
+	else if (!error)
 		card->trouble[0] = '\0';
 	else if (error == -EACCES && vblank_node_group(node, group, sizeof(group)))
 		snprintf(card->trouble, sizeof(card->trouble),

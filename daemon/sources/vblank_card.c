@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
 
 int
@@ -15,6 +16,15 @@ vblank_cards_find(const struct gpu_files *files, struct gpu_paths *cards)
 	/* Not card0-DP-1, which is a connector. */
 	return gpu_files_find(files, "/sys/class/drm", "card{[0-9],[0-9][0-9],[0-9][0-9][0-9]}",
 			      cards);
+}
+
+bool
+vblank_card_has_outputs(const struct gpu_files *files, const char *directory)
+{
+	CLEANUP(gpu_paths_clear) struct gpu_paths connectors = { 0 };
+
+	gpu_files_find(files, directory, "card*-*", &connectors);
+	return connectors.found.count > 0;
 }
 
 struct node_path

@@ -8,6 +8,9 @@
 /* Adds the cards' directories in sysfs. Start from zero. Returns 0 or -ENOMEM. */
 int vblank_cards_find(const struct gpu_files *files, struct gpu_paths *cards);
 
+/* One that only renders has none. */
+bool vblank_card_has_outputs(const struct gpu_files *files, const char *directory);
+
 struct node_path {
 	char text[PATH_MAX];
 };

@@ -53,8 +53,8 @@ struct vblank_node {
 	bool is_gone, has_picture, had_picture;
 };
 
-#define FOR_EACH_PIPE(pipe, node)                              \
-	for (__typeof__(&*(node)->pipes) pipe = (node)->pipes; \
+#define FOR_EACH_PIPE(pipe, node)                                \
+	for (__typeof__ (&*(node)->pipes)(pipe) = (node)->pipes; \
 	     (pipe) < (node)->pipes + (node)->n_pipes; (pipe)++)
 
 static int64_t
@@ -314,7 +314,7 @@ vblank_node_is_gone(const struct vblank_node *node)
 bool
 vblank_node_is_deserted(const struct vblank_node *node)
 {
-	return node->had_picture && !node->has_picture;
+	return node->n_pipes > 0 && node->had_picture && !node->has_picture;
 }
 
 bool

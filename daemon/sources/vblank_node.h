@@ -31,7 +31,7 @@ uint64_t vblank_node_queue(struct vblank_node *node, uint64_t wanted_until_ns);
 /* The card was unplugged or unbound. */
 bool vblank_node_is_gone(const struct vblank_node *node);
 
-/* The last picture has been taken off the outputs. */
+/* The last picture has been taken off outputs that are still lit. */
 bool vblank_node_is_deserted(const struct vblank_node *node);
 
 /* Lists the lit outputs, and if asked says which are idle. False if there are none to write. */

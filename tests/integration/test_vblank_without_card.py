@@ -81,7 +81,8 @@ def test_frames_that_follow_on_make_no_system_call(sandbox):
 
 
 def examine(sandbox, tree):
-    output = sandbox.judder("doctor", "--json", status=None, env={"JUDDER_GPU_ROOT": str(tree.root)})
+    output = sandbox.judder("doctor", "--json", status=None,
+                            env={"JUDDER_GPU_ROOT": str(tree.root)})
     (finding,) = [f for f in json.loads(output.stdout)["findings"] if f["topic"] == "vblank"]
     assert finding["subject"] == "/dev/dri/card0"
     return finding

@@ -5,7 +5,6 @@ import json
 import os
 import pathlib
 import re
-import subprocess
 import time
 
 from guest import NOBODY, ONLY_VSYNCS, DisplayApp, as_nobody, now
@@ -76,11 +75,12 @@ def untraced_flips(guest):
 
 def two_cards(guest):
     def phase(name, detail):
-        wait_until(lambda: guest.source()["detail"].partition(";")[0] == f"/dev/dri/card0: {detail}",
+        wait_until(lambda: guest.source()["detail"].startswith(f"/dev/dri/card0: {detail};"),
                    detail)
         guest.seen[name] = guest.await_vsyncs(40)
 
     guest.load("test_display")
+    guest.load("vgem")
     first, second = (DisplayApp(guest, f"/dev/dri/card{number}") for number in (0, 1))
     first.light(0, 60, 0b001)
     first.light(1, 50, 0b110)
@@ -89,6 +89,7 @@ def two_cards(guest):
     guest.animate()
     phase("clones", "DP-1 at 60.00 Hz, DP-2 and DP-3 at 50.00 Hz")
     guest.seen["source"] = guest.source()
+    guest.run("rmmod", "vgem")
 
     first.vary(0, 1)
     first.vary(1, 1)

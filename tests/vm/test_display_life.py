@@ -32,7 +32,8 @@ def assert_steady(instants, at_least):
     for earlier, later in itertools.pairwise(instants):
         refreshes = later.args["sequence"] - earlier.args["sequence"]
         assert refreshes > 0
-        assert later.ts - earlier.ts == pytest.approx(refreshes * later.args["refresh_ns"], abs=1000)
+        assert later.ts - earlier.ts == pytest.approx(refreshes * later.args["refresh_ns"],
+                                                      abs=1000)
 
 
 @pytest.mark.parametrize("phase", ["rest", "second_rest"])
@@ -98,7 +99,7 @@ def test_each_output_has_its_track(scenario, phase, expected):
 def test_status_names_every_output(scenario):
     assert scenario("two_cards").source["detail"] == (
         "/dev/dri/card0: DP-1 at 60.00 Hz, DP-2 and DP-3 at 50.00 Hz; "
-        "/dev/dri/card1: DP-4 at 40.00 Hz")
+        "/dev/dri/card1: DP-4 at 40.00 Hz; /dev/dri/card2: it has no outputs")
 
 
 def test_clones_share_their_vblanks(scenario):
