@@ -134,5 +134,7 @@ gpu_files_explain(int error)
 {
 	if (error == -EBADMSG)
 		return "it is cut short, or in an unknown form";
+	if (error == -ETIMEDOUT)
+		return "it gives no answer";
 	return error == -EFBIG ? "it is larger than expected" : strerror(-error);
 }
