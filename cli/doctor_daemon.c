@@ -20,26 +20,36 @@ is_member(const struct group *group, const char *user)
 	return false;
 }
 
-/* The daemon gives its socket to the group when it starts, if it can. */
+static void
+add_to_group(FILE *steps, const struct group *group, const char *user)
+{
+	if (!group || !is_member(group, user))
+		fprintf(steps, "%susermod -aG " CONTROL_GROUP " %s", ftell(steps) ? " && " : "",
+			user);
+}
+
+/* The daemon gives its socket to the group when it starts, if it is root or a member. */
 static void
 advise_on_rights(struct doctor_report *report, const struct stat *socket)
 {
-	const struct group *group = getgrnam(CONTROL_GROUP);
-	const char *user = report->user;
-	char owner[DOCTOR_USER_SIZE];
+	char owner[DOCTOR_USER_SIZE], commands[3 * DOCTOR_USER_SIZE] = "";
+	autofclose FILE *steps = fmemopen(commands, sizeof(commands) - 1, "w");
+	const struct group *group;
+	bool needs_restart;
 
+	if (!steps)
+		return;
 	doctor_name_user(socket->st_uid, owner);
-	if (!group || socket->st_gid != group->gr_gid || !(socket->st_mode & S_IWGRP))
-		doctor_advise(report,
-			      "%sgpasswd -a %s " CONTROL_GROUP "%s%s%s; then " RESTART
-			      ", and log in again",
-			      group ? "" : "groupadd -r " CONTROL_GROUP " && ", user,
-			      socket->st_uid ? " && gpasswd -a " : "", socket->st_uid ? owner : "",
-			      socket->st_uid ? " " CONTROL_GROUP : "");
-	else if (is_member(group, user))
-		doctor_advise(report, "log in again, or run 'newgrp " CONTROL_GROUP "'");
-	else
-		doctor_advise(report, "usermod -aG " CONTROL_GROUP " %s; then log in again", user);
+	group = getgrnam(CONTROL_GROUP);
+	needs_restart = !group || socket->st_gid != group->gr_gid || !(socket->st_mode & S_IWGRP);
+	if (!group)
+		fputs("groupadd -r " CONTROL_GROUP, steps);
+	add_to_group(steps, group, report->user);
+	if (needs_restart && socket->st_uid != 0)
+		add_to_group(steps, group, owner);
+	fflush(steps);
+	doctor_advise(report, "%s%s%slog in again", commands, commands[0] ? "; then " : "",
+		      needs_restart ? RESTART ", and " : "");
 }
 
 static void
@@ -51,16 +61,17 @@ report_refusal(struct doctor_report *report, const char *directory)
 	snprintf(path, sizeof(path), "%s/" CONTROL_SOCKET, directory);
 	if (stat(path, &socket) < 0) {
 		doctor_find(report, STATE_FIXABLE, "control",
-			    "%s may not enter %s, so neither judder nor an app can reach a daemon "
+			    "you may not enter %s, so neither you nor your apps can reach a daemon "
 			    "there",
-			    report->user, directory);
+			    directory);
 		doctor_advise(report, "chmod a+x %s, and its parents", directory);
 		return;
 	}
 	doctor_find(report, STATE_FIXABLE, "control",
-		    "%s may not control the daemon in %s, or ask it how its sources are; 'judder "
-		    "record' starts its own instead",
-		    report->user, directory);
+		    "only the group " CONTROL_GROUP
+		    " may control the daemon in %s, or see its sources; "
+		    "'judder record' starts its own instead",
+		    directory);
 	advise_on_rights(report, &socket);
 }
 
@@ -108,7 +119,7 @@ report_status(struct doctor_report *report, const char *directory, const Control
 		    directory, is_same ? "" : ", but this is " PACKAGE_STRING);
 	if (!is_same)
 		doctor_advise(report, RESTART ", or use the judder that came with it");
-	doctor_find(report, STATE_OK, "control", "%s may control it", report->user);
+	doctor_find(report, STATE_OK, "control", "you may control it");
 	for (size_t i = 0; i < status->n_sources; i++) {
 		const Control__Source *source = status->sources[i];
 

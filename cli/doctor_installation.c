@@ -119,13 +119,13 @@ check_config(struct doctor_report *report, const char *daemon, const char *given
 	if (!daemon)
 		doctor_find(report, STATE_ABSENT, "config", "it takes judderd to check %s", path);
 	else if (error == EACCES)
-		doctor_find(report, STATE_ABSENT, "config", "%s may not read %s to check it",
-			    report->user, path);
+		doctor_find(report, STATE_ABSENT, "config", "you may not read %s to check it",
+			    path);
 	else if (!ask_daemon(argv, said, sizeof(said)))
 		report_config_errors(report, said);
 	else
 		doctor_find(report, STATE_OK, "config", "%s %s", path,
-			    error ? "is not there, and need not be" : "is valid");
+			    error ? "does not exist, so the defaults apply" : "is valid");
 }
 
 #ifdef WITH_GL

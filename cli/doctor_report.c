@@ -68,6 +68,12 @@ print_finding(struct diagnosis finding)
 		printf("%*s%s\n", DETAIL_COLUMN, "fix: ", finding.fix);
 }
 
+static bool
+has_other_rights(const struct doctor_report *report)
+{
+	return report->daemon_user[0] && strcmp(report->user, report->daemon_user) != 0;
+}
+
 static void
 print_heading(const struct doctor_report *report, enum doctor_section section)
 {
@@ -81,9 +87,7 @@ print_heading(const struct doctor_report *report, enum doctor_section section)
 	else if (section == SECTION_DAEMON && report->daemon_user[0])
 		snprintf(text, sizeof(text), "The daemon, as %s: what its sessions get%s",
 			 report->daemon_user,
-			 strcmp(report->user, report->daemon_user) != 0
-				 ? ", by its own rights and not yours"
-				 : "");
+			 has_other_rights(report) ? ", by its own rights and not yours" : "");
 	else
 		snprintf(text, sizeof(text), "The %s", section_names[section]);
 	paragraph_print(0, text);
@@ -111,6 +115,8 @@ doctor_print_text(const struct doctor_report *report)
 		printf(" %zu %s would give more%s.", n_fixable, n_fixable == 1 ? "fix" : "fixes",
 		       geteuid() == 0 ? "" : "; most fixes need a root shell");
 	putchar('\n');
+	if (n_fixable > 0 && has_other_rights(report))
+		puts("The daemon's sessions need no fix to your rights: they have the daemon's.");
 }
 
 int

@@ -60,17 +60,21 @@ examine(const void *data, FILE *out)
 }
 
 static void
-take_findings(struct doctor_report *report, const struct worker *worker)
+check_source(struct doctor_report *report, const struct source_type *type)
 {
-	const struct job *job = worker->job;
-	autofree struct diagnosis *findings = (void *)worker->output;
+	struct worker worker = { .run = examine, .job = &(struct job){ type, report->user } };
+	autofree struct diagnosis *findings = NULL;
 
-	if (worker->error < 0) {
-		doctor_find(report, STATE_BROKEN, job->type->name, "it could not be tried: %s",
-			    worker_explain(worker->error));
+	workers_run(&worker, 1);
+	findings = (void *)worker.output;
+	if (worker.error < 0) {
+		doctor_find(report, STATE_BROKEN, type->name, "it could not be tried: %s",
+			    worker_explain(worker.error));
 		doctor_advise(report, "see what 'dmesg' says of the driver");
+	} else if (worker.size == 0) {
+		doctor_find(report, STATE_ABSENT, type->name, "it found nothing to try");
 	}
-	for (size_t i = 0; i < worker->size / sizeof(*findings); i++) {
+	for (size_t i = 0; i < worker.size / sizeof(*findings); i++) {
 		if (ARRAY_APPEND(&report->findings, findings[i]) < 0)
 			report->error = -ENOMEM;
 	}
@@ -103,24 +107,17 @@ check_root(struct doctor_report *report)
 	}
 }
 
+/* One at a time, or fdinfo would take vblank's open card for a client. */
 void
 doctor_check_sources(struct doctor_report *report)
 {
-	struct worker workers[ARRAY_SIZE(all_sources)];
-	struct job jobs[ARRAY_SIZE(all_sources)];
-	size_t count = 0;
-
 	report->section = SECTION_SOURCES;
 	check_root(report);
 	for (size_t i = 0; i < ARRAY_SIZE(all_sources); i++) {
-		jobs[i] = (struct job){ find_source(all_sources[i]), report->user };
-		if (jobs[i].type)
-			workers[count++] = (struct worker){ .run = examine, .job = &jobs[i] };
-	}
-	workers_run(workers, count);
-	for (size_t i = 0, next = 0; i < ARRAY_SIZE(all_sources); i++) {
-		if (jobs[i].type)
-			take_findings(report, &workers[next++]);
+		const struct source_type *type = find_source(all_sources[i]);
+
+		if (type)
+			check_source(report, type);
 		else
 			doctor_find(report, STATE_ABSENT, all_sources[i],
 				    "not in this build; configure with --enable-%s to have it",

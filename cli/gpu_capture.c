@@ -334,13 +334,14 @@ gpu_capture_save(const char *directory, const struct gpu_survey *survey,
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);
 	r = save(&draft, directory);
-	if (r < 0) {
+	if (r < 0)
 		log_failure(directory, r);
-	} else {
-		log_info("saved in %s; 'judder gpu --replay' reads it", directory);
-		log_info("it holds the kernel's version, the GPUs' files from /sys, and the pid,");
-		log_info("name and GPU usage of each process that has a GPU open, and of no other");
-	}
+	else
+		log_info("saved %s. It holds the kernel's version, the GPUs' files, and the pid, "
+			 "name, "
+			 "stat file and GPU usage of processes that have a GPU open; nothing of "
+			 "any other",
+			 directory);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return r;
 }

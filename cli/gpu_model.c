@@ -1,6 +1,7 @@
 /* Not libpci, which would be a dependency of every device for the sake of one look-up. */
 #include "cli/gpu_model.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -48,9 +49,21 @@ void
 gpu_find_model(const struct gpu_files *files, const struct gpu_device *device, char *model,
 	       size_t size)
 {
+	static const char *const places[] = { "/usr/share/misc", "/usr/share/hwdata" };
+	const char *roots[] = { files->is_replay ? "" : files->root, "" };
+	char path[PATH_MAX];
+
 	model[0] = '\0';
-	if (!device->pci_id[0])
+	if (!device->pci_id[0]) {
 		find_in_device_tree(files, device, model, size);
-	else if (!find_in_pci_ids("/usr/share/misc/pci.ids", device->pci_id, model, size))
-		find_in_pci_ids("/usr/share/hwdata/pci.ids", device->pci_id, model, size);
+		return;
+	}
+	/* A tree that stands in for this machine need not have a list of its own. */
+	for (size_t i = roots[0][0] ? 0 : 1; i < ARRAY_SIZE(roots); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(places); j++) {
+			snprintf(path, sizeof(path), "%s%s/pci.ids", roots[i], places[j]);
+			if (find_in_pci_ids(path, device->pci_id, model, size))
+				return;
+		}
+	}
 }

@@ -68,8 +68,9 @@ add_counter(struct row *row, const survey_counters *counters, const struct surve
 		counter->quantity == GPU_USED
 			? survey_find_counter(counters, counter->part, GPU_TOTAL)
 			: NULL;
+	const char *part = strcmp(counter->part, row->heading) == 0 ? "" : counter->part;
 
-	add_item(row, "%s%s%s%s%s", counter->part, counter->part[0] ? " " : "",
+	add_item(row, "%s%s%s%s%s", part, part[0] ? " " : "",
 		 format_value(counter->quantity, counter->value).text, total ? " of " : "",
 		 total ? format_value(GPU_TOTAL, total->value).text : "");
 }
@@ -94,24 +95,37 @@ print_quantity(const survey_counters *counters, enum gpu_quantity quantity)
 	end_row(&row);
 }
 
+/* "thermal" says more than "", and "gt1 power" more than "gt1". */
+static bool
+has_finer_reason(const survey_counters *counters, const struct survey_counter *flag)
+{
+	size_t length = strlen(flag->part);
+
+	ARRAY_FOR_EACH (other, counters) {
+		if (other != flag && other->quantity == GPU_THROTTLED && other->value > 0 &&
+		    strncmp(other->part, flag->part, length) == 0 &&
+		    (length == 0 || other->part[length] == ' '))
+			return true;
+	}
+	return false;
+}
+
 static void
 print_throttling(const survey_counters *counters)
 {
 	struct row row = { gpu_quantity_name(GPU_THROTTLED), 0 };
-	bool is_measured = false;
+	const char *otherwise = NULL;
 
-	ARRAY_FOR_EACH (counter, counters) {
-		if (counter->quantity != GPU_THROTTLED)
+	ARRAY_FOR_EACH (flag, counters) {
+		if (flag->quantity != GPU_THROTTLED)
 			continue;
-		is_measured = true;
-		if (isnan(counter->value))
-			add_counter(&row, counters, counter);
-		else if (counter->value != 0)
-			add_item(&row, "yes%s%s%s", counter->part[0] ? " (" : "", counter->part,
-				 counter->part[0] ? ")" : "");
+		otherwise = isnan(flag->value) ? "unknown" : otherwise ?: "no";
+		if (flag->value > 0 && !has_finer_reason(counters, flag))
+			add_item(&row, "%s%s%s", row.column ? "" : "yes",
+				 !row.column && flag->part[0] ? ": " : "", flag->part);
 	}
-	if (is_measured && row.column == 0)
-		add_item(&row, "no");
+	if (otherwise && row.column == 0)
+		add_item(&row, "%s", otherwise);
 	end_row(&row);
 }
 

@@ -381,9 +381,11 @@ after about 5 s without any sign of life.
 # CAPTURES
 
 A capture holds the kernel's version, the GPUs' files, and the pid, name and
-usage of each process that has a GPU open. It holds nothing of other processes,
-and no command line. It is plain files, and *--replay* refuses one that has a
-link, a FIFO or a device. Fields have tabs between them.
+usage of each process that has a GPU open. Of those that share a client, it also
+holds _/proc/PID/stat_, and the one line of _maps_ that names the GPU. It holds
+nothing of other processes, and no command line. It is plain files, and
+*--replay* refuses one that has a link, a FIFO or a device. Fields have tabs
+between them.
 
 *t0*, *t1*, ...
 	A directory for each round of reading, with the kernel's files in *proc/* and
