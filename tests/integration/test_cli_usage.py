@@ -58,6 +58,10 @@ def test_version(sandbox):
     (["record", "--duration", "0"], "above zero"),
     (["record", "-o", "--", "true"], "-o needs a value"),
     (["record", "-o", "--duration", "1s"], "-o needs a value"),
+    (["gpu", "--capture", "a", "--replay", "b"], "not both"),
+    (["gpu", "--capture", ""], "name is empty"),
+    (["gpu", "--replay", "--json"], "--replay needs a value"),
+    (["doctor", "gpu"], "unexpected argument 'gpu'"),
     (["run"], "command to run is missing"),
     (["run", "--"], "command to run is missing"),
 ])
