@@ -42,12 +42,19 @@ print_apps(const Control__Summary *summary)
 static void
 print_sources(const Control__Summary *summary)
 {
-	if (summary->n_sources > 0)
+	size_t n_absent = 0;
+
+	for (size_t i = 0; i < summary->n_sources; i++)
+		n_absent += summary->sources[i]->absent;
+	if (summary->n_sources > 0 && n_absent == summary->n_sources)
+		log_info("  no vsyncs or GPU samples: %s", summary->sources[0]->detail);
+	else if (summary->n_sources > 0)
 		log_info("  %" PRIu64 " vsync%s, %" PRIu64 " GPU sample%s", summary->vsyncs,
 			 text_plural(summary->vsyncs), summary->gpu_samples,
 			 text_plural(summary->gpu_samples));
+	/* Few machines have the hardware of every source. */
 	for (size_t i = 0; i < summary->n_sources; i++)
-		if (!summary->sources[i]->available)
+		if (!summary->sources[i]->available && !summary->sources[i]->absent)
 			log_info("  nothing from %s: %s", summary->sources[i]->name,
 				 summary->sources[i]->detail);
 }

@@ -97,6 +97,7 @@ list_sources(struct source_list *list, struct daemon *daemon, uint32_t set)
 		source->name = (char *)source_types[i]->name;
 		source->running = source_hub_status(daemon, i, &list->statuses[i]);
 		source->available = list->statuses[i].available;
+		source->has_absent = source->absent = list->statuses[i].is_absent;
 		source->detail = list->statuses[i].detail;
 		list->pointers[list->count++] = source;
 	}

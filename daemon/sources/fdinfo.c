@@ -69,6 +69,7 @@ update_status(struct fdinfo_source *source)
 	const char *root = source->files.root;
 
 	status->available = source->has_gpu && !source->search_error;
+	status->is_absent = !source->has_gpu;
 	if (!text)
 		return;
 	if (!source->has_gpu)

@@ -92,6 +92,7 @@ nvml_report_status(const struct nvml_reader *reader, struct source_status *statu
 	bool has_started = reader->context.library.handle != NULL;
 
 	status->available = false;
+	status->is_absent = !reader->has_driver;
 	status->is_logged = reader->problem.result != NVML_OK || reader->gpus.count > 0;
 	if (!text)
 		return;

@@ -68,6 +68,7 @@ struct source_host {
 
 struct source_status {
 	bool available;   /* false: this machine gives it nothing to measure */
+	bool is_absent;   /* for want of hardware, so there is nothing to fix */
 	bool is_logged;   /* the source has itself logged why not */
 	char detail[512]; /* what it measures, or why it cannot and the fix */
 };

@@ -126,6 +126,7 @@ sysfs_status(void *state, struct source_status *status)
 	const char *separator = "";
 
 	status->available = has_sensors(source);
+	status->is_absent = !status->available;
 	if (!text)
 		return;
 	if (!status->available)

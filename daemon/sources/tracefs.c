@@ -247,6 +247,7 @@ tracefs_status(void *state, struct source_status *status)
 	const size_t size = sizeof(status->detail);
 
 	status->available = obstacle->state == FINDING_WORKS && source->error == 0;
+	status->is_absent = obstacle->state == FINDING_ABSENT;
 	if (source->n_lost)
 		snprintf(lost, sizeof(lost), "; %" PRIu64 " event%s lost to a full buffer",
 			 source->n_lost, text_plural(source->n_lost));

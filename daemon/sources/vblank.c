@@ -259,6 +259,7 @@ vblank_status(void *state, struct source_status *status)
 	const struct vblank *vblank = state;
 	const struct card *card;
 
+	status->is_absent = !vblank->cards;
 	if (!text)
 		return;
 	if (!vblank->cards)

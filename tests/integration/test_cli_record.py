@@ -10,6 +10,7 @@ import time
 import pytest
 
 from harness import cli
+from harness.gpu_tree import built_with
 from harness.programs import BUILD, JUDDER, wait_until
 from harness.traces import Trace, judge
 
@@ -67,12 +68,15 @@ def test_it_passes_its_options_on(sandbox):
     assert Trace(sandbox.directory / "a.pftrace").slices.column("name") == ["draw"] * 5
 
 
-def test_it_names_the_sources_that_had_nothing_to_measure(sandbox, daemon):
-    errors = cli.run(sandbox, "record", "--duration", "10ms").stderr
+@pytest.mark.skipif(not (built_with("WITH_FDINFO") and built_with("WITH_SYSFS")),
+                    reason="built without fdinfo or sysfs")
+def test_it_names_a_source_that_can_be_mended_and_not_each_without_hardware(sandbox):
+    sandbox.start_daemon(env={"JUDDER_GPU_ROOT": str(sandbox.directory / "nowhere")})
+    errors = cli.run(sandbox, "record", "--duration", "10ms", "--sources", "fdinfo,sysfs").stderr
     assert "no events from any app" in errors
-    for source in sandbox.status()["sources"]:
-        line = f"nothing from {source['name']}: {source['detail']}"
-        assert (line in errors) == (not source["available"])
+    assert "nothing from fdinfo: cannot read" in errors and "sysfs" not in errors
+    errors = cli.run(sandbox, "record", "--duration", "10ms", "--sources", "sysfs").stderr
+    assert "no vsyncs or GPU samples: this machine has no device counters" in errors
 
 
 def test_it_keeps_more_than_its_buffer_holds(sandbox):
