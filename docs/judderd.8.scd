@@ -12,8 +12,8 @@ judderd - the flight recorder for graphics
 
 *judderd* keeps the last stretch of what apps, the GPU and the display did. It
 collects the events of programs that use libjudder or the GL shim, measures
-vblanks and GPU usage itself, and stores them in a ring of fixed size for each
-session. *judder*(1) starts and stops sessions, and saves a ring as a Perfetto
+vblanks, GPU counters and kernel events itself, and stores them in a ring of
+fixed size for each session. *judder*(1) starts and stops sessions, and saves a ring as a Perfetto
 trace.
 
 It stays in the foreground and logs to standard error. Under systemd, use
@@ -53,8 +53,8 @@ take snapshots.
 	*judder*(1) need the same value. One judderd at a time can use a directory.
 
 *JUDDER_GPU_ROOT*
-	A directory whose _proc_ the *fdinfo* source reads instead of _/proc_, for
-	testing without a GPU.
+	A directory whose _proc_ and _sys_ are read instead of the machine's, for
+	testing without a GPU. The *vblank* source ignores it.
 
 # FILES
 
