@@ -28,6 +28,19 @@ gpu_quantity_unit(enum gpu_quantity quantity)
 	return quantities[quantity].unit;
 }
 
+/* Every sample is named, and snprintf() was a twentieth of the cost of sampling. */
+static void
+join(char *out, size_t size, const char *const *pieces)
+{
+	const char *last = out + size - 1;
+
+	for (; *pieces; pieces++) {
+		for (const char *at = *pieces; *at && out < last; at++)
+			*out++ = *at;
+	}
+	*out = '\0';
+}
+
 static void
 pass_to_host(void *context, const struct gpu_sample *sample)
 {
@@ -38,9 +51,11 @@ pass_to_host(void *context, const struct gpu_sample *sample)
 
 	if (client && client->ordinal > 1)
 		snprintf(ordinal, sizeof(ordinal), " #%u", client->ordinal);
-	snprintf(name, sizeof(name), "GPU %s%s%s (%s%s%s%s)", sample->part,
-		 sample->part[0] ? " " : "", gpu_quantity_name(sample->quantity),
-		 client ? client->driver : sample->device, pdev[0] ? " " : "", pdev, ordinal);
+	join(name, sizeof(name),
+	     (const char *[]){ "GPU ", sample->part, sample->part[0] ? " " : "",
+			       gpu_quantity_name(sample->quantity), " (",
+			       client ? client->driver : sample->device, pdev[0] ? " " : "", pdev,
+			       ordinal, ")", NULL });
 	host->sample(host, &(struct source_sample){ .kind = sample->kind,
 						    .pid = client ? client->pid : 0,
 						    .process = client ? client->process : "",
