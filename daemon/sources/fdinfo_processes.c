@@ -29,7 +29,7 @@
 #define NOTABLE_CPU_NS NS_PER_MS
 
 /* Budgets, in descriptors a second. Opening a process's directory costs as much as a few. */
-#define CHANGED_BUDGET 100
+#define CHANGED_BUDGET 50
 #define SWEEP_BUDGET 50
 #define DIRECTORY_COST 4
 
