@@ -39,6 +39,9 @@ include producers/vulkan/Makefile.inc
 include producers/examples/Makefile.inc
 include daemon/sources/Makefile.inc
 include daemon/Makefile.inc
+include daemon/live/Makefile.inc
+include daemon/store/Makefile.inc
+include daemon/triggers/Makefile.inc
 include cli/Makefile.inc
 include conf/Makefile.inc
 include docs/Makefile.inc

@@ -161,7 +161,7 @@ start_stream(struct client *client, struct session *session)
 static int
 run_start(struct client *client, const Control__Start *start, struct problem *problem)
 {
-	struct session_config config;
+	struct session_config config = { 0 };
 	struct session *session = NULL;
 	int r = read_settings(client, start, &config, problem);
 

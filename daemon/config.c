@@ -1,232 +1,15 @@
-#include "daemon/config.h"
-
 #include <dirent.h>
 #include <fnmatch.h>
-#include <limits.h>
 #include <string.h>
 #include <strings.h>
-#include <utlist.h>
 
 #include "base/log.h"
 #include "base/text.h"
-#include "daemon/config_file.h"
-#include "daemon/sources/source.h"
+#include "daemon/config_loader.h"
 
-#define TRIGGER_NAME_MAX 63
-
-/* Kept until every file is read, because a later one may define the session or name another. */
-struct trigger {
-	struct trigger *next;
-	char name[TRIGGER_NAME_MAX + 1];
-	char session[SESSION_NAME_MAX + 1];
-	char session_path[PATH_MAX];
-	unsigned session_line;
-};
-
-struct loader {
-	struct config_file file;
-	struct config *config;
-	struct trigger *triggers;
-
-	bool seen_header;
-	const struct section *section; /* NULL under a header that was refused */
-	struct session_config *session;
-	struct trigger *trigger;
-	char problem[256];
-};
-
-/* `set` and `open` return NULL, or the rule that their argument breaks. */
-struct key {
-	const char *name;
-	const char *(*set)(struct loader *loader, const char *value);
-	bool has_no_effect;
-};
-
-struct section {
-	const char *kind;
-	const char *(*open)(struct loader *loader, const char *name);
-	const struct key *keys;
-	bool has_no_effect;
-};
-
-static const char *
-size_problem(const char *value, uint64_t *bytes)
-{
-	return parse_size(value, bytes) < 0 ? "expected a size, " SIZE_EXAMPLES : NULL;
-}
-
-static const char *
-check_size(struct loader *loader, const char *value)
-{
-	uint64_t bytes;
-
-	return size_problem(value, &bytes);
-}
-
-static const char *
-duration_problem(const char *value, uint64_t *ns)
-{
-	return parse_duration(value, ns) < 0 ? "expected a duration, " DURATION_EXAMPLES : NULL;
-}
-
-static const char *
-check_duration(struct loader *loader, const char *value)
-{
-	uint64_t ns;
-
-	return duration_problem(value, &ns);
-}
-
-static const char *
-check_condition(struct loader *loader, const char *value)
-{
-	return *value ? NULL : "expected a condition, such as 'frame_time > 50ms'";
-}
-
-static const char *
-set_continuous(struct loader *loader, const char *value)
-{
-	struct config *config = loader->config;
-
-	text_copy(config->continuous, sizeof(config->continuous), value);
-	if (strlen(value) >= sizeof(config->continuous))
-		return "the list is at most 1023 bytes";
-	/* Each would be taken for a name, and match nothing without a word. */
-	if (strchr(value, '"') || strcasecmp(value, "true") == 0 || strcasecmp(value, "yes") == 0)
-		return "expected surfaces' names between commas, without quotes, or * for all";
-	return NULL;
-}
-
-static const char *
-set_buffer(struct loader *loader, const char *value)
-{
-	uint64_t *bytes = &loader->session->buffer_bytes;
-
-	return size_problem(value, bytes) ?: session_buffer_problem(*bytes);
-}
-
-static const char *
-set_categories(struct loader *loader, const char *value)
-{
-	text_copy(loader->session->categories, sizeof(loader->session->categories), value);
-	return category_list_problem(value);
-}
-
-static const char *
-set_sources(struct loader *loader, const char *value)
-{
-	int r = source_set_parse(value, &loader->session->sources, loader->problem,
-				 sizeof(loader->problem));
-
-	return r < 0 ? loader->problem : NULL;
-}
-
-static const char *
-set_sample_period(struct loader *loader, const char *value)
-{
-	uint64_t *ns = &loader->session->sample_period_ns;
-
-	return duration_problem(value, ns) ?: sample_period_problem(*ns);
-}
-
-static const char *
-set_trigger_session(struct loader *loader, const char *value)
-{
-	const char *problem = session_name_problem(value);
-	struct trigger *trigger = loader->trigger;
-
-	if (problem)
-		return problem;
-	text_copy(trigger->session, sizeof(trigger->session), value);
-	text_copy(trigger->session_path, sizeof(trigger->session_path), loader->file.path);
-	trigger->session_line = loader->file.line;
-	return NULL;
-}
-
-static struct session_config *
-find_session(struct config *config, const char *name)
-{
-	for (size_t i = 0; i < config->n_sessions; i++)
-		if (strcasecmp(config->sessions[i].name, name) == 0)
-			return &config->sessions[i];
-	return NULL;
-}
-
-static const char *
-open_daemon(struct loader *loader, const char *name)
-{
-	return *name ? "[daemon] takes no name" : NULL;
-}
-
-static const char *
-open_session(struct loader *loader, const char *name)
-{
-	const char *problem = session_name_problem(name);
-	struct config *config = loader->config;
-
-	if (problem)
-		return *name ? problem : "it needs a name, as in [session default]";
-	loader->session = find_session(config, name);
-	if (loader->session)
-		return NULL;
-	if (config->n_sessions == SESSIONS_MAX) {
-		snprintf(loader->problem, sizeof(loader->problem),
-			 "there can be at most %d sessions", SESSIONS_MAX);
-		return loader->problem;
-	}
-	loader->session = &config->sessions[config->n_sessions++];
-	text_copy(loader->session->name, sizeof(loader->session->name), name);
-	loader->session->buffer_bytes = SESSION_BUFFER_DEFAULT;
-	loader->session->sample_period_ns = SAMPLE_PERIOD_DEFAULT_NS;
-	return set_categories(loader, "*") ?: set_sources(loader, "all");
-}
-
-static const char *
-open_trigger(struct loader *loader, const char *name)
-{
-	if (*name == '\0' || strlen(name) > TRIGGER_NAME_MAX)
-		return "it needs a name of 1 to 63 bytes, as in [trigger stutter]";
-	LL_FOREACH (loader->triggers, loader->trigger)
-		if (strcasecmp(loader->trigger->name, name) == 0)
-			return NULL;
-	loader->trigger = calloc(1, sizeof(*loader->trigger));
-	if (!loader->trigger)
-		return "out of memory";
-	text_copy(loader->trigger->name, sizeof(loader->trigger->name), name);
-	LL_APPEND(loader->triggers, loader->trigger);
-	return NULL;
-}
-
-static const struct key daemon_keys[] = {
-	{ .name = "continuous", .set = set_continuous },
-	{ .name = "disk_budget", .set = check_size, .has_no_effect = true },
-	{ 0 },
-};
-
-static const struct key session_keys[] = {
-	{ .name = "buffer", .set = set_buffer },
-	{ .name = "categories", .set = set_categories },
-	{ .name = "sources", .set = set_sources },
-	{ .name = "sample_period", .set = set_sample_period },
-	{ .name = "snapshot_every", .set = check_duration, .has_no_effect = true },
-	{ 0 },
-};
-
-static const struct key trigger_keys[] = {
-	{ .name = "session", .set = set_trigger_session },
-	{ .name = "when", .set = check_condition },
-	{ .name = "before", .set = check_duration },
-	{ .name = "after", .set = check_duration },
-	{ .name = "cooldown", .set = check_duration },
-	{ 0 },
-};
-
-static const struct section sections[] = {
-	{ .kind = "daemon", .open = open_daemon, .keys = daemon_keys },
-	{ .kind = "session", .open = open_session, .keys = session_keys },
-	{ .kind = "trigger", .open = open_trigger, .keys = trigger_keys, .has_no_effect = true },
-	{ 0 },
-};
+static const struct storage_config storage_defaults = { .disk_budget_bytes = 200 * MIB,
+							.min_free_bytes = 100 * MIB,
+							.daily_write_bytes = 100 * MIB };
 
 static void
 append_choice(char *list, size_t size, const char *choice)
@@ -241,7 +24,7 @@ find_section(struct config_file *file, const char *kind)
 {
 	char choices[256] = "";
 
-	for (const struct section *section = sections; section->kind; section++) {
+	for (const struct section *section = config_sections; section->kind; section++) {
 		if (strcasecmp(section->kind, kind) == 0)
 			return section;
 		append_choice(choices, sizeof(choices), section->kind);
@@ -276,9 +59,6 @@ on_section(struct config_file *file, const char *kind, const char *name)
 	if (problem)
 		config_file_error(file, "bad section [%s%s%.80s]: %s", section->kind,
 				  *name ? " " : "", name, problem);
-	else if (section && section->has_no_effect)
-		log_warning("%s:%u: this version does not act on [%s %s]", file->path, file->line,
-			    section->kind, name);
 }
 
 static void
@@ -296,9 +76,6 @@ on_key(struct config_file *file, const char *name, const char *value)
 	problem = key->set(loader, value);
 	if (problem)
 		config_file_error(file, "bad %s '%.80s': %s", key->name, value, problem);
-	else if (key->has_no_effect)
-		log_warning("%s:%u: this version does not act on %s", file->path, file->line,
-			    key->name);
 }
 
 static void
@@ -342,22 +119,28 @@ read_drop_ins(struct loader *loader, const char *main_path)
 	}
 }
 
+/* A trigger that names no session has "default", or else the first. */
 static void
-check_and_free_triggers(struct loader *loader)
+bind_trigger(struct loader *loader, struct trigger_config *trigger,
+	     const struct config_place *place)
 {
-	struct trigger *trigger, *next;
+	struct config *config = loader->config;
+	const struct session_config *session =
+		trigger->session[0]
+			? config_find_session(config, trigger->session)
+			: config_find_session(config, SESSION_DEFAULT_NAME) ?: config->sessions;
 
-	LL_FOREACH_SAFE (loader->triggers, trigger, next) {
-		if (trigger->session[0] && !find_session(loader->config, trigger->session)) {
-			log_error(
-				"%s:%u: there is no session '%s': add [session %s] or name another",
-				trigger->session_path, trigger->session_line, trigger->session,
-				trigger->session);
-			loader->file.n_errors++;
-		}
-		free(trigger);
+	if (!session) {
+		log_error("%s:%u: there is no session '%s': add [session %s] or name another",
+			  place->path, place->line, trigger->session, trigger->session);
+		loader->file.n_errors++;
+		return;
 	}
-	loader->triggers = NULL;
+	memcpy(trigger->session, session->name, sizeof(trigger->session));
+	if (condition_is_about_frames(&trigger->when) &&
+	    !category_list_matches(session->categories, CATEGORY_FRAME))
+		log_warning("%s:%u: trigger '%s' is about frames, which session '%s' leaves out",
+			    place->path, place->line, trigger->name, session->name);
 }
 
 /* Not realpath(): the drop-ins lie beside a link, and not beside its target. */
@@ -376,15 +159,20 @@ int
 config_load(const char *path, struct config **out)
 {
 	CLEANUP(config_freep) struct config *config = calloc(1, sizeof(*config));
+	autofree struct config_place *places = calloc(TRIGGERS_MAX, sizeof(*places));
 	struct loader loader = {
 		.file = { .on_section = on_section, .on_key = on_key },
 		.config = config,
+		.trigger_places = places,
 	};
 	const char *main_path = path ?: CONFIG_DEFAULT_PATH;
 
-	if (config)
+	if (config) {
 		config->sessions = calloc(SESSIONS_MAX, sizeof(*config->sessions));
-	if (!config || !config->sessions) {
+		config->triggers = calloc(TRIGGERS_MAX, sizeof(*config->triggers));
+		config->storage = storage_defaults;
+	}
+	if (!config || !config->sessions || !config->triggers || !places) {
 		log_error("cannot read %s: out of memory", main_path);
 		return -ENOMEM;
 	}
@@ -393,8 +181,9 @@ config_load(const char *path, struct config **out)
 		read_file(&loader, main_path);
 	read_drop_ins(&loader, main_path);
 	if (config->n_sessions == 0)
-		open_session(&loader, SESSION_DEFAULT_NAME);
-	check_and_free_triggers(&loader);
+		config_open_session(&loader, SESSION_DEFAULT_NAME);
+	for (size_t i = 0; i < config->n_triggers; i++)
+		bind_trigger(&loader, &config->triggers[i], &places[i]);
 
 	if (loader.file.n_errors > 0)
 		return -EINVAL;
@@ -408,6 +197,7 @@ config_free(struct config *config)
 {
 	if (config) {
 		free(config->sessions);
+		free(config->triggers);
 		free(config->path);
 	}
 	free(config);

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/cleanup.h"
+#include "daemon/live/condition.h"
 #include "ipc/session_rules.h"
 
 #define CONFIG_DEFAULT_PATH SYSCONFDIR "/judder/judder.conf"
@@ -16,11 +17,35 @@ struct session_config {
 	char categories[CATEGORY_LIST_MAX + 1];
 	uint32_t sources; /* see source_set_parse() */
 	uint64_t sample_period_ns;
+	uint64_t snapshot_every_ns; /* 0: never */
+};
+
+#define TRIGGERS_MAX 64
+#define TRIGGER_NAME_MAX 63
+#define TRIGGER_FILTER_MAX 255
+
+struct trigger_config {
+	char name[TRIGGER_NAME_MAX + 1];
+	char session[SESSION_NAME_MAX + 1];
+	struct condition when;
+	char apps[TRIGGER_FILTER_MAX + 1], surfaces[TRIGGER_FILTER_MAX + 1]; /* "": any */
+	uint64_t before_ns, after_ns, cooldown_ns;
+	uint32_t max_per_day;
+};
+
+/* What a trigger has where the config is silent, apart from its name and session. */
+extern const struct trigger_config trigger_defaults;
+
+struct storage_config {
+	uint64_t disk_budget_bytes, min_free_bytes, daily_write_bytes;
 };
 
 struct config {
 	struct session_config *sessions;
 	size_t n_sessions;
+	struct trigger_config *triggers;
+	size_t n_triggers;
+	struct storage_config storage;
 	char continuous[1024]; /* patterns for the surfaces that never rest */
 	char *path;            /* made absolute; NULL for the default */
 };

@@ -12,8 +12,8 @@ struct event_base;
 struct daemon {
 	struct event_base *events;
 	const char *runtime_dir;
-	const char *state_dir;                /* NULL in a private daemon */
-	const char *continuous, *config_path; /* see struct config */
+	const char *state_dir;       /* NULL in a private daemon */
+	const struct config *config; /* a reload replaces it, so keep no pointer into it */
 	uint64_t started_ns;
 
 	struct timebase timebase;
@@ -27,6 +27,9 @@ struct daemon {
 	struct producers *producers;
 	struct rendering *rendering;
 	struct source_hub *sources;
+	struct live *live;
+	struct store *store;
+	struct triggers *triggers;
 	struct control *control;
 	struct log_limit client_log_limit;
 };

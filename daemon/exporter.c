@@ -23,7 +23,8 @@
 
 struct exporter {
 	struct exporter_options options;
-	const char *state_dir, *continuous;
+	const char *state_dir;
+	char continuous[sizeof(((struct config *)NULL)->continuous)];
 	struct atomic_file
 		*file; /* opened and closed off the loop too: both can wait for the disk */
 	struct trace_sink *sink;
@@ -224,7 +225,8 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 	}
 	exporter->options = *options;
 	exporter->state_dir = session->daemon->state_dir;
-	exporter->continuous = session->daemon->continuous;
+	memcpy(exporter->continuous, session->daemon->config->continuous,
+	       sizeof(exporter->continuous));
 	exporter->started = session->started;
 	exporter->result.sources = session->config.sources;
 	text_copy(exporter->result.session, sizeof(exporter->result.session), session->config.name);

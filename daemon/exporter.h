@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/ledger.h"
+#include "daemon/store/incident.h"
 
 struct exporter;
 
@@ -19,6 +20,7 @@ struct export_result {
 
 struct exporter_options {
 	uint64_t since_ns;
+	struct incident incident;
 	int pipe_fd; /* taken over, even on failure; -1 for a new file in the state directory */
 	void (*on_done)(void *data, int error);
 	void *data;

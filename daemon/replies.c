@@ -147,7 +147,7 @@ describe_daemon(Control__Status *status, const struct daemon *daemon)
 {
 	status->daemon_version = (char *)PACKAGE_VERSION;
 	status->pid = getpid();
-	status->config_path = (char *)daemon->config_path;
+	status->config_path = (char *)daemon->config->path;
 	status->uptime_ns = monotonic_ns() - daemon->started_ns;
 	status->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	status->resident_bytes = resident_bytes();

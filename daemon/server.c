@@ -158,8 +158,7 @@ server_run(const struct config *config, const char *state_dir, bool is_private)
 {
 	struct server server = { .daemon = { .runtime_dir = runtime_dir(),
 					     .state_dir = state_dir,
-					     .continuous = config->continuous,
-					     .config_path = config->path,
+					     .config = config,
 					     .started_ns = monotonic_ns() },
 				 .is_private = is_private };
 	struct problem problem;

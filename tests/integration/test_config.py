@@ -6,7 +6,7 @@ import pytest
 
 from harness.programs import JUDDERD, SOURCE
 
-RESERVED = """\
+UNATTENDED = """\
 [daemon]
 disk_budget = 200M
 
@@ -38,10 +38,13 @@ def test_the_shipped_config_spells_out_the_defaults(sandbox):
     assert (shipped.stdout, shipped.stderr) == (check(sandbox, "", 0).stdout, "")
 
 
-def test_reserved_settings_load_with_a_warning(sandbox):
-    result = check(sandbox, RESERVED, 0)
-    assert places(result, "warning") == ["j.conf:2", "j.conf:5", "j.conf:7"]
-    assert result.stderr.count("this version does not act on") == 3
+def test_triggers_and_budgets_load_without_a_word(sandbox):
+    assert check(sandbox, UNATTENDED, 0).stderr == ""
+
+
+def test_a_frame_trigger_on_a_session_without_frames_gets_a_warning(sandbox):
+    result = check(sandbox, "[session a]\ncategories = -frame\n[trigger t]\nwhen = fps < 9", 0)
+    assert places(result, "warning") == ["j.conf:3"]
 
 
 BAD_CONFIGS = {

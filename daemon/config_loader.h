@@ -1,0 +1,43 @@
+/* What config.c, which reads the files, shares with config_keys.c, which knows their keys. */
+#pragma once
+
+#include <limits.h>
+
+#include "daemon/config.h"
+#include "daemon/config_file.h"
+
+/* Kept until every file is read, because a later one may define the session or name another. */
+struct config_place {
+	char path[PATH_MAX];
+	unsigned line;
+};
+
+struct loader {
+	struct config_file file;
+	struct config *config;
+	struct config_place *trigger_places; /* of each one's `session`, or else of its header */
+
+	bool seen_header;
+	const struct section *section; /* NULL under a header that was refused */
+	struct session_config *session;
+	struct trigger_config *trigger;
+	char problem[512];
+};
+
+/* `set` and `open` return NULL, or the rule that their argument breaks. */
+struct key {
+	const char *name;
+	const char *(*set)(struct loader *loader, const char *value);
+};
+
+struct section {
+	const char *kind;
+	const char *(*open)(struct loader *loader, const char *name);
+	const struct key *keys;
+};
+
+/* Ended by one without a kind. */
+extern const struct section config_sections[];
+
+struct session_config *config_find_session(struct config *config, const char *name);
+const char *config_open_session(struct loader *loader, const char *name);

@@ -1,0 +1,3 @@
+libdaemon_la_SOURCES += \
+	daemon/store/incident.h \
+	daemon/store/store.h

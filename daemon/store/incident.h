@@ -1,0 +1,29 @@
+/* Why a snapshot was taken. The trace and the list of incidents both carry it. */
+#pragma once
+
+#include <stdint.h>
+
+#define INCIDENT_NAME_BYTES 64
+#define INCIDENT_TEXT_BYTES 256
+
+enum incident_kind {
+	INCIDENT_MANUAL,
+	INCIDENT_TRIGGERED,
+	INCIDENT_PERIODIC,
+	INCIDENT_RECOVERED, /* from the ring of a daemon that was killed */
+};
+
+/* Text is UTF-8, and anybody's; "" is absent. */
+struct incident {
+	enum incident_kind kind;
+	char trigger[INCIDENT_NAME_BYTES];
+	uint64_t at_ns;     /* CLOCK_BOOTTIME of the first firing; 0 for the snapshot's end */
+	uint64_t n_firings; /* in its burst */
+	char note[INCIDENT_TEXT_BYTES];
+
+	/* Of the worst firing. */
+	double severity; /* 1 or more for a trigger, and otherwise 0 */
+	int32_t pid;
+	char app[INCIDENT_NAME_BYTES], surface[INCIDENT_NAME_BYTES];
+	char detail[INCIDENT_TEXT_BYTES];
+};

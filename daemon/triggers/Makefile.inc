@@ -1,0 +1,2 @@
+libdaemon_la_SOURCES += \
+	daemon/triggers/triggers.h
