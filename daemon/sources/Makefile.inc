@@ -5,6 +5,7 @@ libsources_la_SOURCES = \
 	daemon/sources/gpu_files.c daemon/sources/gpu_files.h \
 	daemon/sources/gpu_rest.c daemon/sources/gpu_rest.h \
 	daemon/sources/gpu_sample.c daemon/sources/gpu_sample.h \
+	daemon/sources/level_guard.c daemon/sources/level_guard.h \
 	daemon/sources/pace.h \
 	daemon/sources/polled_source.c daemon/sources/polled_source.h \
 	daemon/sources/source.c daemon/sources/source.h \

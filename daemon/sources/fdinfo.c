@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "daemon/sources/fdinfo_examine.h"
 #include "daemon/sources/fdinfo_reader.h"
-#include "daemon/sources/polled_source.h"
+#include "daemon/sources/level_guard.h"
 #include "daemon/sources/source_types.h"
 
 #define SEARCH_PERIOD_NS NS_PER_S
@@ -171,7 +171,7 @@ fdinfo_start(struct source_host *host, void **handle)
 		.close = fdinfo_close,
 	};
 
-	return polled_source_start(&polled, host, handle);
+	return level_guard_start(&polled, host, handle);
 }
 
 static int
@@ -210,7 +210,7 @@ static const struct gpu_probe probe = { probe_open, probe_read, probe_close };
 const struct source_type fdinfo_source = {
 	.name = "fdinfo",
 	.start = fdinfo_start,
-	POLLED_SOURCE_CALLS,
+	LEVEL_GUARD_CALLS,
 	.probe = &probe,
 	.examine = fdinfo_examine,
 };

@@ -1,7 +1,7 @@
 /* The nvml source: NVIDIA's GPUs, through the library that comes with its driver. */
 #include "base/cleanup.h"
+#include "daemon/sources/level_guard.h"
 #include "daemon/sources/nvml_report.h"
-#include "daemon/sources/polled_source.h"
 #include "daemon/sources/source_types.h"
 
 struct nvml_source {
@@ -68,7 +68,7 @@ nvml_start(struct source_host *host, void **handle)
 		.close = nvml_close,
 	};
 
-	return polled_source_start(&polled, host, handle);
+	return level_guard_start(&polled, host, handle);
 }
 
 static int
@@ -103,7 +103,7 @@ probe_close(void *state)
 const struct source_type nvml_source = {
 	.name = "nvml",
 	.start = nvml_start,
-	POLLED_SOURCE_CALLS,
+	LEVEL_GUARD_CALLS,
 	.probe = &(const struct gpu_probe){ probe_open, probe_read, probe_close },
 	.examine = nvml_examine,
 };

@@ -8,7 +8,7 @@ import pathlib
 
 import pytest
 
-from harness.file_watch import OpenWatch, SlowFile
+from harness.file_watch import OpenWatch, SlowFile, make_hang, take_reader
 from harness.gpu_apps import App, StandInGpu
 from harness.gpu_tree import PDEV, GpuTree, built_with, fdinfo
 from harness.programs import JUDDER, wait_until
@@ -175,6 +175,21 @@ def test_an_unreadable_file_is_a_gap_and_one_line(sandbox):
     assert [value for value, _ in itertools.groupby(
         "gap" if level.gap else level.value for level in counters(sandbox))] == [1, "gap", 2]
     assert daemon.log().count(f"cannot read /proc/{GAME}/fdinfo/5: ") == 1
+
+
+def test_a_read_that_hangs_is_a_gap_until_it_returns(sandbox):
+    gpu = OneGpu(sandbox, "i915", fdinfo(resident_local0=1))
+    gpu.start()
+    await_sample(sandbox, value=1)
+    make_hang(gpu.fdinfo)
+    await_sample(sandbox, pid=GAME, gap=True)
+    waiting = take_reader(gpu.fdinfo)
+    gpu.tree.put(GAME, 5, fdinfo(resident_local0=2))
+    os.write(waiting, gpu.fdinfo.read_bytes())
+    os.close(waiting)
+    await_sample(sandbox, value=2)
+    assert [value for value, _ in itertools.groupby(
+        "gap" if level.gap else level.value for level in counters(sandbox))] == [1, "gap", 2]
 
 
 @pytest.mark.parametrize("driver, value", [("panfrost", 1), ("panthor", 3)])

@@ -139,7 +139,17 @@ def test_nvml_lets_go_of_its_only_gpu_when_that_is_lost(nvidia):
     assert nvidia.calls(function="nvmlShutdown")
 
 
-@pytest.mark.parametrize("address, file", [(".", "init"), (ADDRESS, "clocks"), (".", "shutdown")])
+def test_a_query_that_hangs_ends_every_level(nvidia):
+    nvidia.add_gpu()
+    nvidia.start()
+    nvidia.await_sample(pid=GAME)
+    nvidia.script(clocks="hang")
+    assert not nvidia.await_status("has not answered")["available"]
+    assert_all_have_ended(nvidia.await_sample(name=named("clock"), gap=True))
+    nvidia.daemon.stop()
+
+
+@pytest.mark.parametrize("address, file", [(".", "init"), (".", "shutdown")])
 def test_a_call_that_hangs_holds_up_nothing(nvidia, sandbox, address, file):
     nvidia.add_gpu()
     nvidia.script(address, **{file: "hang"})
