@@ -86,6 +86,12 @@ tests_nvml_current_la_LDFLAGS = $(nvml_stand_in_ldflags)
 tests_nvml_future_la_SOURCES = $(nvml_stand_in)
 tests_nvml_future_la_CPPFLAGS = $(AM_CPPFLAGS) -DWITHOUT_OLD_CALLS
 tests_nvml_future_la_LDFLAGS = $(nvml_stand_in_ldflags)
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_nvml_rest
+TESTS += tests/unit/test_nvml_rest
+tests_unit_test_nvml_rest_LDADD = libsources.la $(unit_ldadd)
+endif
 endif
 
 if WITH_TRACEFS

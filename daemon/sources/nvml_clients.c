@@ -12,6 +12,10 @@
 /* The driver keeps few samples. */
 #define LONGEST_WINDOW_NS (10 * NS_PER_S)
 
+#define LOADING_NS (20 * NS_PER_S)
+/* In /proc/PID/stat, counted from the process's name. */
+#define START_TIME_FIELD 20
+
 #define UNKNOWN_BYTES UINT64_MAX
 
 struct reply {
@@ -160,6 +164,24 @@ drop_absent(struct nvml_gpu *gpu, const struct processes *present)
 	gpu->clients.count = n_kept;
 }
 
+/* 0 if that time is past or unknown. */
+static uint64_t
+find_end_of_loading(const struct gpu_files *files, const char *process_directory)
+{
+	uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK), age_ns;
+	char text[2048];
+	const char *blank;
+
+	gpu_files_read_text(files, process_directory, "stat", text, sizeof(text));
+	blank = strrchr(text, ')');
+	for (unsigned i = 0; blank && i < START_TIME_FIELD; i++)
+		blank = strchr(blank + 1, ' ');
+	if (!blank)
+		return 0;
+	age_ns = boottime_ns() - strtoull(blank, NULL, 10) * tick_ns;
+	return age_ns < LOADING_NS ? files->now_ns() + LOADING_NS - age_ns : 0;
+}
+
 /* NULL if memory has run out. */
 static struct nvml_client *
 find_or_add_client(struct nvml_gpu *gpu, int32_t pid)
@@ -174,6 +196,8 @@ find_or_add_client(struct nvml_gpu *gpu, int32_t pid)
 	snprintf(directory, sizeof(directory), "/proc/%d", pid);
 	gpu_files_read_text(gpu->context->files, directory, "comm", added.process,
 			    sizeof(added.process));
+	if (gpu->context->purpose == NVML_TO_RECORD)
+		added.loading_until_ns = find_end_of_loading(gpu->context->files, directory);
 	if (ARRAY_APPEND(&gpu->clients, added) < 0)
 		return NULL;
 	return &gpu->clients.items[gpu->clients.count - 1];

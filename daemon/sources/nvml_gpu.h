@@ -52,6 +52,7 @@ struct nvml_client {
 	int32_t pid;
 	char process[32];
 	bool has_memory;
+	uint64_t loading_until_ns; /* it is young, and may be about to work */
 };
 
 struct nvml_gpu {
@@ -60,6 +61,8 @@ struct nvml_gpu {
 	bool is_unlisted; /* only NVML knows of it */
 	bool never_sleeps;
 	enum gpu_turn turn;
+	uint64_t rest_follows_ns; /* the work or the waking after which it last rested */
+	uint64_t first_look_ns;   /* of that rest; UINT64_MAX once it is made */
 
 	struct nvml_device *handle; /* NULL while NVML is stopped, or there is a problem */
 	struct nvml_problem problem;

@@ -13,6 +13,8 @@
 #define DRIVER_DIRECTORY "/proc/driver/nvidia"
 #define WATCH_PERIOD_NS NS_PER_S
 #define SEARCH_PERIOD_NS (5 * NS_PER_S)
+/* Beyond the GPU's delay, for it to fall asleep in. */
+#define FIRST_LOOK_MARGIN_NS (2 * NS_PER_S)
 
 static bool
 any_gpu_is(const struct nvml_reader *reader, enum gpu_turn turn)
@@ -185,12 +187,45 @@ read_gpu(struct nvml_gpu *gpu)
 	gpu->retry_ns = tick_after(gpu->context->files, gpu->back_off_ns);
 }
 
+/* An app opens the GPU seconds before its first frame, which a rest would then miss. */
+static bool
+has_loading_client(const struct nvml_gpu *gpu)
+{
+	ARRAY_FOR_EACH (client, &gpu->clients) {
+		if (gpu->context->files->now_ns() < client->loading_until_ns)
+			return true;
+	}
+	return false;
+}
+
 /* One that this process cannot open, as in a container, is not held awake by it. */
 static bool
 needs_rest(const struct nvml_gpu *gpu)
 {
 	return gpu->context->purpose == NVML_TO_RECORD && !gpu->never_sleeps &&
-	       gpu->problem.result != NVML_NOT_FOUND && gpu->problem.result != NVML_NO_PERMISSION;
+	       gpu->problem.result != NVML_NOT_FOUND && gpu->problem.result != NVML_NO_PERMISSION &&
+	       !has_loading_client(gpu);
+}
+
+/*
+ * A GPU that is awake after a whole silence is likely at work, and the first of the looks that all
+ * sources share may be another silence away. One look a rest cannot keep it awake.
+ */
+static bool
+takes_first_look(struct nvml_gpu *gpu)
+{
+	uint64_t now_ns = gpu->context->files->now_ns();
+	uint64_t active_ns = MAX(gpu->device.woke_ns, gpu_last_busy_ns(&gpu->device));
+
+	if (gpu->rest_follows_ns != active_ns) {
+		gpu->rest_follows_ns = active_ns;
+		gpu->first_look_ns = now_ns + (uint64_t)gpu->device.autosuspend_ms * NS_PER_MS +
+				     FIRST_LOOK_MARGIN_NS;
+	}
+	if (now_ns < gpu->first_look_ns)
+		return false;
+	gpu->first_look_ns = UINT64_MAX;
+	return true;
 }
 
 /* Returns when the next look at a resting GPU is due. */
@@ -204,7 +239,9 @@ take_turns(struct nvml_reader *reader)
 		uint64_t look_ns = UINT64_MAX;
 
 		gpu->turn = gpu_take_turn(files, &gpu->device, WATCH_PERIOD_NS, &look_ns);
-		if (gpu->turn == GPU_RESTING && !needs_rest(gpu))
+		if (gpu->turn == GPU_READABLE)
+			gpu->first_look_ns = UINT64_MAX;
+		if (gpu->turn == GPU_RESTING && (!needs_rest(gpu) || takes_first_look(gpu)))
 			gpu->turn = GPU_READABLE;
 		if (gpu->turn != GPU_READABLE)
 			nvml_gpu_pause(gpu);
