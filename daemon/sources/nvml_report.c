@@ -10,8 +10,8 @@
 #define KEEP_AWAKE "echo on > /sys/bus/pci/devices/%s/power/control"
 
 #define DRM_PARAMETERS "/sys/module/nvidia_drm/parameters"
-#define DRM_OPTION_FIX(option) \
-	"echo 'options nvidia-drm " option "=1' >> /etc/modprobe.d/nvidia-drm.conf, and reboot"
+#define DRM_OPTIONS_FIX(options) \
+	"echo 'options nvidia-drm " options "' >> /etc/modprobe.d/nvidia-drm.conf, and reboot"
 
 static void
 put_problem(FILE *text, const struct nvml_problem *problem)
@@ -188,6 +188,7 @@ drm_parameter(const struct gpu_files *files, const char *name)
 	return text[0];
 }
 
+/* Once a card has outputs, it is the vblank source that tells of vblank=0. */
 static void
 examine_display(struct examination *examination)
 {
@@ -201,13 +202,11 @@ examine_display(struct examination *examination)
 	else if (modeset == 'N')
 		find(examination, FINDING_FIXABLE, "nvidia-drm",
 		     "modeset is off, so a display on an NVIDIA GPU is not seen",
-		     DRM_OPTION_FIX("modeset"));
+		     vblank == 'N' ? DRM_OPTIONS_FIX("modeset=1 vblank=1")
+				   : DRM_OPTIONS_FIX("modeset=1"));
 	if (modeset && !vblank)
 		find(examination, FINDING_ABSENT, "nvidia-drm",
 		     "this version has no vblank parameter, and gives no vblanks", NULL);
-	else if (vblank == 'N')
-		find(examination, FINDING_FIXABLE, "nvidia-drm", "vblanks are off",
-		     DRM_OPTION_FIX("vblank"));
 }
 
 static void

@@ -212,14 +212,27 @@ def test_doctor_tells_queries_apart(nvidia, sandbox):
     nvidia.add_gpu(fan=None, samples=None, memory_v2="error 4")
     nvidia.add_gpu(OTHER, all="error 15")
     nvidia.tree.write("sys/module/nvidia_drm/parameters/modeset", "Y")
-    nvidia.tree.write("sys/module/nvidia_drm/parameters/vblank", "N")
-    works, absent, refused, lost, vblank = findings(sandbox)
+    nvidia.tree.write("sys/module/nvidia_drm/parameters/vblank", "Y")
+    works, absent, refused, lost = findings(sandbox)
     assert works == (f"nvidia {ADDRESS}", "ok",
                      "busy, clock, memory clock, temperature, power, throttling, processes", None)
     assert absent[1] == "absent" and absent[2].endswith(": fan, processes' busy time")
     assert refused[2].startswith("memory: ") and "as root" in refused[3]
     assert lost[0] == f"nvidia {OTHER}" and "reboot" in lost[3]
-    assert "options nvidia-drm vblank=1" in vblank[3]
+
+
+@pytest.mark.skipif(not built_with("WITH_VBLANK"), reason="built without vblank")
+@pytest.mark.parametrize("modeset", "YN")
+def test_doctor_gives_the_fix_for_vblanks_once(nvidia, sandbox, modeset):
+    card = nvidia.tree.add_gpu("nvidia", ADDRESS, status="suspended")
+    nvidia.tree.write("dev/dri/card0", "")
+    if modeset == "Y":
+        nvidia.tree.write(f"{card}/card0-DP-1/status", "connected")
+    nvidia.tree.write("sys/module/nvidia_drm/parameters/modeset", modeset)
+    nvidia.tree.write("sys/module/nvidia_drm/parameters/vblank", "N")
+    report = json.loads(sandbox.judder("doctor", "--json", status=None).stdout)
+    (fix,) = [f["fix"] for f in report["findings"] if "nvidia-drm" in (f["fix"] or "")]
+    assert "options nvidia-drm modeset=1 vblank=1" in fix
 
 
 def test_doctor_wakes_no_gpu(nvidia, sandbox):
