@@ -38,6 +38,7 @@ struct candidate {
 	unsigned signs;
 	uint64_t recent_ticks; /* of CPU time, since it was last a candidate */
 	uint64_t start_ticks;
+	bool has_hardly_run; /* in all its life */
 };
 
 struct candidates {
@@ -138,6 +139,7 @@ read_times(const struct gpu_files *files, struct candidate *candidate)
 	ticks = fields[STAT_USER_TICKS] + fields[STAT_SYSTEM_TICKS];
 	candidate->recent_ticks = ticks - MIN(ticks, evidence->cpu_ticks);
 	candidate->start_ticks = fields[STAT_START_TICKS];
+	candidate->has_hardly_run = blank && ticks < NOTABLE_TICKS;
 	evidence->cpu_ticks = MAX(ticks, evidence->cpu_ticks);
 }
 
@@ -178,9 +180,10 @@ weigh(const struct fdinfo_descriptors *descriptors, struct candidate *candidate)
 		candidate->signs |= SIGN_IS_NAMED;
 	if (!text_has_word(X_SERVERS, process))
 		candidate->signs |= SIGN_IS_NO_X_SERVER;
-	if (!has_own_client(descriptors, descriptor))
-		candidate->signs |= SIGN_HAS_NO_OTHER_CLIENT;
 	read_times(descriptors->files, candidate);
+	/* An idle fork has its parent's mappings, and none of the clients that it opened later. */
+	if (!candidate->has_hardly_run && !has_own_client(descriptors, descriptor))
+		candidate->signs |= SIGN_HAS_NO_OTHER_CLIENT;
 }
 
 /* Only by a margin, so that a client does not move to and fro. */

@@ -263,10 +263,14 @@ def test_the_real_user_is_told_from_another_holder(tree, replay, pids, name, oth
         "app"]
 
 
-def test_a_leaked_descriptor_is_not_credited_to_a_child_with_its_own(tree, replay):
-    shared = hold(hold(tree(), 10, "compositor"), 20, "game", ticks=900, started=9)
+@pytest.mark.parametrize("name, ticks, started, user", [
+    ("compositor", 50, 0, "compositor"), ("idle-fork", 0, 10, "game")])
+def test_a_client_that_is_shared_with_a_game_that_has_another(tree, replay, name, ticks, started,
+                                                              user):
+    shared = hold(tree(), 10, name, ticks=ticks, started=started)
+    hold(shared, 20, "game", ticks=900, started=9)
     shared.put(20, 6, reading(0, client_id=8)).link(20, 6, "/nowhere/dev/dri/renderD128")
-    assert users(replay(shared)) == ["compositor"]
+    assert users(replay(shared)) == [user]
 
 
 def test_a_client_moves_only_to_a_clearly_busier_holder(tree, replay):
