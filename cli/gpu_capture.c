@@ -338,9 +338,8 @@ gpu_capture_save(const char *directory, const struct gpu_survey *survey,
 		log_failure(directory, r);
 	else
 		log_info("saved %s. It holds the kernel's version, the GPUs' files, and the pid, "
-			 "name, "
-			 "stat file and GPU usage of processes that have a GPU open; nothing of "
-			 "any other",
+			 "name, stat file and GPU usage of processes that have a GPU open; "
+			 "nothing of any other",
 			 directory);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return r;

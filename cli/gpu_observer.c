@@ -34,8 +34,9 @@ describe_client(struct survey_fact *fact, const struct gpu_client *from)
 	struct survey_client *client = &fact->client;
 
 	fact->subject = FACT_CLIENT;
-	*client =
-		(struct survey_client){ .has_id = from->has_id, .id = from->id, .pid = from->pid };
+	*client = (struct survey_client){
+		.has_id = from->has_id, .id = from->id, .pid = from->pid, .ordinal = from->ordinal
+	};
 	text_copy(client->driver, sizeof(client->driver), from->driver);
 	text_copy(client->pdev, sizeof(client->pdev), from->pdev);
 	text_copy(client->process, sizeof(client->process), from->process);

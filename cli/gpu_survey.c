@@ -71,7 +71,8 @@ compare_clients(const void *first, const void *second)
 	return strcmp(a->driver, b->driver)
 		       ?: strcmp(a->pdev, b->pdev)
 		       ?: COMPARE(b->has_id, a->has_id)
-		       ?: (a->has_id ? COMPARE(a->id, b->id) : COMPARE(a->pid, b->pid));
+		       ?: (a->has_id ? COMPARE(a->id, b->id) : COMPARE(a->pid, b->pid))
+		       ?: COMPARE(a->ordinal, b->ordinal);
 }
 
 static struct survey_client *

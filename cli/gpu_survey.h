@@ -31,7 +31,8 @@ struct survey_client {
 	bool has_id;
 	uint64_t id;
 	int32_t pid;
-	size_t device; /* its place in the round's devices, once the survey is finished */
+	unsigned ordinal; /* tells apart a process's clients that have no id */
+	size_t device;    /* its place in the round's devices, once the survey is finished */
 	survey_counters counters;
 };
 

@@ -46,6 +46,15 @@ def test_case(sandbox, case):
             assert client["device"] in [device["label"] for device in interval["devices"]]
 
 
+def test_clients_without_ids_do_not_replace_each_other(sandbox):
+    for n in range(2):
+        tree = GpuTree(sandbox.directory / f"capture/t{n}")
+        for fd in (5, 6):
+            tree.put(70, fd, fdinfo(client_id=None, resident_local0=fd))
+    (interval,) = replay(sandbox, sandbox.directory / "capture")
+    assert sorted(client["resident_bytes"]["local0"] for client in interval["clients"]) == [5, 6]
+
+
 def test_t10_follows_t9(sandbox):
     assert busy(replay(sandbox, make_capture(sandbox, 12))) == pytest.approx(range(1, 12))
 
