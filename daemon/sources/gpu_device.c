@@ -5,9 +5,11 @@
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
+#include "base/log.h"
 #include "base/text.h"
 
 #define PCI_DEVICES "/sys/bus/pci/devices/"
+#define UNKNOWN_DRIVER "unknown"
 
 static bool
 has_text(const struct gpu_files *files, const char *directory, const char *name, const char *wanted)
@@ -26,17 +28,39 @@ gpu_power_directory(const char *directory, char power[PATH_MAX])
 	snprintf(power, PATH_MAX, "%s%s/power", directory, is_node ? "/device" : "");
 }
 
-bool
-gpu_is_asleep(const struct gpu_files *files, const char *node_directory)
+static void
+complain(const char *directory, const char *name, const char *fault, const char *outcome)
+{
+	char path[PATH_MAX];
+
+	if (snprintf(path, sizeof(path), "%s/%s", directory, name) < PATH_MAX)
+		log_warning_once(path, "cannot use %s: %s; %s", path, fault, outcome);
+}
+
+enum gpu_power_state
+gpu_read_power_state(const struct gpu_files *files, const char *node_directory)
 {
 	char power[PATH_MAX], status[32];
 	ssize_t r;
 
 	gpu_power_directory(node_directory, power);
 	r = gpu_files_read_text(files, power, "runtime_status", status, sizeof(status));
-	/* A kernel without power management has no such file. Any other doubt is taken for sleep.
-	 */
-	return r != -ENOENT && strcmp(status, "active") != 0 && strcmp(status, "unsupported") != 0;
+	/* A kernel without power management has no such file. */
+	if (r == -ENOENT || strcmp(status, "unsupported") == 0)
+		return GPU_POWER_UNMANAGED;
+	if (strcmp(status, "active") == 0)
+		return GPU_POWER_ACTIVE;
+	if (!text_has_word("suspended suspending resuming", status))
+		complain(power, "runtime_status",
+			 r < 0 ? gpu_files_explain((int)r) : "it says neither active nor suspended",
+			 "the GPU is taken to be asleep");
+	return GPU_POWER_ASLEEP;
+}
+
+bool
+gpu_is_asleep(const struct gpu_files *files, const char *node_directory)
+{
+	return gpu_read_power_state(files, node_directory) == GPU_POWER_ASLEEP;
 }
 
 unsigned
@@ -87,13 +111,14 @@ take_value(const char *line, const char *key, char *value, size_t size)
 		text_copy(value, size, line + strlen(key));
 }
 
-static void
+/* Returns 0, or the negative errno of a read that left it without a name. */
+static int
 read_identity(struct gpu_device *device, const struct gpu_files *files, const char *directory,
 	      const char *uevent)
 {
-	char text[4097], alias[sizeof(device->driver)] = "unknown", *rest = text;
+	char text[4097], alias[sizeof(device->driver)] = UNKNOWN_DRIVER, *rest = text;
+	ssize_t r = gpu_files_read_text(files, directory, uevent, text, sizeof(text));
 
-	gpu_files_read_text(files, directory, uevent, text, sizeof(text));
 	for (const char *line; (line = strsep(&rest, "\n"));) {
 		take_value(line, "DRIVER=", device->driver, sizeof(device->driver));
 		take_value(line, "PCI_SLOT_NAME=", device->pdev, sizeof(device->pdev));
@@ -103,6 +128,28 @@ read_identity(struct gpu_device *device, const struct gpu_files *files, const ch
 	/* Virtual devices, such as vkms, are bound to no driver. */
 	if (!device->driver[0])
 		text_copy(device->driver, sizeof(device->driver), alias);
+	return (int)MIN(r, 0);
+}
+
+/* One bad read must not rename a GPU, and with it all its counters. */
+static void
+recall_identity(struct gpu_device *device, const struct gpu_devices *before, int error)
+{
+	const char *fault = gpu_files_explain(error);
+
+	ARRAY_FOR_EACH (old, &before->list) {
+		if (strcmp(old->directory, device->directory) != 0 ||
+		    strcmp(old->driver, UNKNOWN_DRIVER) == 0)
+			continue;
+		text_copy(device->driver, sizeof(device->driver), old->driver);
+		text_copy(device->pdev, sizeof(device->pdev), old->pdev);
+		text_copy(device->pci_id, sizeof(device->pci_id), old->pci_id);
+		complain(device->directory, "device/uevent", fault, "the GPU keeps its name");
+		return;
+	}
+	/* A virtual device's may be empty, or not there. */
+	if (error != -ENOENT && error != -EBADMSG)
+		complain(device->directory, "device/uevent", fault, "the GPU's driver is unknown");
 }
 
 static void
@@ -119,11 +166,13 @@ give_label(struct gpu_device *device, const struct gpu_devices *earlier)
 }
 
 static int
-add_device(struct gpu_devices *devices, const struct gpu_files *files, const char *directory)
+add_device(struct gpu_devices *devices, const struct gpu_devices *before,
+	   const struct gpu_files *files, const char *directory)
 {
 	CLEANUP(gpu_paths_clear) struct gpu_paths siblings = { 0 };
 	const char *name = strrchr(directory, '/') + 1;
 	struct gpu_device device = { 0 };
+	int r;
 
 	/* card0-DP-1 is a connector. */
 	if (strchr(name, '-') || devices->list.count == GPU_MAX_DEVICES)
@@ -139,7 +188,9 @@ add_device(struct gpu_devices *devices, const struct gpu_files *files, const cha
 	add_node(&device, files, directory);
 	ARRAY_FOR_EACH (sibling, &siblings.found)
 		add_node(&device, files, *sibling);
-	read_identity(&device, files, directory, "device/uevent");
+	r = read_identity(&device, files, directory, "device/uevent");
+	if (r < 0)
+		recall_identity(&device, before, r);
 	give_label(&device, devices);
 	return ARRAY_APPEND(&devices->list, device);
 }
@@ -194,7 +245,7 @@ gpu_devices_update(struct gpu_devices *devices, const struct gpu_files *files)
 	    gpu_files_find(files, "/sys/class", "accel/accel[0-9]*", &nodes) < 0)
 		return -ENOMEM;
 	ARRAY_FOR_EACH (node, &nodes.found) {
-		if (add_device(&fresh, files, *node) < 0)
+		if (add_device(&fresh, devices, files, *node) < 0)
 			return -ENOMEM;
 	}
 	if (add_nvidia_devices(&fresh, files) < 0)

@@ -55,7 +55,15 @@ struct gpu_device *gpu_device_at_address(const struct gpu_devices *devices, cons
 /* Where runtime_status and its neighbours are, for any node's or a gpu_device's directory. */
 void gpu_power_directory(const char *directory, char power[PATH_MAX]);
 
-/* True if it is runtime-suspended, or on its way there or back. The directory is any node's. */
+enum gpu_power_state {
+	GPU_POWER_UNMANAGED, /* it never sleeps */
+	GPU_POWER_ACTIVE,
+	GPU_POWER_ASLEEP, /* runtime-suspended, on its way there or back, or in doubt */
+};
+
+/* The directory is any node's. A doubt is logged, once. */
+enum gpu_power_state gpu_read_power_state(const struct gpu_files *files,
+					  const char *node_directory);
 bool gpu_is_asleep(const struct gpu_files *files, const char *node_directory);
 
 /* The number of a card's connectors that are driven and not blanked. */

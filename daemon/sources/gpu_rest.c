@@ -71,9 +71,6 @@ read_autosuspend_ms(const struct gpu_files *files, const struct gpu_device *devi
 	char power[PATH_MAX], text[32];
 
 	gpu_power_directory(directory, power);
-	gpu_files_read_text(files, power, "runtime_status", text, sizeof(text));
-	if (strcmp(text, "active") != 0)
-		return -1;
 	gpu_files_read_text(files, power, "control", text, sizeof(text));
 	if (strcmp(text, "on") == 0 || gpu_count_lit_outputs(files, directory) > 0)
 		return -1;
@@ -88,8 +85,9 @@ gpu_take_turn(const struct gpu_files *files, struct gpu_device *device, uint64_t
 	      uint64_t *next_look_ns)
 {
 	uint64_t now_ns = files->now_ns(), idle_from_ns, silence_ns, cycle_ns, look_ns;
+	enum gpu_power_state state = gpu_read_power_state(files, device->directory);
 
-	if (gpu_is_asleep(files, device->directory)) {
+	if (state == GPU_POWER_ASLEEP) {
 		device->was_asleep = true;
 		return GPU_ASLEEP;
 	}
@@ -98,7 +96,7 @@ gpu_take_turn(const struct gpu_files *files, struct gpu_device *device, uint64_t
 	device->was_asleep = false;
 	idle_from_ns =
 		MAX(device->woke_ns, gpu_last_busy_ns(device)) + MAX(LINGER_NS, 2 * period_ns);
-	if (now_ns < idle_from_ns)
+	if (state == GPU_POWER_UNMANAGED || now_ns < idle_from_ns)
 		return GPU_READABLE;
 
 	if (!device->sleep_checked_ns ||

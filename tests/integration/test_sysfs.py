@@ -279,6 +279,18 @@ def test_gpus_and_their_files_come_and_go(machine):
     assert len(last) == len(TEXT_ONLY.counters) - 1 and all(s.gap for s in last.values())
 
 
+def test_a_bad_uevent_renames_no_counter(machine):
+    card = AMD.add_to(machine.tree)
+    machine.start()
+    machine.wait("clock")
+    machine.tree.write(f"{card}/device/uevent", b"DRIVER=amd")
+    wait_until(machine.complaints, "the file to be named")
+    assert changes(machine.wait_for_more("clock")) == [2310]
+    assert all(AMD.label in name for name in machine.counters().column("name"))
+    (line,) = machine.complaints()
+    assert "card0/device/uevent: it is cut short" in line
+
+
 def findings(machine, judder=None, **options):
     result = machine.sandbox.run(judder or cli.JUDDER, "doctor", "--json", env=machine.env,
                                  status=None, **options)

@@ -174,6 +174,16 @@ def test_a_bad_file_costs_its_counter_and_one_line(sandbox, model, path, content
     assert model.label in line and complaint in line
 
 
+@pytest.mark.parametrize("content", ["error", "dozing", b"act", b""])
+def test_a_bad_power_state_is_taken_for_sleep_and_named(sandbox, content):
+    bad = {"device/power/runtime_status": content}
+    replay = Replay(sandbox, "amdgpu", {}, bad, bad, {})
+    assert replay.of("clock") == [None, None, 2310]
+    assert None not in replay.of("vram used")
+    (line,) = replay.log
+    assert "card0/device/power/runtime_status" in line and "taken to be asleep" in line
+
+
 def test_a_bad_queue_leaves_the_others_but_no_busiest(sandbox):
     model = MODELS["v3d"]
     text = model.files(1)["device/gpu_stats"].replace("render\t", "render\tx")

@@ -140,6 +140,24 @@ test_a_sleeping_gpu_is_read_again_as_soon_as_it_wakes(void **state)
 }
 
 static void
+fall_asleep(void *context, const char *path, const void *bytes, ssize_t size)
+{
+	set("device/power", "runtime_status", "suspending\n");
+}
+
+static void
+test_a_gpu_that_falls_asleep_while_we_ask_is_not_read(void **state)
+{
+	struct gpu_files drowsy = files;
+	uint64_t next_look_ns;
+
+	watch(3 * NS_PER_S);
+	clock_now_ns += NS_PER_S;
+	drowsy.witness = fall_asleep;
+	assert_int_equal(gpu_take_turn(&drowsy, devices, PERIOD_NS, &next_look_ns), GPU_RESTING);
+}
+
+static void
 test_a_gpu_that_cannot_sleep_never_rests(void **state)
 {
 	static const char *const reasons[][3] = {
@@ -207,6 +225,8 @@ main(void)
 				       reset),
 		cmocka_unit_test_setup(test_work_seen_by_one_source_ends_the_rest_of_all, reset),
 		cmocka_unit_test_setup(test_a_sleeping_gpu_is_read_again_as_soon_as_it_wakes,
+				       reset),
+		cmocka_unit_test_setup(test_a_gpu_that_falls_asleep_while_we_ask_is_not_read,
 				       reset),
 		cmocka_unit_test(test_a_gpu_that_cannot_sleep_never_rests),
 		cmocka_unit_test_setup(test_an_nvidia_gpu_rests_for_longer_than_its_drivers_timers,
