@@ -9,7 +9,8 @@ libsources_la_SOURCES = \
 	daemon/sources/pace.h \
 	daemon/sources/polled_source.c daemon/sources/polled_source.h \
 	daemon/sources/source.c daemon/sources/source.h \
-	daemon/sources/source_types.h
+	daemon/sources/source_types.h \
+	daemon/sources/suspend_watch.h
 libsources_la_LIBADD = $(LIBEVENT_LIBS)
 
 if WITH_VBLANK
@@ -118,6 +119,7 @@ sources_unit_tests = tests/unit/test_gpu_rest tests/unit/test_polled_source test
 check_PROGRAMS += $(sources_unit_tests)
 TESTS += $(sources_unit_tests)
 tests_unit_test_gpu_rest_LDADD = libsources.la $(unit_ldadd)
+tests_unit_test_polled_source_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime
 tests_unit_test_polled_source_LDADD = libsources.la $(unit_ldadd)
 tests_unit_test_source_set_LDADD = libsources.la $(unit_ldadd)
 endif

@@ -17,6 +17,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/thread.h"
+#include "daemon/sources/suspend_watch.h"
 
 /* Polling pauses while the event loop has this many polls' records to take. */
 #define MAX_UNDELIVERED_POLLS 1024
@@ -47,6 +48,8 @@ struct polled_source {
 	int doorbell;
 	struct event *doorbell_event, *wake_event;
 	pthread_t thread;
+	struct suspend_watch suspends;
+	bool is_delivering;
 
 	/* The thread's. */
 	void *state;
@@ -147,12 +150,23 @@ free_records(struct record *records)
 		free(record);
 }
 
+static void
+deliver_sample(struct polled_source *source, const struct source_sample *sample)
+{
+	if (sample->kind != SOURCE_INTERVAL ||
+	    !suspend_watch_may_span(&source->suspends, sample->since_ns, sample->at_ns))
+		source->host->sample(source->host, sample);
+}
+
 void
 polled_source_collect(void *handle)
 {
 	struct polled_source *source = handle;
 	struct record *records, *record;
 
+	/* Newer records would overtake those that the outer call still holds. */
+	if (source->is_delivering)
+		return;
 	pthread_mutex_lock(&source->lock);
 	records = STEAL(source->outbox);
 	if (source->undelivered_polls == MAX_UNDELIVERED_POLLS)
@@ -160,14 +174,18 @@ polled_source_collect(void *handle)
 	source->undelivered_polls = 0;
 	pthread_mutex_unlock(&source->lock);
 
+	/* Checked here, because a trace puts the suspend where the event loop noticed it. */
+	suspend_watch_check(&source->suspends);
+	source->is_delivering = true;
 	DL_FOREACH (records, record) {
 		if (record->kind == KIND_VSYNC)
 			source->host->vsync(source->host, &record->vsync);
 		else if (record->kind == KIND_SAMPLE)
-			source->host->sample(source->host, &record->sample);
+			deliver_sample(source, &record->sample);
 		else
 			source->host->span(source->host, &record->span);
 	}
+	source->is_delivering = false;
 	free_records(records);
 }
 
@@ -232,6 +250,7 @@ await_turn(struct polled_source *source, uint64_t due_ns)
 		pthread_cond_wait(&source->changed, &source->lock);
 	polling = source->polling = !source->stopping;
 	source->poll_began_ns = monotonic_ns();
+	source->thread_host.is_woken = source->is_woken;
 	source->is_woken = false;
 	source->thread_host.period_ns = source->period_ns;
 	source->thread_host.rendered_ns = source->rendered_ns;
@@ -313,6 +332,7 @@ polled_source_start(const struct polled_source_type *type, struct source_host *h
 	if (!source->state)
 		return -ENOMEM;
 
+	suspend_watch_check(&source->suspends);
 	r = type->open(source->state, &source->thread_host);
 	if (r >= 0)
 		r = watch_wake_set(source);

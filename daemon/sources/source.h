@@ -61,6 +61,8 @@ struct source_host {
 	struct event_base *events;
 	uint64_t period_ns;   /* the shortest that a session asks of this source; it may change */
 	uint64_t rendered_ns; /* when a producer was last seen to render; 0 if never */
+	bool is_woken;        /* in a polled source: there was a wake since the last poll began */
+	/* These must not stop the source. */
 	void (*vsync)(struct source_host *host, const struct source_vsync *vsync);
 	void (*sample)(struct source_host *host, const struct source_sample *sample);
 	void (*span)(struct source_host *host, const struct source_span *span);

@@ -14,7 +14,7 @@ struct sysfs_source {
 	struct gpu_files files;
 	struct sysfs_gpus gpus;
 	struct sysfs_reader reader;
-	uint64_t poll_due_ns, update_due_ns, update_delay_ns;
+	uint64_t update_due_ns, update_delay_ns;
 };
 
 static bool
@@ -59,7 +59,7 @@ sysfs_poll(void *state)
 {
 	struct sysfs_source *source = state;
 	uint64_t now_ns = monotonic_ns(), next_ns = UINT64_MAX;
-	bool is_woken = now_ns < source->poll_due_ns;
+	bool is_woken = source->host->is_woken;
 	bool should_update = is_woken || now_ns >= source->update_due_ns;
 
 	if (should_update)
@@ -77,8 +77,7 @@ sysfs_poll(void *state)
 	if (should_update)
 		plan_update(source, now_ns);
 	now_ns = monotonic_ns();
-	source->poll_due_ns = MAX(MIN(next_ns, source->update_due_ns), now_ns);
-	return source->poll_due_ns - now_ns;
+	return MAX(MIN(next_ns, source->update_due_ns), now_ns) - now_ns;
 }
 
 static void

@@ -1,5 +1,6 @@
 #include <event2/event.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -13,12 +14,30 @@
 struct counter {
 	struct source_host *host;
 	unsigned polls;
+	uint64_t polled_ns;
 };
 
 static unsigned stuck_poll, received;
 static uint64_t delay_ns, polled_period_ns;
 static int wake_set;
 static sem_t polled, stuck, released, closed;
+static atomic_uint woken_polls;
+static atomic_int slept_s;
+
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker's names */
+int __real_clock_gettime(clockid_t clock, struct timespec *now);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
+
+int
+__wrap_clock_gettime(clockid_t clock, struct timespec *now)
+{
+	int r = __real_clock_gettime(clock, now);
+
+	if (clock == CLOCK_BOOTTIME)
+		now->tv_sec += slept_s;
+	return r;
+}
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
 
 static int
 counter_open(void *state, struct source_host *host)
@@ -42,7 +61,13 @@ counter_poll(void *state)
 
 	snprintf(name, sizeof(name), "%u", ++counter->polls);
 	counter->host->sample(counter->host, &sample);
+	sample.kind = SOURCE_INTERVAL;
+	sample.value = counter->polls;
+	sample.since_ns = counter->polled_ns;
+	sample.at_ns = counter->polled_ns = monotonic_ns();
+	counter->host->sample(counter->host, &sample);
 	memset(name, 0, sizeof(name));
+	woken_polls += counter->host->is_woken;
 	polled_period_ns = counter->host->period_ns;
 	sem_post(&polled);
 	if (counter->polls == stuck_poll) {
@@ -64,15 +89,25 @@ counter_close(void *state)
 	sem_post(&closed);
 }
 
+static uint32_t intervals; /* a bit for each of the first polls whose interval came */
+static void (*on_received)(void);
+
 static void
 receive(struct source_host *host, const struct source_sample *sample)
 {
 	char name[16];
 
+	if (sample->kind == SOURCE_INTERVAL) {
+		assert_int_equal(sample->value, received);
+		intervals |= received < 32 ? UINT32_C(1) << received : 0;
+		return;
+	}
 	snprintf(name, sizeof(name), "%u", ++received);
 	assert_string_equal(sample->name, name);
 	assert_string_equal(sample->process, "process");
 	assert_string_equal(sample->unit, "unit");
+	if (on_received)
+		on_received();
 }
 
 static struct source_host host = { .sample = receive };
@@ -93,7 +128,8 @@ start(uint64_t poll_delay_ns, unsigned poll_to_stick_in)
 
 	delay_ns = poll_delay_ns;
 	stuck_poll = poll_to_stick_in;
-	received = 0;
+	received = intervals = 0;
+	woken_polls = 0;
 	assert_int_equal(polled_source_start(&type, &host, &source), 0);
 	return source;
 }
@@ -180,6 +216,71 @@ test_an_event_in_the_wake_set_ends_a_wait(void **state)
 	close(ends[1]);
 }
 
+static void
+await_received(unsigned count)
+{
+	while (received < count)
+		event_base_loop(host.events, EVLOOP_ONCE);
+}
+
+static void
+test_a_poll_is_told_of_a_wake_even_if_it_was_due(void **state)
+{
+	void *source = start(0, 2);
+
+	sem_wait(&stuck);
+	polled_source_wake(source);
+	sem_post(&released);
+	await_received(5);
+	polled_source_stop(source);
+	sem_wait(&closed);
+	assert_int_equal(woken_polls, 1);
+}
+
+static void
+test_a_suspend_costs_the_intervals_around_it_and_no_level(void **state)
+{
+	void *source = start(3600 * NS_PER_S, 0);
+
+	for (unsigned poll = 1; poll < 6; poll++) {
+		await_received(poll);
+		if (poll == 2)
+			slept_s += 3600;
+		polled_source_wake(source);
+	}
+	await_received(6);
+	polled_source_stop(source);
+	sem_wait(&closed);
+	assert_int_equal(intervals, 1 << 1 | 1 << 2 | 1 << 5 | 1 << 6);
+}
+
+static void *collecting_source;
+
+/* By the third poll, the second's samples are waiting. */
+static void
+collect_in_the_middle(void)
+{
+	on_received = NULL;
+	polled_source_wake(collecting_source);
+	while (woken_polls == 0)
+		sem_wait(&polled);
+	polled_source_wake(collecting_source);
+	sem_wait(&stuck);
+	polled_source_collect(collecting_source);
+	sem_post(&released);
+}
+
+static void
+test_a_host_that_collects_from_its_callback_gets_all_in_order(void **state)
+{
+	on_received = collect_in_the_middle;
+	collecting_source = start(3600 * NS_PER_S, 3);
+	await_received(3);
+	polled_source_stop(collecting_source);
+	sem_wait(&closed);
+	assert_int_equal(intervals, 1 << 1 | 1 << 2 | 1 << 3);
+}
+
 int
 main(void)
 {
@@ -189,6 +290,9 @@ main(void)
 		cmocka_unit_test(test_stop_ends_a_long_wait),
 		cmocka_unit_test(test_a_wake_ends_a_wait_and_brings_the_new_period),
 		cmocka_unit_test(test_an_event_in_the_wake_set_ends_a_wait),
+		cmocka_unit_test(test_a_poll_is_told_of_a_wake_even_if_it_was_due),
+		cmocka_unit_test(test_a_suspend_costs_the_intervals_around_it_and_no_level),
+		cmocka_unit_test(test_a_host_that_collects_from_its_callback_gets_all_in_order),
 	};
 	int failures;
 
