@@ -15,6 +15,7 @@ struct daemon {
 	const char *state_dir;       /* NULL in a private daemon */
 	const struct config *config; /* a reload replaces it, so keep no pointer into it */
 	uint64_t started_ns;
+	bool is_serving; /* until then, whoever connects waits */
 
 	struct timebase timebase;
 	bool cpu_counter_is_safe;
@@ -31,6 +32,7 @@ struct daemon {
 	struct store *store;
 	struct triggers *triggers;
 	struct control *control;
+	struct manager *manager;
 	struct log_limit client_log_limit;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "daemon/service/activation.h"
 #include "ipc/sockets.h"
 
 /* Short, because each producer that waits here holds descriptors against its user's limit. */
@@ -16,6 +17,7 @@ struct listener {
 	struct daemon *daemon;
 	struct sockaddr_un address;
 	int fd;
+	bool owns_path;
 	listener_callback *on_connection;
 	struct event *readable, *resume;
 };
@@ -37,7 +39,7 @@ pause_accepting(struct listener *listener, int error)
 void
 listener_accept_waiting(struct listener *listener)
 {
-	for (int i = 0; i <= BACKLOG; i++) {
+	for (int i = 0; i <= BACKLOG && listener->daemon->is_serving; i++) {
 		autoclose int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 		struct ucred peer;
 		socklen_t size = sizeof(peer);
@@ -66,11 +68,26 @@ on_resume(evutil_socket_t fd, short what, void *data)
 	event_add(listener->readable, NULL);
 }
 
+/* With the wrong type of socket, which tells without waking a service that waits for clients. */
+static bool
+is_in_use(const struct sockaddr_un *address)
+{
+	autoclose int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	return connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 &&
+	       errno == EPROTOTYPE;
+}
+
 static int
 bind_and_listen(struct listener *listener, mode_t mode, gid_t group)
 {
 	const char *path = listener->address.sun_path;
 
+	listener->fd = activation_take(path);
+	if (listener->fd >= 0)
+		return listen(listener->fd, BACKLOG) < 0 ? -errno : 0;
+	if (is_in_use(&listener->address))
+		return -EADDRINUSE;
 	listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (listener->fd < 0)
 		return -errno;
@@ -78,6 +95,7 @@ bind_and_listen(struct listener *listener, mode_t mode, gid_t group)
 	if (bind(listener->fd, (struct sockaddr *)&listener->address, sizeof(listener->address)) <
 	    0)
 		return -errno;
+	listener->owns_path = true;
 	/* Only root and members may give it to the group; for anyone else it stays their own. */
 	if (chown(path, (uid_t)-1, group) < 0)
 		mode &= ~(mode_t)S_IRWXG;
@@ -102,6 +120,11 @@ listener_new(struct daemon *daemon, const char *name, mode_t mode, gid_t group,
 		return problem_set(problem, -ENOMEM, "out of memory");
 	*listener = (struct listener){ daemon, address, -1, .on_connection = on_connection };
 	r = bind_and_listen(listener, mode, group);
+	if (r == -EADDRINUSE)
+		return problem_set(problem, r,
+				   "another program listens on %s; stop judderd.socket, or "
+				   "set " RUNTIME_DIR_VARIABLE,
+				   address.sun_path);
 	if (r < 0)
 		return problem_set(problem, r, "cannot listen on %s: %s", address.sun_path,
 				   strerror(-r));
@@ -123,7 +146,7 @@ listener_free(struct listener *listener)
 		event_free(listener->readable);
 	if (listener->resume)
 		event_free(listener->resume);
-	if (listener->fd >= 0)
+	if (listener->owns_path)
 		unlink(listener->address.sun_path);
 	closep(&listener->fd);
 	free(listener);

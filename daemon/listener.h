@@ -11,7 +11,10 @@ struct listener;
 /* The callback takes over `fd`. */
 typedef void listener_callback(struct daemon *daemon, int fd, const struct ucred *peer);
 
-/* In the runtime directory, which the caller has locked; a stale socket is replaced. */
+/*
+ * In the runtime directory, which the caller has locked; a stale socket is replaced. One that the
+ * service manager passed is used as it is, and outlives the listener.
+ */
 int listener_new(struct daemon *daemon, const char *name, mode_t mode, gid_t group,
 		 listener_callback *on_connection, struct listener **out, struct problem *problem);
 void listener_free(struct listener *listener);

@@ -4,9 +4,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
-#ifdef WITH_SYSTEMD
-#include <systemd/sd-daemon.h>
-#endif
 
 #include "base/clock.h"
 #include "base/io.h"
@@ -15,6 +12,8 @@
 #include "daemon/producers.h"
 #include "daemon/rendering.h"
 #include "daemon/runtime.h"
+#include "daemon/service/activation.h"
+#include "daemon/service/manager.h"
 #include "daemon/source_hub.h"
 #include "ipc/sockets.h"
 
@@ -28,22 +27,11 @@ struct server {
 };
 
 static void
-tell_systemd(const struct server *server, const char *state)
-{
-#ifdef WITH_SYSTEMD
-	/* A private daemon may have inherited the socket of the service that runs `judder record`.
-	 */
-	if (!server->is_private)
-		sd_notify(0, state);
-#endif
-}
-
-static void
 on_stop(evutil_socket_t fd, short what, void *data)
 {
 	struct server *server = data;
 
-	tell_systemd(server, "STOPPING=1");
+	manager_tell_stopping(&server->daemon);
 	control_wind_down(&server->daemon);
 }
 
@@ -97,12 +85,17 @@ static int
 start(struct server *server, const struct config *config, struct problem *problem)
 {
 	struct daemon *daemon = &server->daemon;
-	int r = server->lock_fd = runtime_claim(daemon->runtime_dir, problem);
+	int r = activation_check(daemon->runtime_dir, problem);
 
+	if (r == 0)
+		r = server->lock_fd = runtime_claim(daemon->runtime_dir, problem);
 	if (r < 0)
 		return r;
 	daemon->events = new_event_loop();
 	r = daemon->events ? watch_for_stop(server) : -ENOMEM;
+	/* A private daemon may have the variables of the service that runs `judder record`. */
+	if (r == 0 && !server->is_private)
+		r = manager_start(daemon);
 	if (r == 0)
 		r = clock_watch_start(daemon);
 	if (r == 0)
@@ -124,6 +117,8 @@ stop(struct server *server)
 {
 	struct daemon *daemon = &server->daemon;
 
+	manager_stop(daemon);
+	daemon->is_serving = false;
 	control_stop(daemon);
 	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
 		session_free(daemon->sessions[slot]);
@@ -142,10 +137,11 @@ stop(struct server *server)
 }
 
 static void
-announce(const struct server *server)
+announce(struct server *server)
 {
+	server->daemon.is_serving = true;
 	log_info("ready, in %s", server->daemon.runtime_dir);
-	tell_systemd(server, "READY=1");
+	manager_tell_ready(&server->daemon);
 	if (server->is_private) {
 		write_all(STDOUT_FILENO, "\n", 1);
 		/* Closes the pipe, without freeing the number for a socket. */
@@ -160,7 +156,8 @@ server_run(const struct config *config, const char *state_dir, bool is_private)
 					     .state_dir = state_dir,
 					     .config = config,
 					     .started_ns = monotonic_ns() },
-				 .is_private = is_private };
+				 .is_private = is_private,
+				 .lock_fd = -1 };
 	struct problem problem;
 	int r;
 

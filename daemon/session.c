@@ -6,6 +6,7 @@
 
 #include "daemon/clock_watch.h"
 #include "daemon/producers.h"
+#include "daemon/service/manager.h"
 #include "daemon/source_hub.h"
 
 DEFINE_CLEANUP(struct session *, session_free)
@@ -98,6 +99,7 @@ session_start(struct daemon *daemon, const struct session_config *config, bool i
 	daemon->recording |= UINT32_C(1) << slot;
 	producers_add_session(daemon, session);
 	source_hub_add_session(daemon, session);
+	manager_update_status(daemon);
 	*out = STEAL(session);
 	return 0;
 }
@@ -115,6 +117,7 @@ session_stop_recording(struct session *session)
 	daemon->recording &= ~bit;
 	producers_remove_session(daemon, session);
 	source_hub_remove_session(daemon, session);
+	manager_update_status(daemon);
 }
 
 void

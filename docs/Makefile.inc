@@ -16,6 +16,7 @@ dist_doc_DATA = \
 	docs/other-traces.md \
 	docs/performance.md \
 	docs/report-formats.md \
+	docs/service.md \
 	docs/sources.md \
 	docs/trace-format.md \
 	docs/vblank.md \

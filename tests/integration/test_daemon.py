@@ -10,7 +10,6 @@ import subprocess
 
 import pytest
 
-from harness.gpu_tree import built_with
 from harness.programs import JUDDER, JUDDERD, TIMEOUT, wait_until
 from harness.protobuf import fields, message
 from harness.tracer import Tracer, freeze, snapshot, start_daemon_seeing
@@ -28,22 +27,6 @@ def ask(sandbox, data):
         with contextlib.suppress(BrokenPipeError):  # a refusal may come first
             control.send(struct.pack("<I", len(data)) + data)
         return dict(fields(control.recv(4096)[4:]))[2].decode()
-
-
-def test_systemd_hears_that_it_is_ready_only_once_it_serves(sandbox):
-    if not built_with("WITH_SYSTEMD"):
-        pytest.skip("built with --disable-systemd")
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-        systemd.bind(str(sandbox.directory / "notify"))
-        systemd.settimeout(TIMEOUT)
-        process = sandbox.spawn(JUDDERD, "--config", "/dev/null",
-                                env={"NOTIFY_SOCKET": systemd.getsockname()})
-        assert systemd.recv(100) == b"READY=1"
-        assert sandbox.session()["buffer_bytes"] == 8 << 20
-        process.terminate()
-        assert systemd.recv(100) == b"STOPPING=1"
-        assert process.wait(TIMEOUT) == 0
-    assert os.listdir(sandbox.runtime) == []
 
 
 def test_a_second_daemon_leaves_the_first_alone(sandbox, daemon):

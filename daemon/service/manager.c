@@ -1,0 +1,125 @@
+#include "daemon/service/manager.h"
+
+#include <event2/event.h>
+#include <string.h>
+#ifdef WITH_SYSTEMD
+#include <systemd/sd-daemon.h>
+#endif
+
+#include "base/clock.h"
+#include "daemon/session.h"
+
+#define STATUS_BYTES (SESSIONS_MAX * (SESSION_NAME_MAX + 2) + 64)
+
+struct manager {
+	struct event *watchdog;
+	bool is_ready;
+};
+
+static void
+tell(const char *state)
+{
+#ifdef WITH_SYSTEMD
+	sd_notify(0, state);
+#endif
+}
+
+/* 0 if there is no watchdog. */
+static uint64_t
+watchdog_limit_ns(void)
+{
+	uint64_t limit_us = 0;
+
+#ifdef WITH_SYSTEMD
+	if (sd_watchdog_enabled(0, &limit_us) <= 0)
+		return 0;
+#endif
+	return MIN(limit_us, UINT64_MAX / NS_PER_US) * NS_PER_US;
+}
+
+static void
+on_watchdog(evutil_socket_t fd, short what, void *data)
+{
+	tell("WATCHDOG=1");
+}
+
+int
+manager_start(struct daemon *daemon)
+{
+	struct manager *manager = daemon->manager = calloc(1, sizeof(*manager));
+	uint64_t limit_ns = watchdog_limit_ns();
+	struct timeval interval = timeval_from_ns(limit_ns / 2);
+
+	if (!manager)
+		return -ENOMEM;
+	if (limit_ns == 0)
+		return 0;
+	manager->watchdog = event_new(daemon->events, -1, EV_PERSIST, on_watchdog, NULL);
+	return manager->watchdog && event_add(manager->watchdog, &interval) == 0 ? 0 : -ENOMEM;
+}
+
+void
+manager_stop(struct daemon *daemon)
+{
+	if (daemon->manager && daemon->manager->watchdog)
+		event_free(daemon->manager->watchdog);
+	free(STEAL(daemon->manager));
+}
+
+static void
+tell_with_status(const struct daemon *daemon, const char *state)
+{
+	char text[STATUS_BYTES + sizeof(struct problem)];
+	const char *separator = " ";
+	int length =
+		sprintf(text, "%sSTATUS=Recording%s", state, daemon->recording ? ":" : " nothing");
+
+	FOR_EACH_SLOT (slot, daemon->recording) {
+		length += sprintf(text + length, "%s%s", separator,
+				  daemon->sessions[slot]->config.name);
+		separator = ", ";
+	}
+	tell(text);
+}
+
+void
+manager_tell_ready(struct daemon *daemon)
+{
+	if (!daemon->manager)
+		return;
+	daemon->manager->is_ready = true;
+	tell_with_status(daemon, "READY=1\n");
+}
+
+static void
+tell_not_ready(struct daemon *daemon, const char *state)
+{
+	if (!daemon->manager)
+		return;
+	daemon->manager->is_ready = false;
+	tell(state);
+}
+
+void
+manager_tell_reloading(struct daemon *daemon)
+{
+	char state[64];
+
+	/* Type=notify-reload wants the time. */
+	snprintf(state, sizeof(state), "RELOADING=1\nMONOTONIC_USEC=%llu",
+		 (unsigned long long)(monotonic_ns() / NS_PER_US));
+	tell_not_ready(daemon, state);
+}
+
+void
+manager_tell_stopping(struct daemon *daemon)
+{
+	tell_not_ready(daemon, "STOPPING=1\nSTATUS=Stopping");
+}
+
+void
+manager_update_status(struct daemon *daemon)
+{
+	if (daemon->manager && daemon->manager->is_ready)
+		tell_with_status(daemon, "");
+}

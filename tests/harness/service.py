@@ -1,0 +1,60 @@
+"""The service manager's side of judderd: sockets that outlive it, and its notifications."""
+
+import os
+import socket
+
+import pytest
+
+from harness.gpu_tree import built_with
+from harness.programs import TIMEOUT
+
+SOCKETS = ["control.sock", "producer.sock"]
+
+
+class SocketUnit:
+    """Holds listening sockets, and passes them to each daemon that it starts."""
+
+    def __init__(self, sandbox, names=SOCKETS):
+        self._sandbox = sandbox
+        sandbox.runtime.mkdir(exist_ok=True)
+        self.sockets = [socket.socket(socket.AF_UNIX) for _ in names]
+        for listener, name in zip(self.sockets, names):
+            listener.bind(str(sandbox.runtime / name))
+            listener.listen(1000)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for listener in self.sockets:
+            listener.close()
+
+    def start_daemon(self):
+        fds = [listener.fileno() for listener in self.sockets]
+        # By way of high numbers, since the sockets may be at 3 and 4 in another order.
+        moves = [f"{100 + i}<&{fd}-" for i, fd in enumerate(fds)]
+        moves += [f"{3 + i}<&{100 + i}-" for i in range(len(fds))]
+        script = f'LISTEN_PID=$$ LISTEN_FDS={len(fds)} exec "$@" {" ".join(moves)}'
+        return self._sandbox.start_daemon(wrapper=["bash", "-c", script, "-"], pass_fds=fds)
+
+
+class Notifications:
+    """A NOTIFY_SOCKET. `env` is for the daemon."""
+
+    def __init__(self, sandbox):
+        if not built_with("WITH_SYSTEMD"):
+            pytest.skip("built with --disable-systemd")
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self._socket.bind(str(sandbox.directory / "notify"))
+        self._socket.settimeout(TIMEOUT)
+        self.env = {"NOTIFY_SOCKET": self._socket.getsockname()}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        os.unlink(self._socket.getsockname())
+        self._socket.close()
+
+    def next(self):
+        return dict(line.split("=", 1) for line in self._socket.recv(4096).decode().splitlines())
