@@ -26,6 +26,15 @@ AC_DEFUN([JUDDER_OPTION], [
 		AC_DEFINE([$2], [1], [Build $3])])
 	AM_CONDITIONAL([$2], [test "x$enable_$1" != xno])])
 
+dnl JUDDER_DIRECTORY(VARIABLE, DEFAULT, CONTENTS): where some of another program's files go.
+AC_DEFUN([JUDDER_DIRECTORY], [
+	AC_ARG_WITH([$1], [AS_HELP_STRING([--with-$1=DIR], [where $3 go @<:@PREFIX/$2@:>@])], [],
+		[with_$1='${prefix}/$2'])
+	AS_CASE([$with_$1], [yes|no], [AC_MSG_ERROR([--with-$1 needs a directory])])
+	AC_SUBST([$1], [$with_$1])])
+JUDDER_DIRECTORY([systemdsystemunitdir], [lib/systemd/system], [systemd's units])
+JUDDER_DIRECTORY([sysusersdir], [lib/sysusers.d], [the system users])
+
 dnl The shim has a dlsym of its own, and finds the C library's by its version. That differs between
 dnl architectures, and later releases keep it.
 AC_DEFUN([JUDDER_DLSYM_VERSION], [
@@ -60,6 +69,7 @@ JUDDER_OPTION([nvml], [WITH_NVML], [the source for NVIDIA's driver],
 JUDDER_OPTION([tracefs], [WITH_TRACEFS], [the source of kernel events],
 	[JUDDER_NEED([TRACEFS], [libtracefs >= 1.6 libtraceevent >= 1.7],
 		[libtracefs-dev libtraceevent-dev], [, or pass --disable-tracefs])])
+JUDDER_OPTION([helper], [WITH_HELPER], [the privileged helper], [])
 JUDDER_OPTION([gl], [WITH_GL], [the GL shim],
 	[JUDDER_NEED([GL_HEADERS], [egl gl x11], [libegl-dev libgl-dev libx11-dev],
 		[, or pass --disable-gl])
