@@ -35,6 +35,9 @@ class Sandbox:
         self.state = directory / "state"
         self.env = dict(os.environ, JUDDER_RUNTIME_DIR=str(self.runtime))
         self.env.pop("NOTIFY_SOCKET", None)
+        # Nothing listens there unless the test starts a bus. The machine's own is never reached.
+        self.bus_socket = directory / "bus" / "socket"
+        self.env["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={self.bus_socket}"
         self._processes = []
         self._daemons = []
 

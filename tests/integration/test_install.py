@@ -57,7 +57,8 @@ def as_user(sandbox):
         nobody = pwd.getpwnam("nobody")
         identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         os.chown(sandbox.directory, nobody.pw_uid, nobody.pw_gid)
-    sandbox.env = {"PATH": "/usr/bin:/bin", "JUDDER_RUNTIME_DIR": str(sandbox.runtime)}
+    sandbox.env = {"PATH": "/usr/bin:/bin", "JUDDER_RUNTIME_DIR": str(sandbox.runtime),
+                   "DBUS_SYSTEM_BUS_ADDRESS": sandbox.env["DBUS_SYSTEM_BUS_ADDRESS"]}
     return lambda *command, **options: sandbox.run(*command, **identity, **options)
 
 
