@@ -14,9 +14,7 @@ struct client {
 	bool snapshot_is_file;
 	bool has_left; /* and is kept only until its snapshot has stopped */
 
-	/* A Start that waits for the producers. */
-	struct event *settle;
-	uint64_t settle_deadline_ns;
+	struct switch_wait *settle; /* a Start that waits for the producers */
 
 	struct stream *stream;
 	int stream_pipe_fd; /* the client's end, until it is sent */
@@ -25,7 +23,6 @@ struct client {
 };
 
 /* control.c */
-struct client *control_clients(const struct daemon *daemon);
 void client_reply(struct client *client, const char *error, int fd);
 void client_became_idle(struct client *client); /* may free it */
 

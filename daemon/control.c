@@ -5,6 +5,7 @@
 
 #include "daemon/client.h"
 #include "daemon/listener.h"
+#include "daemon/operations.h"
 #include "daemon/rights.h"
 #include "ipc/sockets.h"
 
@@ -19,12 +20,6 @@ struct control {
 	size_t n_clients;
 	bool is_winding_down;
 };
-
-struct client *
-control_clients(const struct daemon *daemon)
-{
-	return daemon->control->clients;
-}
 
 void
 client_reply(struct client *client, const char *error, int fd)
@@ -45,10 +40,10 @@ exit_if_wound_down(struct daemon *daemon)
 {
 	struct client *client;
 
-	if (!daemon->control->is_winding_down)
+	if (!daemon->control->is_winding_down || daemon->n_asked_snapshots > 0)
 		return;
 	DL_FOREACH (daemon->control->clients, client)
-		if (client->snapshot || client->stream)
+		if (client->stream)
 			return;
 	event_base_loopbreak(daemon->events);
 }
@@ -60,10 +55,9 @@ client_free(struct client *client)
 
 	DL_DELETE(daemon->control->clients, client);
 	daemon->control->n_clients--;
-	exporter_free(client->snapshot);
+	operation_snapshot_free(daemon, client->snapshot);
 	stream_free(client->stream);
-	if (client->settle)
-		event_free(client->settle);
+	switch_wait_free(client->settle);
 	closep(&client->stream_pipe_fd);
 	connection_deinit(&client->connection);
 	free(client);

@@ -22,7 +22,8 @@ struct daemon {
 
 	/* A session's slot is its bit in a mask of sessions. */
 	struct session *sessions[SESSIONS_MAX];
-	uint32_t recording; /* the sessions that take events */
+	uint32_t recording;       /* the sessions that take events */
+	size_t n_asked_snapshots; /* being written for controllers */
 
 	struct clock_watch *clock_watch;
 	struct producers *producers;

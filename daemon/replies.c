@@ -6,7 +6,6 @@
 #include "base/io.h"
 #include "daemon/producers.h"
 #include "daemon/source_hub.h"
-#include "ipc/control.pb-c.h"
 #include "ipc/sockets.h"
 
 #define SOURCES_MAX 32
@@ -157,7 +156,7 @@ describe_daemon(Control__Status *status, const struct daemon *daemon)
 }
 
 int
-reply_with_status(struct connection *connection, struct daemon *daemon)
+reply_with_status(struct daemon *daemon, reply_sender *send, void *data)
 {
 	struct session_message messages[SESSIONS_MAX] = { 0 };
 	Control__Status status = CONTROL__STATUS__INIT;
@@ -181,7 +180,7 @@ reply_with_status(struct connection *connection, struct daemon *daemon)
 	reply.version = PROTOCOL_VERSION;
 	reply.status = &status;
 	if (r == 0)
-		connection_send(connection, &reply.base);
+		r = send(data, &reply);
 
 	for (size_t slot = 0; slot < SESSIONS_MAX; slot++) {
 		producer_list_deinit(&messages[slot].producers);
@@ -191,8 +190,8 @@ reply_with_status(struct connection *connection, struct daemon *daemon)
 }
 
 int
-reply_with_summary(struct connection *connection, struct daemon *daemon,
-		   const struct export_result *result)
+reply_with_summary(struct daemon *daemon, const struct export_result *result, reply_sender *send,
+		   void *data)
 {
 	CLEANUP(producer_list_deinit) struct producer_list producers = { 0 };
 	struct ledger_entry total = ledger_total(&result->ledger);
@@ -219,6 +218,5 @@ reply_with_summary(struct connection *connection, struct daemon *daemon,
 	summary.n_sources = sources.count;
 	reply.version = PROTOCOL_VERSION;
 	reply.summary = &summary;
-	connection_send(connection, &reply.base);
-	return 0;
+	return send(data, &reply);
 }

@@ -1,10 +1,11 @@
-/* The control socket's replies that describe things. They are sent as soon as they are built. */
+/* The replies that carry more than an error. Each is lent to a sender: socket or bus. */
 #pragma once
 
-#include "daemon/connection.h"
 #include "daemon/exporter.h"
+#include "ipc/control.pb-c.h"
 
-/* Both send nothing if they fail. */
-int reply_with_status(struct connection *connection, struct daemon *daemon);
-int reply_with_summary(struct connection *connection, struct daemon *daemon,
-		       const struct export_result *result);
+typedef int reply_sender(void *data, const Control__Reply *reply);
+
+int reply_with_status(struct daemon *daemon, reply_sender *send, void *data);
+int reply_with_summary(struct daemon *daemon, const struct export_result *result,
+		       reply_sender *send, void *data);

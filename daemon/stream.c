@@ -115,8 +115,8 @@ stream_finish(struct stream *stream)
 	schedule_batch(stream);
 }
 
-struct session *
-stream_session(const struct stream *stream)
+struct stream *
+stream_of(const struct session *session)
 {
-	return stream->session;
+	return session->on_written_data;
 }

@@ -19,4 +19,5 @@ void stream_free(struct stream *stream);
 /* Stops recording. `on_end` is called from the loop, once the rest has been written. */
 void stream_finish(struct stream *stream);
 
-struct session *stream_session(const struct stream *stream);
+/* Of a session that is a stream. */
+struct stream *stream_of(const struct session *session);
