@@ -45,6 +45,7 @@ include daemon/store/Makefile.inc
 include daemon/triggers/Makefile.inc
 include cli/Makefile.inc
 include conf/Makefile.inc
+include conf/dbus/Makefile.inc
 include conf/systemd/Makefile.inc
 include docs/Makefile.inc
 include tests/Makefile.inc

@@ -34,6 +34,8 @@ AC_DEFUN([JUDDER_DIRECTORY], [
 	AC_SUBST([$1], [$with_$1])])
 JUDDER_DIRECTORY([systemdsystemunitdir], [lib/systemd/system], [systemd's units])
 JUDDER_DIRECTORY([sysusersdir], [lib/sysusers.d], [the system users])
+JUDDER_DIRECTORY([dbuspolicydir], [share/dbus-1/system.d], [the system bus's policies])
+JUDDER_DIRECTORY([dbusservicedir], [share/dbus-1/system-services], [the system bus's services])
 
 dnl The shim has a dlsym of its own, and finds the C library's by its version. That differs between
 dnl architectures, and later releases keep it.
@@ -58,7 +60,7 @@ AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
 AC_PATH_PROG([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c was not found: install protobuf-c-compiler])])
 
-JUDDER_OPTION([systemd], [WITH_SYSTEMD], [readiness notification to systemd],
+JUDDER_OPTION([systemd], [WITH_SYSTEMD], [what needs libsystemd, D-Bus included],
 	[JUDDER_NEED([SYSTEMD], [libsystemd], [libsystemd-dev], [, or pass --disable-systemd])])
 JUDDER_OPTION([vblank], [WITH_VBLANK], [the vblank source],
 	[JUDDER_NEED([LIBDRM], [libdrm], [libdrm-dev], [, or pass --disable-vblank])])

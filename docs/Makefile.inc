@@ -4,6 +4,7 @@ dist_doc_DATA = \
 	docs/architecture.md \
 	docs/compare.md \
 	docs/converting.md \
+	docs/dbus.md \
 	docs/gl.md docs/gl-gpu-time.md docs/unmodified-apps.md \
 	docs/display-time.md \
 	docs/gpu-clients.md \
