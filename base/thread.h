@@ -5,3 +5,14 @@
 
 /* It takes none of the process's signals. 0 or a negative errno; keeps errno. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *data);
+
+static inline void
+unlockp(pthread_mutex_t *const *mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
+/* Holds the mutex to the end of the scope. */
+#define LOCKED(mutex)                                                              \
+	pthread_mutex_t *const locked_ __attribute__((cleanup(unlockp), unused)) = \
+		(pthread_mutex_lock(mutex), (mutex))

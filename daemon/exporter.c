@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "daemon/clock_watch.h"
 #include "daemon/snapshot_file.h"
+#include "daemon/store/store.h"
 #include "trace/perfetto_writer.h"
 
 #define SNAPSHOT_FORMAT_VERSION 2
@@ -23,7 +24,9 @@
 
 struct exporter {
 	struct exporter_options options;
+	struct daemon *daemon;
 	const char *state_dir;
+	bool is_saved;
 	char continuous[sizeof(((struct config *)NULL)->continuous)];
 	struct atomic_file
 		*file; /* opened and closed off the loop too: both can wait for the disk */
@@ -209,6 +212,9 @@ on_batch_done(evutil_socket_t fd, short what, void *data)
 	join_batch(exporter);
 	if (exporter->is_last_batch || exporter->error)
 		closep(&exporter->options.pipe_fd);
+	if (exporter->result.path)
+		store_announce(exporter->daemon, exporter->result.session, exporter->result.path,
+			       &exporter->options.incident);
 	exporter->options.on_done(exporter->options.data, exporter->error);
 }
 
@@ -224,6 +230,8 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 		return -ENOMEM;
 	}
 	exporter->options = *options;
+	exporter->daemon = session->daemon;
+	exporter->is_saved = options->pipe_fd < 0;
 	exporter->state_dir = session->daemon->state_dir;
 	memcpy(exporter->continuous, session->daemon->config->continuous,
 	       sizeof(exporter->continuous));
@@ -308,4 +316,16 @@ const struct export_result *
 exporter_result(const struct exporter *exporter)
 {
 	return &exporter->result;
+}
+
+int
+exporter_explain(const struct exporter *exporter, int error, struct problem *problem)
+{
+	if (exporter && exporter->is_saved)
+		return problem_set(problem, error,
+				   "judderd cannot write in %s/" SNAPSHOTS_DIRECTORY
+				   ": %s; use -o FILE, or give judderd another --state-dir",
+				   exporter->state_dir, strerror(-error));
+	return problem_set(problem, error, "judderd could not write the trace: %s",
+			   strerror(-error));
 }

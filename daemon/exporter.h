@@ -47,5 +47,8 @@ int exporter_finish(struct exporter *exporter, struct chunk_list chunks,
 /* After the last batch is done. */
 const struct export_result *exporter_result(const struct exporter *exporter);
 
+/* Puts an error of `on_done` into words for the user, with the fix. Returns `error`. */
+int exporter_explain(const struct exporter *exporter, int error, struct problem *problem);
+
 /* A pipe for a trace: [0] is for the client, and [1] does not block. */
 int export_pipe(int fds[2]);

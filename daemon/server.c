@@ -15,6 +15,7 @@
 #include "daemon/service/activation.h"
 #include "daemon/service/manager.h"
 #include "daemon/source_hub.h"
+#include "daemon/store/store.h"
 #include "ipc/sockets.h"
 
 #define DESCRIPTORS_WANTED 65536
@@ -97,6 +98,8 @@ start(struct server *server, const struct config *config, struct problem *proble
 	if (r == 0 && !server->is_private)
 		r = manager_start(daemon);
 	if (r == 0)
+		r = store_start(daemon);
+	if (r == 0)
 		r = clock_watch_start(daemon);
 	if (r == 0)
 		r = source_hub_start(daemon);
@@ -126,6 +129,7 @@ stop(struct server *server)
 	rendering_stop(daemon);
 	source_hub_stop(daemon);
 	clock_watch_stop(daemon);
+	store_stop(daemon);
 	for (size_t i = 0; i < ARRAY_SIZE(server->stop_events); i++)
 		if (server->stop_events[i])
 			event_free(server->stop_events[i]);

@@ -14,9 +14,16 @@ void store_configure(struct daemon *daemon);
 /* A clock for cooldowns and days. It goes on over restarts and boots, and never jumps back. */
 uint64_t store_age_ns(const struct daemon *daemon);
 
-/* A small file of what must survive a restart. Loading is for the start; the caller frees. */
+/*
+ * A small text that must survive a restart, under a name of one word; the caller frees it. Saving
+ * is cheap. The disk gets ten changes at once and then one in five minutes, and is also brought up
+ * to date before a snapshot appears and at the stop.
+ */
 char *store_load_state(struct daemon *daemon, const char *name);
 void store_save_state(struct daemon *daemon, const char *name, const char *text);
+
+/* Fails if a snapshot of this kind would be refused, as far as is known without the disk. */
+int store_check_room(const struct daemon *daemon, enum incident_kind kind, struct problem *why);
 
 struct store_listener {
 	void (*on_saved)(struct store_listener *listener, const char *session, const char *path,
@@ -26,3 +33,7 @@ struct store_listener {
 
 void store_listen(struct daemon *daemon, struct store_listener *listener);
 void store_unlisten(struct daemon *daemon, struct store_listener *listener);
+
+/* For the exporter. */
+void store_announce(struct daemon *daemon, const char *session, const char *path,
+		    const struct incident *incident);
