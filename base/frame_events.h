@@ -22,6 +22,7 @@
 #define ARG_RESTORED "judder_restored"
 #define ARG_TOO_LATE "too_late"
 #define ARG_UNCERTAIN "judder_uncertain"
+#define ARG_UNFINISHED "unfinished"
 
 /* What is reported about a frame once this many later ones have begun is too late to count. */
 #define FRAME_WINDOW 256

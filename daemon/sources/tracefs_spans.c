@@ -7,8 +7,6 @@
 
 #include "base/frame_events.h"
 
-#define ARG_UNFINISHED "unfinished"
-
 struct span_key {
 	uint64_t kind, fence, seqno;
 };

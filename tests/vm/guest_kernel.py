@@ -70,10 +70,15 @@ def await_written(sandbox, count):
 
 
 def await_spans(guest, count, **wanted):
-    def are_there():
+    def found():
         guest.snapshot()
-        return len(Trace(guest.trace).slices.where(**wanted)) >= count
-    wait_until(are_there, f"{count} spans with {wanted}")
+        spans = Trace(guest.trace).slices.where(**wanted)
+        return len(spans) >= count and spans
+    return wait_until(found, f"{count} spans with {wanted}")
+
+
+def is_finished(args):
+    return "unfinished" not in args
 
 
 def global_state():
@@ -104,10 +109,11 @@ def kernel_jobs(guest):
     submit_from_app(guest, "job 200000", "job 100000", "wait")
     guest.seen["app_window"] = [start, now()]
     do("worker 1000", "wait", "hang")
-    await_spans(guest, 1, pid=os.getpid(), name="running")
+    (hang,) = await_spans(guest, 1, pid=os.getpid(), name="running")
+    guest.seen["hang"] = {"ts": hang.ts, "dur": hang.dur, "args": hang.args}
     guest.seen["reset"] = now()
     do("reset")
-    await_spans(guest, 2, pid=os.getpid(), name="running")
+    await_spans(guest, 1, pid=os.getpid(), name="running", args=is_finished)
     guest.run("rmmod", "test_jobs", "gpu_sched", "vgem")
     guest.seen["without_gpu"] = await_detail(guest, "no GPU")
     wait_until(lambda: not instances(), "the instance to go with the GPU")
@@ -125,7 +131,7 @@ def kernel_jobs_6_17(guest):
     wait_until(lambda: is_on("events/gpu_scheduler/drm_sched_job_queue"), "the events to be on")
     do("queue 1 7", "worker 2 7", "worker 3 8", "run 2 7", "run 1 7", "run 3 8", "done 1 0",
        "done 3 0", "done 2 0", module="test_jobs_6_17")
-    await_spans(guest, 3, name="running", args=lambda args: "unfinished" not in args)
+    await_spans(guest, 3, name="running", args=is_finished)
 
 
 def kernel_overrun(guest):

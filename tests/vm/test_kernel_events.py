@@ -63,13 +63,12 @@ def test_a_workers_job_belongs_to_the_machine(scenario):
     assert spans[0].args["tid"] not in (0, seen.pid)
 
 
-def test_a_hang_shows_before_it_ends(scenario):
+def test_a_hang_shows_before_it_ends_and_once_afterwards(scenario):
     seen = scenario("kernel_jobs")
-    spans = Trace(seen.trace).slices.where(pid=seen.pid, name="running")
-    early, whole = sorted(spans, key=lambda span: span.dur)
-    assert early.args == {**whole.args, "unfinished": True}
-    assert early.ts == whole.ts and early.dur >= 500 * MS
-    assert early.end < seen.reset < whole.end
+    whole = Trace(seen.trace).slices.one(pid=seen.pid, name="running")
+    assert seen.hang["args"] == {**whole.args, "unfinished": True}
+    assert seen.hang["ts"] == whole.ts and seen.hang["dur"] >= 500 * MS
+    assert whole.ts + seen.hang["dur"] < seen.reset < whole.end
 
 
 def test_the_status_follows_the_modules(scenario):

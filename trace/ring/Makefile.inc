@@ -9,8 +9,10 @@ libring_la_SOURCES = \
 	trace/ring/format.h \
 	trace/ring/lanes.c \
 	trace/ring/record.h \
+	trace/ring/record_copy.c trace/ring/record_copy.h \
 	trace/ring/threads.c \
-	trace/ring/tracks.c
+	trace/ring/tracks.c \
+	trace/ring/unfinished.c
 
 check_PROGRAMS += tests/integration/programs/read_ring
 tests_integration_programs_read_ring_LDADD = libring.la libtrace.la libbase.la $(ZLIB_LIBS)
@@ -19,4 +21,8 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_chunks
 TESTS += tests/unit/test_chunks
 tests_unit_test_chunks_LDADD = libring.la $(unit_ldadd)
+
+check_PROGRAMS += tests/unit/test_unfinished
+TESTS += tests/unit/test_unfinished
+tests_unit_test_unfinished_LDADD = libring.la $(unit_ldadd)
 endif

@@ -129,9 +129,7 @@ add_without_thread(struct assembler *assembler, struct assembled_producer *produ
 		if (record_is_stage(record))
 			async_add(assembler, producer, record);
 		else
-			lanes_add_span(
-				assembler, producer, record,
-				&(struct record){ .ts_ns = record->ts_ns + record->duration_ns });
+			unfinished_add_span(assembler, producer, record);
 		break;
 	case RECORD_LEVEL:
 	case RECORD_INTERVAL:
@@ -214,6 +212,7 @@ static void
 end_producer(struct assembler *assembler, struct assembled_producer *producer, struct tally *out)
 {
 	async_end_all(assembler, producer);
+	unfinished_show_all(assembler, producer);
 	counters_end_all(assembler, producer);
 	*out = producer->tally;
 	threads_free(producer);

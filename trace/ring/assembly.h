@@ -30,6 +30,7 @@ struct assembled_producer {
 	struct async_edge *open_edges; /* begins, oldest first */
 	struct async_key *async_keys;
 	size_t open_bytes;
+	struct unfinished_span *unfinished; /* oldest first */
 	UT_hash_handle hh;
 };
 
@@ -132,6 +133,11 @@ void async_add(struct assembler *assembler, struct assembled_producer *producer,
 void async_settle(struct assembler *assembler, struct assembled_producer *producer,
 		  uint64_t until_ns);
 void async_end_all(struct assembler *assembler, struct assembled_producer *producer);
+
+/* unfinished.c: it takes a source's spans, finished or not */
+void unfinished_add_span(struct assembler *assembler, struct assembled_producer *producer,
+			 const struct record *span);
+void unfinished_show_all(struct assembler *assembler, struct assembled_producer *producer);
 
 /* counters.c */
 void counters_add(struct assembler *assembler, struct assembled_producer *producer,

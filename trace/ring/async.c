@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/units.h"
 #include "trace/ring/assembly.h"
+#include "trace/ring/record_copy.h"
 
 /* Past both of these, the begin that has been open longest is written as it is. */
 #define OPEN_BYTES_MAX (4 * MIB)
@@ -31,55 +32,15 @@ struct async_key {
 	UT_hash_handle hh;
 };
 
-static const char *
-copy_text(char **room, const char *text)
-{
-	char *copy = *room;
-
-	*room = stpcpy(copy, text) + 1;
-	return copy;
-}
-
 static struct async_edge *
 copy_edge(struct assembler *assembler, const struct record *record)
 {
-	size_t size = sizeof(struct async_edge) + record->n_args * sizeof(struct trace_arg) +
-		      record->n_flows * sizeof(struct trace_flow) + strlen(record->category) + 1 +
-		      strlen(record->name) + 1 + (record->lane ? strlen(record->lane) + 1 : 0);
-	struct async_edge *edge;
-	struct trace_flow *flows;
-	struct trace_arg *args;
-	char *room;
+	size_t size = sizeof(struct async_edge) + record_room_size(record);
+	struct async_edge *edge = assembly_allocate(assembler, size, NULL);
 
-	for (const struct trace_arg *arg = record->args; arg < record->args + record->n_args; arg++)
-		size += strlen(arg->key) + 1 +
-			(arg->type == TRACE_ARG_STRING ? strlen(arg->string_value) + 1 : 0);
-	edge = assembly_allocate(assembler, size, NULL);
-	if (!edge)
-		return NULL;
-	edge->size = size;
-	args = (struct trace_arg *)(edge + 1);
-	flows = (struct trace_flow *)(args + record->n_args);
-	room = (char *)(flows + record->n_flows);
-	for (size_t i = 0; i < record->n_flows; i++)
-		flows[i] = record->flows[i];
-
-	edge->record = (struct record){ .type = record->type,
-					.ts_ns = record->ts_ns,
-					.duration_ns = record->duration_ns,
-					.id = record->id,
-					.args = args,
-					.n_args = record->n_args,
-					.flows = flows,
-					.n_flows = record->n_flows };
-	edge->record.category = copy_text(&room, record->category);
-	edge->record.name = copy_text(&room, record->name);
-	edge->record.lane = record->lane ? copy_text(&room, record->lane) : NULL;
-	for (size_t i = 0; i < record->n_args; i++) {
-		args[i] = record->args[i];
-		args[i].key = copy_text(&room, args[i].key);
-		if (args[i].type == TRACE_ARG_STRING)
-			args[i].string_value = copy_text(&room, args[i].string_value);
+	if (edge) {
+		edge->size = size;
+		edge->record = record_copy(record, edge + 1);
 	}
 	return edge;
 }
