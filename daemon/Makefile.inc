@@ -45,4 +45,8 @@ check_PROGRAMS += tests/unit/test_resampler tests/unit/test_timebase
 TESTS += tests/unit/test_resampler tests/unit/test_timebase
 tests_unit_test_resampler_LDADD = libdaemon.la $(CMOCKA_LIBS)
 tests_unit_test_timebase_LDADD = libdaemon.la $(CMOCKA_LIBS)
+
+check_PROGRAMS += tests/unit/test_rendering
+TESTS += tests/unit/test_rendering
+tests_unit_test_rendering_LDADD = libdaemon.la $(CMOCKA_LIBS)
 endif

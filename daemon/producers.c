@@ -222,8 +222,7 @@ static void
 look_for_rendering(struct peer *peer)
 {
 	if (peer->has_greeted)
-		rendering_look(peer->producer.daemon, peer->producer.names.shared,
-			       &peer->rendering);
+		rendering_look(&peer->producer, &peer->rendering);
 }
 
 /* Gives 0 when the socket is quiet, 1 if there may be more, -ECONNRESET, or a problem. */

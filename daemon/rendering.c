@@ -11,6 +11,8 @@
 #define LONGEST_FRAME_NS (2 * NS_PER_S)
 /* How far CLOCK_MONOTONIC_COARSE lags at the kernel's lowest tick rate. */
 #define COARSE_LAG_NS (10 * NS_PER_MS)
+/* The time between two drains of a busy producer. */
+#define DRAIN_LAG_NS (100 * NS_PER_MS)
 
 struct rendering {
 	struct event *timer;
@@ -42,19 +44,46 @@ on_timer(evutil_socket_t fd, short what, void *daemon)
 	pass_on(daemon, now_ns);
 }
 
-void
-rendering_look(struct daemon *daemon, const struct shm_names *shared, struct rendering_seen *seen)
+/* A library of an earlier release leaves no stamp, but its frames are counted as they are drained.
+ */
+static uint64_t
+time_by_frames(const struct producer *producer, struct rendering_seen *seen, uint64_t now_ns)
 {
+	uint64_t n_frames = 0;
+
+	FOR_EACH_SLOT (slot, producer->sessions)
+		n_frames += producer->feeds[slot]->counts.frames;
+	if (n_frames > seen->n_frames)
+		seen->at_ns = now_ns;
+	seen->n_frames = n_frames;
+	return seen->at_ns ? MIN(seen->at_ns + DRAIN_LAG_NS, now_ns) : 0;
+}
+
+static uint64_t
+time_by_stamp(const struct shm_names *shared, uint64_t stamp, struct rendering_seen *seen,
+	      uint64_t now_ns)
+{
+	/* A producer's clock may be another, so its stamp counts once, and as no later than now. */
+	if (stamp != seen->stamp) {
+		seen->stamp = stamp;
+		seen->at_ns = MIN(stamp, now_ns);
+	}
+	if (__atomic_load_n(&shared->is_in_frame, __ATOMIC_RELAXED))
+		return MIN(seen->at_ns + LONGEST_FRAME_NS, now_ns);
+	return seen->at_ns;
+}
+
+void
+rendering_look(const struct producer *producer, struct rendering_seen *seen)
+{
+	const struct shm_names *shared = producer->names.shared;
+	struct daemon *daemon = producer->daemon;
 	struct rendering *rendering = daemon->rendering;
 	uint64_t stamp = __atomic_load_n(&shared->rendered_ns, __ATOMIC_ACQUIRE);
-	uint64_t now_ns = monotonic_ns(), at_ns;
+	uint64_t now_ns = monotonic_ns();
+	uint64_t at_ns = stamp ? time_by_stamp(shared, stamp, seen, now_ns)
+			       : time_by_frames(producer, seen, now_ns);
 
-	/* A producer's clock may be another, so its stamp counts once, and as no later than now. */
-	if (stamp != seen->stamp)
-		*seen = (struct rendering_seen){ stamp, MIN(stamp, now_ns) };
-	at_ns = seen->at_ns;
-	if (at_ns && __atomic_load_n(&shared->is_in_frame, __ATOMIC_RELAXED))
-		at_ns = MIN(at_ns + LONGEST_FRAME_NS, now_ns);
 	if (at_ns <= rendering->rendered_ns)
 		return;
 	rendering->rendered_ns = at_ns;
