@@ -169,6 +169,11 @@ set_up(struct kernel_instance *instance, const struct gpu_files *files)
 		{ "options/disable_on_free", "1" },
 		{ "options/overwrite", "1" },
 		{ "options/stacktrace", "0" },
+		/*
+		 * The global buffer is a few KiB until its first use. Before Linux 6.7, sizing ours
+		 * would leave it so for good, to other tools' loss. This counts as a use there.
+		 */
+		{ "events/enable", "0" },
 		{ "buffer_size_kb", STRING_OF(KERNEL_BUFFER_KIB) },
 		{ "buffer_percent", "0" },
 	};

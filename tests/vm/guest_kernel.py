@@ -94,7 +94,7 @@ def submit_from_app(guest, *commands):
 
 
 def kernel_jobs(guest):
-    guest.seen.update(pid=os.getpid(), global_before=global_state())
+    guest.seen.update(pid=os.getpid(), global_before=global_state(), release=os.uname().release)
     guest.load("vgem")
     daemon = guest.start_daemon(CONFIG)
     guest.seen["without_scheduler"] = await_detail(guest, "fence waits")

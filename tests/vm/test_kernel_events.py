@@ -80,7 +80,9 @@ def test_the_status_follows_the_modules(scenario):
 
 def test_the_global_instance_is_left_alone(scenario):
     seen = scenario("kernel_jobs")
-    assert seen.global_meanwhile == seen.global_before
+    # There, any use of tracefs gives the buffer its full size. It must not stay at its first 7 KiB.
+    grown = {"buffer_size_kb": "1410\n"} if seen.release.startswith("6.1.") else {}
+    assert seen.global_meanwhile == {**seen.global_before, **grown}
     assert 128 <= seen.buffer_kib < 136
 
 

@@ -296,7 +296,7 @@ static DEFINE_SIMPLE_DEV_PM_OPS(card_sleep, card_suspend, card_resume);
 static struct platform_driver driver = {
 	.driver = { .name = KBUILD_MODNAME, .pm = &card_sleep },
 	.probe = card_probe,
-	.remove = card_remove,
+	.remove_new = card_remove,
 };
 
 static struct platform_device *devices[N_CARDS];

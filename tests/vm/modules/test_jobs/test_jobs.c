@@ -12,6 +12,13 @@
 #include <linux/device.h>
 #include <linux/hrtimer.h>
 #include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/version.h>
+
+#define IS_6_1 (LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0))
+#if IS_6_1
+#define drm_sched_job_init(job, entity, credits, owner, id) drm_sched_job_init(job, entity, owner)
+#endif
 
 #define FOREVER UINT_MAX
 
@@ -130,6 +137,9 @@ start(void)
 {
 	static const struct drm_sched_backend_ops ops = { .run_job = run_job,
 							  .free_job = free_job };
+	struct drm_sched_init_args args = {
+		.ops = &ops, .credit_limit = 1, .timeout = MAX_SCHEDULE_TIMEOUT, .name = "gfx"
+	};
 	struct drm_gpu_scheduler *schedulers = &scheduler;
 
 	device = root_device_register(KBUILD_MODNAME);
@@ -137,13 +147,11 @@ start(void)
 		return PTR_ERR(device);
 	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	timer.function = finish;
-	return drm_sched_init(&scheduler,
-			      &(struct drm_sched_init_args){ .ops = &ops,
-							     .num_rqs = DRM_SCHED_PRIORITY_COUNT,
-							     .credit_limit = 1,
-							     .timeout = MAX_SCHEDULE_TIMEOUT,
-							     .name = "gfx",
-							     .dev = device })
+#if !IS_6_1
+	args.num_rqs = DRM_SCHED_PRIORITY_COUNT;
+#endif
+	args.dev = device;
+	return drm_sched_init(&scheduler, &args)
 		       ?: drm_sched_entity_init(&entity, DRM_SCHED_PRIORITY_NORMAL, &schedulers, 1,
 						NULL);
 }

@@ -15,7 +15,8 @@ DECLARE_EVENT_CLASS(stand_in_job,
 	TP_STRUCT__entry(__field(u64, client_id) __field(u64, fence_seqno) __field(u64, fence_context)
 			 __string(dev, "0000:03:00.0") __string(name, "gfx_0.0.0")),
 	TP_fast_assign(__entry->client_id = client; __entry->fence_seqno = seqno;
-		       __entry->fence_context = 1ULL << 40; __assign_str(dev); __assign_str(name);),
+		       __entry->fence_context = 1ULL << 40; strcpy(__get_str(dev), "0000:03:00.0");
+		       strcpy(__get_str(name), "gfx_0.0.0");),
 	TP_printk("%llu", __entry->fence_seqno));
 
 DEFINE_EVENT(stand_in_job, drm_sched_job_queue,
