@@ -8,8 +8,6 @@ import re
 import subprocess
 import types
 
-import pytest
-
 # An unoptimised build takes long over a large trace.
 TIMEOUT = 600
 
@@ -54,6 +52,8 @@ def query(path, sql):
     """
     program = os.environ.get("TRACE_PROCESSOR")
     if not program:
+        # Not at the top: the VM reads traces too, and takes seconds to import it.
+        import pytest
         pytest.skip("TRACE_PROCESSOR does not name Perfetto's trace_processor_shell")
     result = subprocess.run([program, "--query-string", sql, str(path)], capture_output=True,
                             text=True, errors="replace", timeout=TIMEOUT, stdin=subprocess.DEVNULL)

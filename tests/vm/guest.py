@@ -45,6 +45,8 @@ path=
 """
 # The apps were not built with ASan, so the runtime comes in late, with the shim.
 APP_ENV = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"} if SANITIZER_FLAGS else {}
+# No test looks at pixels, and under emulation making them takes most of an app's time.
+CHEAP_RENDERING = {"LP_NO_RAST": "1", "LP_NUM_THREADS": "0", "GALLIVM_PERF": "nopt"}
 # An app's frames are left out, and must start the vsyncs all the same.
 ONLY_VSYNCS = "[session default]\nsources = vblank\ncategories = -frame\n"
 
@@ -350,13 +352,18 @@ def fresh_guest():
         guest.close()
 
 
+def idle_seconds():
+    return float(pathlib.Path("/proc/uptime").read_text().split()[1])
+
+
 def main():
+    os.environ.update(CHEAP_RENDERING)
     subprocess.run(["mount", "-t", "debugfs", "debugfs", DEBUGFS], check=True)
     # Lets other users reach the programs. The host does not see this.
     for directory in JUDDERD.parents:
         directory.chmod(directory.stat().st_mode | 0o005)
     for file, name in (argument.split(".") for argument in sys.argv[1:]):
-        started = time.monotonic()
+        started, idled = time.monotonic(), idle_seconds()
         try:
             with fresh_guest() as guest:
                 getattr(importlib.import_module(file), name)(guest)
@@ -366,7 +373,7 @@ def main():
         except Exception:
             seen = {"failure": traceback.format_exc()}
         pathlib.Path(f"{name}.json").write_text(json.dumps(seen))
-        print(f"{name}: {time.monotonic() - started:.0f} s")
+        print(f"{name}: {time.monotonic() - started:.1f} s, {idle_seconds() - idled:.1f} s idle")
 
 
 if __name__ == "__main__":
