@@ -32,7 +32,7 @@ struct card {
 	ino_t inode;        /* of the directory, as a new driver's card may take over the name */
 	bool is_present, is_asleep;
 	int access_error;
-	int open_error;    /* not tried again until the outputs have been off, if at all */
+	int open_error;
 	char trouble[200]; /* why it cannot be recorded, or "" */
 	uint64_t closed_until_ns;
 	struct vblank_node *node;
@@ -118,6 +118,21 @@ explain_trouble(struct card *card, const char *node)
 		text_copy(card->trouble, sizeof(card->trouble), vblank_explain(error));
 }
 
+/* Other failures come after a moment as master, and are not repeated until the outputs were off. */
+static bool
+is_worth_retrying(int open_error)
+{
+	return open_error == -EMFILE || open_error == -ENFILE || open_error == -ENOMEM ||
+	       open_error == -ENODEV || open_error == -ENXIO;
+}
+
+static bool
+may_open(const struct card *card)
+{
+	return !card->access_error && (!card->open_error || is_worth_retrying(card->open_error)) &&
+	       monotonic_ns() >= card->closed_until_ns;
+}
+
 static void
 open_or_close(struct card *card)
 {
@@ -133,8 +148,7 @@ open_or_close(struct card *card)
 	} else if (gpu_count_lit_outputs(&machine, card->directory) == 0) {
 		close_node(card);
 		card->open_error = 0;
-	} else if (!card->node && !card->access_error && !card->open_error &&
-		   monotonic_ns() >= card->closed_until_ns) {
+	} else if (!card->node && may_open(card)) {
 		card->open_error = vblank_node_open(node.text, &card->node);
 	}
 	explain_trouble(card, node.text);

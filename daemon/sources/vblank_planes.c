@@ -19,7 +19,6 @@ planes_init(struct planes *planes, int fd)
 		if (ARRAY_APPEND(&planes->list, (struct plane){ .id = resources->planes[i] }) < 0)
 			return -ENOMEM;
 	}
-	planes_look(planes, fd, true);
 	return 0;
 }
 

@@ -15,7 +15,7 @@ struct planes {
 	ARRAY_OF(struct plane) list;
 };
 
-/* Of zeroed memory. Returns 0 or -ENOMEM. */
+/* Of zeroed memory. Unlike a look, it waits for no modeset. Returns 0 or -ENOMEM. */
 int planes_init(struct planes *planes, int fd);
 void planes_deinit(struct planes *planes);
 

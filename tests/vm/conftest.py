@@ -17,7 +17,7 @@ from harness.gpu_tree import built_with
 from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
 
 PROGRAMS = ["qemu-system-x86_64", "busybox", "cpio", "depmod", "xz", "apt-get", "kmscube",
-            "modetest", "weston", "weston-simple-egl", "vkcube-wayland"]
+            "modetest", "weston", "weston-simple-egl", "vkcube-wayland", "strace"]
 # In the order of running: each file, the build option that it tests, and its scenarios.
 SCENARIOS = [
     ("guest_kernel", "WITH_TRACEFS",

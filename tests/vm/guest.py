@@ -292,7 +292,15 @@ def outside_group_video(guest):
     daemon = guest.start_daemon(ONLY_VSYNCS, **as_nobody())
     guest.animate()
     guest.seen.update(refused=guest.source(), log=daemon.log())
-    os.chmod("/dev/dri/card0", 0o666)
+    # As in a container whose node has outlived its device.
+    node = pathlib.Path("/dev/dri/card0")
+    real = node.rename(node.with_name("real"))
+    real.chmod(0o666)
+    guest.run("mknod", "--mode=666", node, "c", os.major(real.stat().st_rdev), 60)
+    try:
+        guest.await_detail("No such device")
+    finally:
+        real.rename(node)
     guest.seen["allowed"] = guest.await_vsyncs()
     guest.snapshot()
 

@@ -29,11 +29,11 @@ def watching_interrupts(guest):
         instance.rmdir()
 
 
-def one_output(guest, config):
+def one_output(guest, config, **options):
     guest.load("test_display")
     card = DisplayApp(guest, "/dev/dri/card0")
     card.light(0, 60, 0b1)
-    guest.start_daemon(config)
+    guest.start_daemon(config, **options)
     guest.await_detail("DP-1 at 60.00 Hz (idle)")
     return card
 
@@ -63,7 +63,10 @@ def frames_and_rests(guest):
 
 
 def untraced_flips(guest):
-    card = one_output(guest, ONLY_VSYNCS)
+    # Without -f, strace follows only the event loop's thread.
+    log = guest.directory / "ioctls"
+    card = one_output(guest, ONLY_VSYNCS, env={"ASAN_OPTIONS": "detect_leaks=0"},
+                      wrapper=["strace", "-D", "-e", "trace=ioctl", "-o", log])
     card.light(1, 50, 0b10)
     card.send("flip", 0, 2, -1)
     guest.await_detail("DP-1 at 60.00 Hz, DP-2 at 50.00 Hz (idle)")
@@ -71,6 +74,7 @@ def untraced_flips(guest):
     card.interrupt()
     rest(guest, 0)
     guest.snapshot()
+    guest.seen["loop_ioctls"] = re.findall(r"ioctl\(\d+, DRM_IOCTL_(\w+)", log.read_text())
 
 
 def two_cards(guest):

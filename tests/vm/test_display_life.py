@@ -80,6 +80,13 @@ def test_an_untraced_animation_starts_its_output_alone(scenario):
     assert vsyncs(seen, seen.animation, track="DP-2") == []
 
 
+def test_the_event_loop_gives_up_master_first_and_waits_for_no_modeset(scenario):
+    first, *others = scenario("untraced_flips").loop_ioctls
+    assert first == "DROP_MASTER"
+    assert set(others) <= {"AUTH_MAGIC", "CRTC_QUEUE_SEQUENCE", "SET_CLIENT_CAP",
+                           "MODE_GETPLANERESOURCES"}
+
+
 @pytest.mark.parametrize("phase, expected", [
     ("clones", {("DP-1", 60, False), ("DP-2", 50, False), ("DP-3", 50, False)}),
     ("variable", {("DP-1", 60, True), ("DP-2", 50, False)}),

@@ -120,7 +120,7 @@ def test_perfetto_sees_the_same(scenario):
     assert judge(scenario("record_as_root").trace).instants.where(name="vsync")
 
 
-def test_a_daemon_outside_group_video_says_why_and_starts_once_allowed(scenario):
+def test_a_daemon_outside_group_video_says_why_and_starts_once_it_can_open_the_node(scenario):
     seen = scenario("outside_group_video")
     assert not seen.refused["available"]
     assert "group video" in seen.refused["detail"]
