@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 static bool
@@ -124,5 +126,20 @@ text_has_word(const char *list, const char *word)
 	for (const char *at = list; at && length && (at = strstr(at, word)); at += length)
 		if ((at == list || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
 			return true;
+	return false;
+}
+
+bool
+text_list_matches(const char *list, const char *name)
+{
+	char pattern[256];
+	const char *item;
+	size_t length;
+
+	while (list && (item = text_list_next(&list, &length))) {
+		snprintf(pattern, sizeof(pattern), "%.*s", (int)length, item);
+		if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0)
+			return true;
+	}
 	return false;
 }

@@ -26,6 +26,9 @@ void text_make_printable(char *text);
  */
 const char *text_list_next(const char **cursor, size_t *length);
 
+/* Whether an item of such a list, which may be NULL, is the name or a shell pattern for it. */
+bool text_list_matches(const char *list, const char *name);
+
 static inline const char *
 text_plural(uint64_t count)
 {

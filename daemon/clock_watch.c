@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "daemon/live/live.h"
 #include "daemon/session.h"
 
 #define CLOCKSOURCE_PATH "/sys/devices/system/clocksource/clocksource0/current_clocksource"
@@ -36,12 +37,14 @@ clock_watch_read(struct daemon *daemon)
 {
 	struct timebase *timebase = &daemon->timebase;
 	uint64_t slept_ns = timebase_add(timebase, clock_reading_now());
+	uint64_t from_ns = timebase->suspended_at_ns + timebase->slept_before_ns;
 
-	if (slept_ns)
-		note_in_sessions(daemon, &(struct record){ .type = RECORD_SUSPEND,
-							   .ts_ns = timebase->suspended_at_ns +
-								    timebase->slept_before_ns,
-							   .duration_ns = slept_ns });
+	if (!slept_ns)
+		return;
+	note_in_sessions(daemon, &(struct record){ .type = RECORD_SUSPEND,
+						   .ts_ns = from_ns,
+						   .duration_ns = slept_ns });
+	live_note_suspend(daemon, from_ns, slept_ns);
 }
 
 /* A timer that never expires, but is cancelled when the wall clock is set or the machine resumes.

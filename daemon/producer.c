@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "daemon/live/live.h"
 #include "daemon/thread_buffer.h"
 
 static void
@@ -77,6 +78,8 @@ note_dropped(struct producer *producer, uint64_t count)
 			       .id = count };
 
 	producer->drained_ns = now_ns;
+	if (count)
+		live_note_loss(producer);
 	FOR_EACH_SLOT (slot, count ? producer->sessions : 0) {
 		producer->feeds[slot]->counts.dropped += count;
 		feed_write(producer->feeds[slot], NULL, &note, 0);
@@ -87,7 +90,7 @@ note_dropped(struct producer *producer, uint64_t count)
 int
 producer_drain(struct producer *producer, struct problem *problem)
 {
-	uint64_t dropped = 0;
+	uint64_t dropped = 0, began_ns = boottime_ns();
 	struct thread_buffer *thread, *next;
 	int result = 0;
 
@@ -101,6 +104,7 @@ producer_drain(struct producer *producer, struct problem *problem)
 			result = r;
 	}
 	note_dropped(producer, dropped);
+	live_look(producer, began_ns);
 	return result;
 }
 
@@ -157,6 +161,16 @@ producer_join_session(struct producer *producer, struct session *session)
 	name_table_match_sessions(&producer->names, producer->daemon);
 }
 
+static bool
+records_frames(const struct producer *producer)
+{
+	FOR_EACH_SLOT (slot, producer->sessions)
+		if (category_list_matches(producer->daemon->sessions[slot]->config.categories,
+					  CATEGORY_FRAME))
+			return true;
+	return false;
+}
+
 void
 producer_leave_session(struct producer *producer, struct session *session)
 {
@@ -165,6 +179,8 @@ producer_leave_session(struct producer *producer, struct session *session)
 	for (struct thread_buffer *thread = producer->threads; thread; thread = thread->hh.next)
 		thread_buffer_leave_session(thread, session->slot);
 	producer->sessions &= ~(UINT32_C(1) << session->slot);
+	if (!records_frames(producer))
+		live_forget_producer(producer);
 }
 
 void
@@ -174,5 +190,6 @@ producer_deinit(struct producer *producer)
 		remove_thread(producer, producer->threads);
 	FOR_EACH_SLOT (slot, producer->sessions)
 		session_feed_departs(producer->daemon->sessions[slot], producer->feeds[slot]);
+	live_forget_producer(producer);
 	name_table_deinit(&producer->names);
 }

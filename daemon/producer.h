@@ -17,6 +17,7 @@ struct producer {
 	uint64_t drained_ns; /* when all of it last was, or when it connected */
 	uint32_t sessions;   /* those that it has a feed into */
 	struct feed *feeds[SESSIONS_MAX];
+	struct live_surface *surfaces;
 };
 
 /* Calls that fail say why the producer must be cut off. */

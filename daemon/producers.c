@@ -9,6 +9,7 @@
 #include "daemon/clock_watch.h"
 #include "daemon/connection.h"
 #include "daemon/listener.h"
+#include "daemon/live/live.h"
 #include "daemon/producer.h"
 #include "daemon/quota.h"
 #include "daemon/rendering.h"
@@ -262,6 +263,13 @@ drain(struct peer *peer)
 	return r;
 }
 
+static void
+see_off(struct peer *peer)
+{
+	live_note_hang_up(&peer->producer);
+	peer_free(peer);
+}
+
 static int
 serve(struct peer *peer, unsigned limit)
 {
@@ -274,16 +282,10 @@ serve(struct peer *peer, unsigned limit)
 	if (r > 0)
 		connection_read_later(&peer->connection);
 	else if (r == -ECONNRESET && drain(peer) >= 0)
-		peer_free(peer);
+		see_off(peer);
 	else if (r < 0 && r != -ECONNRESET)
 		reject(peer, &problem);
 	return r;
-}
-
-static void
-on_readable(evutil_socket_t fd, short what, void *peer)
-{
-	serve(peer, MESSAGES_PER_TURN);
 }
 
 static void
@@ -294,6 +296,19 @@ schedule_poll(struct producers *producers, uint64_t interval_ns)
 	producers->poll_interval_ns = interval_ns;
 	if (producers->peers)
 		event_add(producers->poll, &interval);
+}
+
+static void
+on_readable(evutil_socket_t fd, short what, void *data)
+{
+	struct peer *peer = data;
+	struct daemon *daemon = peer->producer.daemon;
+
+	serve(peer, MESSAGES_PER_TURN);
+	/* A message announces the first frame after a rest, which a trigger must see as soon as
+	 * any. */
+	if (live_wants_frames(daemon) && daemon->producers->poll_interval_ns > POLL_BUSY_NS)
+		schedule_poll(daemon->producers, POLL_BUSY_NS);
 }
 
 static void
@@ -321,6 +336,7 @@ on_poll(evutil_socket_t fd, short what, void *data)
 		if (r >= 0 && producer_is_unsettled(&peer->producer))
 			serve(peer, MESSAGES_PER_TURN);
 	}
+	was_busy |= live_is_busy(daemon);
 	schedule_poll(producers,
 		      was_busy ? POLL_BUSY_NS : MIN(2 * producers->poll_interval_ns, POLL_IDLE_NS));
 }

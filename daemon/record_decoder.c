@@ -2,6 +2,7 @@
 #include "daemon/record_decoder.h"
 
 #include "base/text.h"
+#include "daemon/live/live.h"
 #include "daemon/payload_parser.h"
 
 #define RUN_RECORDS 512
@@ -13,6 +14,16 @@ static const enum record_type record_types[] = {
 	[SHM_LANE_SPAN] = RECORD_LANE_SPAN, [SHM_LEVEL] = RECORD_LEVEL,
 	[SHM_INTERVAL] = RECORD_INTERVAL,   [SHM_STATE] = RECORD_STATE,
 };
+
+static void
+end_span(struct thread_buffer *thread, uint32_t slot, const struct record *end)
+{
+	struct span span = span_stack_end(thread->stacks[slot], end);
+
+	if (span.ordinal && end->ts_ns - span.begin_ns >= live_shortest_span_ns(thread))
+		live_take_span(thread, slot, &span, end->ts_ns);
+	free(span.own_name);
+}
 
 /* `plain_id` is the name's id if the record has nothing else, and otherwise 0. */
 static void
@@ -29,7 +40,7 @@ deliver(struct thread_buffer *thread, uint32_t slot, const struct record *record
 	else if (record->type == RECORD_BEGIN)
 		span_stack_begin(stack, record, plain_id, !has_own_name);
 	else if (record->type == RECORD_END)
-		span_stack_end(stack, record);
+		end_span(thread, slot, record);
 	else
 		feed_write(feed, &thread->about, record, plain_id);
 }
@@ -94,6 +105,8 @@ decode_with_payload(struct thread_buffer *thread, struct tick_scale *scale, cons
 		return -1;
 	if (type == SHM_STATE)
 		text_copy(producer->state, sizeof(producer->state), parsed.record.name);
+	if (name->sessions & producer->sessions)
+		live_take_record(thread, &parsed.record);
 	FOR_EACH_SLOT (slot, name->sessions & producer->sessions)
 		deliver(thread, slot, &parsed.record, 0, parsed.has_own_name);
 	return (int)n_words;
@@ -171,7 +184,7 @@ deliver_plain_run(struct thread_buffer *thread, uint32_t slot, const uint64_t *w
 
 		if (stack)
 			at += span_stack_add_plain(stack, names, slot, words + at, times_ns + at,
-						   count - at);
+						   count - at, live_shortest_span_ns(thread));
 		if (at < count)
 			deliver_plain_slowly(thread, slot, words[at], times_ns[at]);
 	}

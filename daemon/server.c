@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "daemon/clock_watch.h"
 #include "daemon/control.h"
+#include "daemon/live/live.h"
 #include "daemon/producers.h"
 #include "daemon/rendering.h"
 #include "daemon/runtime.h"
@@ -99,6 +100,7 @@ start(struct server *server, const struct config *config, struct problem *proble
 		r = manager_start(daemon);
 	if (r == 0)
 		r = store_start(daemon);
+		r = live_start(daemon);
 	if (r == 0)
 		r = clock_watch_start(daemon);
 	if (r == 0)
@@ -130,6 +132,7 @@ stop(struct server *server)
 	source_hub_stop(daemon);
 	clock_watch_stop(daemon);
 	store_stop(daemon);
+	live_stop(daemon);
 	for (size_t i = 0; i < ARRAY_SIZE(server->stop_events); i++)
 		if (server->stop_events[i])
 			event_free(server->stop_events[i]);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "daemon/live/live.h"
 #include "daemon/resampler.h"
 
 /* One session's use of one source. */
@@ -70,6 +71,7 @@ on_vsync(struct source_host *host, const struct source_vsync *vsync)
 					  TRACE_UINT("refresh_ns", vsync->refresh_ns),
 					  TRACE_BOOL("variable_refresh", vsync->is_variable) };
 
+	live_take_vsync(source->daemon, vsync);
 	write_to_sessions(source,
 			  &(struct record){ .type = RECORD_LANE_INSTANT,
 					    .ts_ns = timebase_from_monotonic(
@@ -110,6 +112,7 @@ on_sample(struct source_host *host, const struct source_sample *sample)
 {
 	struct hosted_source *source = CONTAINER_OF(host, struct hosted_source, host);
 
+	live_take_sample(source->daemon, sample);
 	FOR_EACH_SLOT (slot, source->sessions) {
 		struct resampler *resampler = &source->subscriptions[slot].resampler;
 
@@ -264,6 +267,7 @@ source_hub_remove_session(struct daemon *daemon, struct session *session)
 		source->type->status(source->state, &source->status);
 		source->type->stop(source->state);
 		source->is_running = false;
+		live_forget_levels(daemon);
 	}
 }
 

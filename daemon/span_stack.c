@@ -78,7 +78,7 @@ write_end(struct span_stack *stack, const struct span *span, struct record end)
 	feed_put(feed, &end, 0);
 }
 
-void
+struct span
 span_stack_end(struct span_stack *stack, const struct record *end)
 {
 	struct span span = { 0 };
@@ -92,7 +92,7 @@ span_stack_end(struct span_stack *stack, const struct record *end)
 		write_end(stack, &span, *end);
 	else
 		stack->feed->counts.unmatched++;
-	free(span.own_name);
+	return span;
 }
 
 void
@@ -125,7 +125,8 @@ span_stack_deinit(struct span_stack *stack)
 /* Everything is copied to locals, since each byte stored could otherwise have changed it. */
 size_t
 span_stack_add_plain(struct span_stack *stack, const struct name *names, uint32_t slot,
-		     const uint64_t *words, const uint64_t *times_ns, size_t count)
+		     const uint64_t *words, const uint64_t *times_ns, size_t count,
+		     uint64_t notable_ns)
 {
 	struct feed *feed = stack->feed;
 	const struct feed_label *labels = feed->labels;
@@ -156,7 +157,8 @@ span_stack_add_plain(struct span_stack *stack, const struct name *names, uint32_
 		if (type == SHM_END) {
 			if (UNLIKELY(depth == 0 || spans[depth - 1].category != name->category ||
 				     spans[depth - 1].ordinal != ordinal ||
-				     spans[depth - 1].own_name))
+				     spans[depth - 1].own_name ||
+				     times_ns[i] - spans[depth - 1].begin_ns >= notable_ns))
 				break;
 			depth--;
 			at = chunk_encode_end(at, times_ns[i] - last_ns);

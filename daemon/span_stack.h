@@ -29,7 +29,9 @@ struct span_stack {
 void span_stack_begin(struct span_stack *stack, const struct record *begin, uint16_t name_id,
 		      bool name_is_lasting);
 void span_stack_begin_dropped(struct span_stack *stack, const char *category);
-void span_stack_end(struct span_stack *stack, const struct record *end);
+
+/* Gives the span that it closed, whose `own_name` the caller frees. */
+struct span span_stack_end(struct span_stack *stack, const struct record *end);
 
 /* Notes in the ring which spans are still open, so that they show even without their begins. */
 void span_stack_note_open(struct span_stack *stack, uint64_t now_ns);
@@ -37,7 +39,9 @@ void span_stack_deinit(struct span_stack *stack);
 
 /*
  * The usual path: stores one-word begins, ends and instants (ipc/shm.h), or skips those that the
- * session in `slot` does not want. Gives how many it did; the next needs the calls above.
+ * session in `slot` does not want. Gives how many it did; the next needs the calls above, as does
+ * the end of a span that lasted `notable_ns`.
  */
 size_t span_stack_add_plain(struct span_stack *stack, const struct name *names, uint32_t slot,
-			    const uint64_t *words, const uint64_t *times_ns, size_t count);
+			    const uint64_t *words, const uint64_t *times_ns, size_t count,
+			    uint64_t notable_ns);

@@ -186,6 +186,8 @@ drain(struct thread_buffer *thread, struct problem *problem)
 					dropped - thread->n_dropped_seen);
 		feed_commit(producer->feeds[slot]);
 	}
+	if (dropped != thread->n_dropped_seen)
+		live_note_loss(producer);
 	thread->n_dropped_seen = dropped;
 	return r < 0 ? r : 1;
 }

@@ -4,6 +4,7 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+#include "daemon/live/live.h"
 #include "daemon/producer.h"
 #include "daemon/span_stack.h"
 
@@ -28,6 +29,7 @@ struct thread_buffer {
 	} time;
 
 	struct span_stack *stacks[SESSIONS_MAX]; /* made with the first event for each session */
+	struct live_thread live;
 	UT_hash_handle hh;
 };
 

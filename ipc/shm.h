@@ -20,6 +20,9 @@
  * `rendered_ns`, recorded or not, and the daemon keeps looking at it for SHM_REST_NS after each
  * change. After a rest that long, the producer sees to it that a message is on its way, as the
  * daemon also looks after every message. Either side may be of a release that knows none of this.
+ *
+ * Goodbye: a process that hangs up while it still owes one has not run its exit handlers. A library
+ * that knows nothing of this leaves the field at 0.
  */
 #pragma once
 
@@ -40,11 +43,16 @@
 
 #define SHM_REST_NS UINT64_C(100000000)
 
+enum shm_goodbye {
+	SHM_GOODBYE_OWED = 1,
+	SHM_GOODBYE_SAID = 2,
+};
+
 struct shm_names {
 	uint32_t magic;
 	uint32_t version;
 	uint32_t used; /* bytes of `entries` */
-	uint32_t reserved;
+	uint32_t goodbye;
 	/* Events that no buffer could take; any thread adds to it. */
 	_Alignas(8) uint64_t dropped;
 	_Alignas(8) uint64_t rendered_ns; /* CLOCK_MONOTONIC_COARSE; 0 before the first frame */

@@ -1,6 +1,8 @@
 /* The window in which facts are gathered into frames. frame_judge.c takes them from there. */
 #include "metrics/frame_engine.h"
 
+#include <string.h>
+
 #include "metrics/frame_judge.h"
 
 struct gpu_interval {
@@ -9,13 +11,16 @@ struct gpu_interval {
 };
 
 struct slot {
-	bool is_used, has_too_many_intervals;
+	bool is_used, has_too_many_intervals, has_news;
 	struct frame frame;
 	ARRAY_OF(struct gpu_interval) intervals; /* keeps its room for the next frame */
 };
 
 struct frame_engine {
 	uint64_t newest; /* frame; a fact about one shows that it has begun */
+	/* The frames before the first went to the judge early, and those before the second have no
+	 * news. */
+	uint64_t first_unhurried, first_with_news;
 	struct slot window[FRAME_WINDOW];
 	struct frame_judge judge;
 };
@@ -78,20 +83,30 @@ union_length(const struct gpu_interval *intervals, size_t count)
 	return length_ns;
 }
 
-static int
+static void
 measure_gpu(struct slot *slot)
+{
+	struct frame *frame = &slot->frame;
+
+	frame->gpu_start_ns = frame->gpu_time_ns = UNKNOWN_NS;
+	/* Where the begin is not in the trace, some of the work may not be either. */
+	if (slot->intervals.count == 0 || slot->has_too_many_intervals ||
+	    !is_known(frame->begin_ns))
+		return;
+	ARRAY_SORT(&slot->intervals, by_start);
+	frame->gpu_start_ns = slot->intervals.items[0].start_ns;
+	frame->gpu_time_ns = union_length(slot->intervals.items, slot->intervals.count);
+}
+
+static int
+measure_gpu_passes(struct slot *slot)
 {
 	const struct gpu_interval *intervals = slot->intervals.items;
 	size_t count = slot->intervals.count;
 	struct frame *frame = &slot->frame;
 
-	/* Where the begin is not in the trace, some of the work may not be either. */
-	if (count == 0 || slot->has_too_many_intervals || !is_known(frame->begin_ns))
+	if (!is_known(frame->gpu_time_ns))
 		return 0;
-	ARRAY_SORT(&slot->intervals, by_start);
-	frame->gpu_start_ns = intervals[0].start_ns;
-	frame->gpu_time_ns = union_length(intervals, count);
-
 	ARRAY_SORT(&slot->intervals, by_name_and_start);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		struct frame_pass pass = { .name = intervals[first].name, .is_gpu = true };
@@ -105,6 +120,34 @@ measure_gpu(struct slot *slot)
 	return 0;
 }
 
+static struct frame
+without_passes(const struct frame *frame)
+{
+	struct frame copy = *frame;
+
+	memset(&copy.passes, 0, sizeof(copy.passes));
+	return copy;
+}
+
+static void
+tell_news(struct frame_engine *engine, struct slot *slot)
+{
+	struct frame_owner *owner = engine->judge.owner;
+	struct frame frame;
+
+	if (!slot->has_news)
+		return;
+	slot->has_news = false;
+	measure_gpu(slot);
+	if (slot->frame.number < engine->first_unhurried)
+		frame_judge_amend(&engine->judge, &slot->frame);
+	if (!owner->take_change || slot->frame.is_cancelled)
+		return;
+	frame = without_passes(&slot->frame);
+	frame_judge_mark_suspend(&engine->judge, &frame);
+	owner->take_change(owner, &frame);
+}
+
 /* Passes on the oldest `count` frames of the window. */
 static int
 complete_oldest(struct frame_engine *engine, uint64_t count)
@@ -114,9 +157,13 @@ complete_oldest(struct frame_engine *engine, uint64_t count)
 
 		if (!slot->is_used)
 			continue;
-		if (measure_gpu(slot) < 0)
+		tell_news(engine, slot);
+		if (slot->frame.number < engine->first_unhurried)
+			free(slot->frame.passes.items);
+		else if (measure_gpu_passes(slot) < 0)
 			return -ENOMEM;
-		frame_judge_add(&engine->judge, &slot->frame);
+		else
+			frame_judge_add(&engine->judge, &slot->frame);
 		slot->frame.passes.items = NULL;
 		slot->is_used = false;
 	}
@@ -157,12 +204,13 @@ keep_earlier(int64_t *kept_ns, int64_t at_ns)
 static int
 add_work(struct frame_engine *engine, struct slot *slot, const struct frame_fact *fact)
 {
+	size_t max_intervals = engine->judge.owner->max_gpu_intervals ?: FRAME_MAX_GPU_INTERVALS;
 	struct frame *frame = &slot->frame;
 
 	if (fact->type == FACT_CPU_PASS && frame->passes.count < FRAME_MAX_CPU_PASSES)
 		return ARRAY_APPEND(&frame->passes,
 				    (struct frame_pass){ fact->name, false, fact->cpu_ns });
-	if (fact->type == FACT_GPU_INTERVAL && slot->intervals.count < FRAME_MAX_GPU_INTERVALS)
+	if (fact->type == FACT_GPU_INTERVAL && slot->intervals.count < max_intervals)
 		return ARRAY_APPEND(&slot->intervals,
 				    (struct gpu_interval){ fact->at_ns, fact->end_ns, fact->name });
 	slot->has_too_many_intervals |= fact->type == FACT_GPU_INTERVAL;
@@ -234,7 +282,80 @@ frame_engine_add(struct frame_engine *engine, const struct frame_fact *fact)
 	}
 	if (!slot->is_used)
 		open_slot(slot, fact->frame);
+	slot->has_news = true;
+	engine->first_with_news = MIN(engine->first_with_news, fact->frame);
 	return apply(engine, slot, fact);
+}
+
+/* NULL if nothing is known of it. */
+static struct slot *
+slot_of(struct frame_engine *engine, uint64_t number)
+{
+	struct slot *slot = &engine->window[number % FRAME_WINDOW];
+
+	return slot->is_used ? slot : NULL;
+}
+
+static bool
+has_fate(const struct frame_engine *engine, const struct slot *slot)
+{
+	const struct frame *frame = slot ? &slot->frame : NULL;
+
+	return frame && (frame->is_cancelled ||
+			 (is_known(frame->submit_ns) &&
+			  (!engine->judge.owner->is_presented || is_known(frame->presented_ns) ||
+			   is_known(frame->dropped_ns))));
+}
+
+/* The frame after the newest that was shown so long ago that no earlier one is worth waiting for.
+ */
+static uint64_t
+first_worth_waiting_for(struct frame_engine *engine, int64_t now_ns)
+{
+	uint64_t end = engine->newest + 1;
+
+	for (; end > engine->first_unhurried; end--) {
+		const struct slot *slot = slot_of(engine, end - 1);
+		int64_t tick_ns = has_fate(engine, slot) && !slot->frame.is_cancelled
+					  ? frame_judge_tick(&engine->judge, &slot->frame)
+					  : UNKNOWN_NS;
+
+		if (ns_between(tick_ns, now_ns) >= FRAME_PATIENCE_NS)
+			break;
+	}
+	return end;
+}
+
+void
+frame_engine_hurry(struct frame_engine *engine, int64_t now_ns)
+{
+	uint64_t end = engine->newest + 1, oldest = end - MIN(end, FRAME_WINDOW), wait_from;
+	struct slot *slot = NULL;
+
+	for (uint64_t number = MAX(engine->first_with_news, oldest); number < end; number++)
+		if (slot_of(engine, number))
+			tell_news(engine, slot_of(engine, number));
+	engine->first_with_news = end;
+
+	engine->first_unhurried = MAX(engine->first_unhurried, oldest);
+	wait_from = first_worth_waiting_for(engine, now_ns);
+	/* What came before the first frame that was heard of is not to come. */
+	while (!engine->judge.has_begun && engine->first_unhurried < end &&
+	       !slot_of(engine, engine->first_unhurried))
+		engine->first_unhurried++;
+	for (; engine->first_unhurried < end; engine->first_unhurried++) {
+		struct frame frame;
+
+		slot = slot_of(engine, engine->first_unhurried);
+		if (engine->first_unhurried >= wait_from && !has_fate(engine, slot))
+			break;
+		if (slot) {
+			frame = without_passes(&slot->frame);
+			frame_judge_add(&engine->judge, &frame);
+		}
+	}
+	frame_judge_hurry(&engine->judge, now_ns,
+			  engine->first_unhurried < end && slot && is_known(slot->frame.submit_ns));
 }
 
 int

@@ -3,7 +3,8 @@
  *
  * Facts about the newest FRAME_WINDOW frames may come in any order, and the results do not depend
  * on that order. A frame that leaves the window is complete, and is judged once FRAME_WINDOW more
- * are, since its verdict can depend on what became of them.
+ * are, since its verdict can depend on what became of them. A live owner cannot wait for that, and
+ * hurries the engine.
  */
 #pragma once
 
@@ -14,6 +15,13 @@
 /* With more, a frame has no GPU times; or none for its further names. */
 #define FRAME_MAX_GPU_INTERVALS 4096
 #define FRAME_MAX_CPU_PASSES 1024
+
+/* Spans and frames are timed by different clocks, which agree to this. */
+#define FRAME_CLOCK_ERROR_NS 2000
+/* A swap that starts later than this after a submit is some other frame's. */
+#define FRAME_LATEST_SWAP_NS 100000000
+/* How long a hurried engine waits for a fate or a successor that could change a verdict. */
+#define FRAME_PATIENCE_NS INT64_C(80000000)
 
 enum frame_fact_type {
 	FACT_BEGIN,
@@ -53,13 +61,16 @@ struct output_refresh {
 struct frame_owner {
 	/* Each frame that was submitted or has a fate, with ticks rising. Valid during the call. */
 	void (*take)(struct frame_owner *owner, const struct frame *frame);
+	/* If hurried: each frame with news, also one that has been taken. It has no verdict. */
+	void (*take_change)(struct frame_owner *owner, const struct frame *frame);
 	bool (*was_suspended)(struct frame_owner *owner, int64_t from_ns, int64_t to_ns);
 	struct output_refresh (*refresh_at)(struct frame_owner *owner, uint32_t output,
 					    int64_t at_ns);
 
-	bool is_continuous;      /* it never rests */
-	bool has_lost_events;    /* so a frame with no fate may well have been shown */
-	bool has_ignored_events; /* the same, for having come too late */
+	size_t max_gpu_intervals; /* 0 for FRAME_MAX_GPU_INTERVALS */
+	bool is_continuous;       /* it never rests */
+	bool has_lost_events;     /* so a frame with no fate may well have been shown */
+	bool has_ignored_events;  /* the same, for having come too late */
 	/* The engine sets this at the first presented frame; who knows sooner may. */
 	bool is_presented;
 };
@@ -81,5 +92,11 @@ DEFINE_CLEANUP(struct frame_engine *, frame_engine_free)
 int frame_engine_add(struct frame_engine *engine, const struct frame_fact *fact);
 /* Judges every frame that it still holds. */
 int frame_engine_finish(struct frame_engine *engine);
+
+/*
+ * Judges the frames whose verdicts are plain by now; they have no passes. These are the verdicts
+ * that waiting would give, as long as each fate is reported once, and within FRAME_PATIENCE_NS.
+ */
+void frame_engine_hurry(struct frame_engine *engine, int64_t now_ns);
 
 const struct frame_engine_counts *frame_engine_counts(const struct frame_engine *engine);

@@ -32,8 +32,8 @@ frame_judge_deinit(struct frame_judge *judge)
 		free(queued(judge, place)->passes.items);
 }
 
-static int64_t
-tick_of(const struct frame_judge *judge, const struct frame *frame)
+int64_t
+frame_judge_tick(const struct frame_judge *judge, const struct frame *frame)
 {
 	if (judge->owner->is_presented)
 		return frame->presented_ns;
@@ -181,7 +181,7 @@ next_drawn(struct frame_judge *judge)
 {
 	judge->next_drawn = MAX(judge->next_drawn, judge->first + 1);
 	for (; judge->next_drawn < judge->end; judge->next_drawn++)
-		if (is_known(tick_of(judge, queued(judge, judge->next_drawn))))
+		if (is_known(frame_judge_tick(judge, queued(judge, judge->next_drawn))))
 			return queued(judge, judge->next_drawn);
 	return NULL;
 }
@@ -257,24 +257,30 @@ start_presented_timing(struct frame_judge *judge)
 	judge->next_drawn = judge->next_later = 0;
 }
 
-static void
-prepare(struct frame_judge *judge, struct frame *frame)
+void
+frame_judge_mark_suspend(const struct frame_judge *judge, struct frame *frame)
 {
 	int64_t since_ns = is_known(frame->begin_ns) ? frame->begin_ns : judge->last_tick_ns;
 	int64_t until_ns = MAX(in_progress_until(frame), frame->gpu_end_ns);
 
-	frame->timing = judge->timing;
-	frame->tick_ns = tick_of(judge, frame);
-	frame->frame_time_ns = frame->idle_ns = frame->late_by_ns = UNKNOWN_NS;
-	frame->cadence_ns = recent_median(&judge->gaps);
-	frame->usual_cpu_time_ns = recent_median(&judge->cpu_times);
-	frame->usual_gpu_time_ns = recent_median(&judge->gpu_times);
-	frame->spans_suspend =
-		is_known(since_ns) && judge->owner->was_suspended(judge->owner, since_ns, until_ns);
+	frame->spans_suspend = is_known(since_ns) && is_known(until_ns) &&
+			       judge->owner->was_suspended(judge->owner, since_ns, until_ns);
 	if (frame->spans_suspend) {
 		frame->gpu_time_ns = UNKNOWN_NS;
 		frame->passes.count = 0;
 	}
+}
+
+static void
+prepare(struct frame_judge *judge, struct frame *frame)
+{
+	frame->timing = judge->timing;
+	frame->tick_ns = frame_judge_tick(judge, frame);
+	frame->frame_time_ns = frame->idle_ns = frame->late_by_ns = UNKNOWN_NS;
+	frame->cadence_ns = recent_median(&judge->gaps);
+	frame->usual_cpu_time_ns = recent_median(&judge->cpu_times);
+	frame->usual_gpu_time_ns = recent_median(&judge->gpu_times);
+	frame_judge_mark_suspend(judge, frame);
 }
 
 static void
@@ -313,11 +319,11 @@ move_newest_by_tick(struct frame_judge *judge)
 {
 	uint64_t place = judge->end - 1, wanted = place;
 	struct frame frame;
-	int64_t tick_ns = tick_of(judge, queued(judge, place));
+	int64_t tick_ns = frame_judge_tick(judge, queued(judge, place));
 
 	for (uint64_t other = place;
 	     is_known(tick_ns) && other > judge->first && place - other < MAX_OVERTAKEN;) {
-		int64_t other_ns = tick_of(judge, queued(judge, --other));
+		int64_t other_ns = frame_judge_tick(judge, queued(judge, --other));
 
 		if (other_ns > tick_ns)
 			wanted = other;
@@ -385,5 +391,38 @@ void
 frame_judge_finish(struct frame_judge *judge)
 {
 	while (judge->first < judge->end)
+		judge_first(judge);
+}
+
+void
+frame_judge_amend(struct frame_judge *judge, const struct frame *frame)
+{
+	if (!frame->is_cancelled)
+		judge->busy_until_ns = MAX(judge->busy_until_ns, busy_until(frame));
+}
+
+/* Whether a frame that was not shown gave way depends on the next two that were. */
+static bool
+needs_successors(struct frame_judge *judge, int64_t now_ns, bool expects_more)
+{
+	const struct frame *frame = queued(judge, judge->first), *shown;
+
+	if (!judge->owner->is_presented || is_known(frame->target_ns) ||
+	    is_known(frame->presented_ns))
+		return false;
+	if (judge->timing != TIMING_PRESENTED)
+		start_presented_timing(judge);
+	shown = next_drawn(judge);
+	if (shown)
+		return !is_known(gap_after(judge, shown)) &&
+		       now_ns - shown->presented_ns < FRAME_PATIENCE_NS;
+	return (expects_more && judge->first + 1 == judge->end) ||
+	       now_ns - in_progress_until(frame) < FRAME_PATIENCE_NS;
+}
+
+void
+frame_judge_hurry(struct frame_judge *judge, int64_t now_ns, bool expects_more)
+{
+	while (judge->first < judge->end && !needs_successors(judge, now_ns, expects_more))
 		judge_first(judge);
 }

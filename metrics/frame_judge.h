@@ -37,3 +37,15 @@ void frame_judge_deinit(struct frame_judge *judge);
 /* Takes over the frame's passes. */
 void frame_judge_add(struct frame_judge *judge, const struct frame *frame);
 void frame_judge_finish(struct frame_judge *judge);
+
+/* Unknown if it has none. */
+int64_t frame_judge_tick(const struct frame_judge *judge, const struct frame *frame);
+
+/* Sets `spans_suspend`, and takes away what is then no measurement. */
+void frame_judge_mark_suspend(const struct frame_judge *judge, struct frame *frame);
+
+/* More has been reported about a frame that was added, which can shorten the next one's rest. */
+void frame_judge_amend(struct frame_judge *judge, const struct frame *frame);
+
+/* `expects_more`: a later frame than those added has been submitted, and awaits its fate. */
+void frame_judge_hurry(struct frame_judge *judge, int64_t now_ns, bool expects_more);

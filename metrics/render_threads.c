@@ -1,9 +1,5 @@
 #include "metrics/render_threads.h"
 
-/* Spans and frames are timed by different clocks, which agree to this. */
-#define CLOCK_ERROR_NS 2000
-/* A swap that starts later than this after a submit is some other frame's. */
-#define LATEST_SWAP_NS 100000000
 /* How many frames in progress may share each span, on average. It keeps the work linear. */
 #define MAX_SHARERS 64
 
@@ -145,7 +141,7 @@ feed_totals(struct render_threads *threads, uint64_t frame, struct frame_engine 
 static bool
 starts_before(const struct timeline_event *span, int64_t submit_ns)
 {
-	return span->ts_ns < submit_ns - CLOCK_ERROR_NS ||
+	return span->ts_ns < submit_ns - FRAME_CLOCK_ERROR_NS ||
 	       span->ts_ns + span->duration_ns <= submit_ns;
 }
 
@@ -176,7 +172,7 @@ render_threads_feed(struct render_threads *threads, const struct timeline_event 
 	}
 	thread->cursor = at;
 	if (at < thread->spans.count && role_of(threads->trace, span) == ROLE_SWAP &&
-	    span->ts_ns < MIN(next_begin_ns, submit_ns + LATEST_SWAP_NS) &&
+	    span->ts_ns < MIN(next_begin_ns, submit_ns + FRAME_LATEST_SWAP_NS) &&
 	    frame_engine_add(engine,
 			     &(struct frame_fact){ .type = FACT_SWAP_END,
 						   .frame = frame,

@@ -1,6 +1,5 @@
 #include "metrics/surfaces.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -31,21 +30,6 @@ measuring_deinit(struct measuring *measuring)
 {
 	surface_index_deinit(&measuring->index);
 	free(measuring->passes);
-}
-
-static bool
-is_listed(const char *list, const char *name)
-{
-	char pattern[256];
-	const char *item;
-	size_t length;
-
-	while (list && (item = text_list_next(&list, &length))) {
-		snprintf(pattern, sizeof(pattern), "%.*s", (int)length, item);
-		if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0)
-			return true;
-	}
-	return false;
 }
 
 static int64_t
@@ -91,8 +75,9 @@ measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 	struct surface_metrics metrics = {
 		.owner = { .is_presented = surface->is_presented,
 			   .is_continuous =
-				   is_listed(measuring->options->continuous, surface->key.name) ||
-				   is_listed(machine->continuous, surface->key.name),
+				   text_list_matches(measuring->options->continuous,
+						     surface->key.name) ||
+				   text_list_matches(machine->continuous, surface->key.name),
 			   .has_lost_events = surface->key.process != TIMELINE_NO_TRACK &&
 					      machine->has_lost_events[surface->key.process] },
 		.trace = measuring->index.trace,
@@ -126,7 +111,8 @@ measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 	measuring->n_without_fate += metrics.outcomes[FRAME_UNKNOWN];
 	measuring->n_impossible += metrics.n_impossible;
 	measuring->n_without_rate += metrics.lacks_rate_per_second;
-	measuring->has_continuous |= is_listed(measuring->options->continuous, surface->key.name);
+	measuring->has_continuous |=
+		text_list_matches(measuring->options->continuous, surface->key.name);
 	report->surfaces.items[metrics.surface].unfinished_ns = stuck_ns;
 	if (stuck_ns > 0 && measuring->n_stuck++ < MAX_STUCK_NOTES)
 		report_note(report,

@@ -1,2 +1,12 @@
 libdaemon_la_SOURCES += \
-	daemon/live/watch.h
+	daemon/live/counter_watch.c \
+	daemon/live/death_watch.c \
+	daemon/live/frame_records.c \
+	daemon/live/frame_watch.c \
+	daemon/live/live.h \
+	daemon/live/live_private.h \
+	daemon/live/machine.c \
+	daemon/live/span_watch.c \
+	daemon/live/surface.c \
+	daemon/live/watch.c daemon/live/watch.h
+libdaemon_la_LIBADD += libmetrics.la

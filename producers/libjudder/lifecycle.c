@@ -74,6 +74,12 @@ on_load(void)
 	pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
+static __attribute__((destructor)) void
+on_process_exit(void)
+{
+	names_say_goodbye();
+}
+
 bool
 lifecycle_watch_thread(void)
 {

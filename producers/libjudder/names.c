@@ -142,6 +142,8 @@ names_ask_again(void)
 			__atomic_store_n(&switches[id], JUDDER_ASK_, __ATOMIC_RELAXED);
 }
 
+static _Atomic bool has_said_goodbye;
+
 int
 names_share(void)
 {
@@ -156,6 +158,7 @@ names_share(void)
 		return -errno;
 	mapping->magic = SHM_NAMES_MAGIC;
 	mapping->version = SHM_VERSION;
+	mapping->goodbye = has_said_goodbye ? SHM_GOODBYE_SAID : SHM_GOODBYE_OWED;
 	__atomic_store_n(&shared, mapping, __ATOMIC_RELEASE);
 	is_shared = true;
 	publish_from(0);
@@ -185,6 +188,16 @@ struct shm_names *
 names_shared(void)
 {
 	return __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
+}
+
+void
+names_say_goodbye(void)
+{
+	struct shm_names *mapping = names_shared();
+
+	has_said_goodbye = true;
+	if (mapping)
+		__atomic_store_n(&mapping->goodbye, SHM_GOODBYE_SAID, __ATOMIC_RELAXED);
 }
 
 void

@@ -33,6 +33,9 @@ void names_recover(void);
 /* NULL before the first connection, and from then on always mapped. No lock. */
 struct shm_names *names_shared(void);
 
+/* The process is exiting in good order. No lock. */
+void names_say_goodbye(void);
+
 /* Counts an event that no buffer could take. No lock; safe in a signal handler. */
 void names_count_dropped(void);
 

@@ -1,0 +1,54 @@
+/*
+ * What the daemon makes of events as they come, for the watches of watch.h. Without a watch that
+ * needs them, these calls do nothing. Times are CLOCK_BOOTTIME ns.
+ */
+#pragma once
+
+#include "daemon/daemon.h"
+
+struct producer;
+struct record;
+struct source_sample;
+struct source_vsync;
+struct span;
+struct span_stack;
+struct thread_buffer;
+
+/* A thread's part. Start from zero. */
+struct live_thread {
+	/* The frame that it has just submitted, whose swap may follow. */
+	bool awaits_swap;
+	uint64_t surface_id, frame, submit_ns;
+};
+
+int live_start(struct daemon *daemon);
+void live_stop(struct daemon *daemon); /* after its watches and the producers */
+
+/* A record with a payload. */
+void live_take_record(struct thread_buffer *thread, const struct record *record);
+
+/* Shorter spans of this thread are of no interest, and the usual path need not pass them on. */
+uint64_t live_shortest_span_ns(const struct thread_buffer *thread);
+void live_take_span(struct thread_buffer *thread, uint32_t slot, const struct span *span,
+		    uint64_t end_ns);
+
+/* Once all of a producer's threads have been drained of what they wrote until `drained_ns`. */
+void live_look(struct producer *producer, uint64_t drained_ns);
+
+/* Some of its events are missing, so what seems unfinished may not be. */
+void live_note_loss(struct producer *producer);
+
+/* The producer has hung up, and has been drained. */
+void live_note_hang_up(struct producer *producer);
+void live_forget_producer(struct producer *producer);
+
+void live_take_sample(struct daemon *daemon, const struct source_sample *sample);
+void live_take_vsync(struct daemon *daemon, const struct source_vsync *vsync);
+void live_note_suspend(struct daemon *daemon, uint64_t from_ns, uint64_t length_ns);
+
+/* A source has stopped, so its levels hold no longer. */
+void live_forget_levels(struct daemon *daemon);
+
+/* Whether frames are watched, and whether some will soon need another look. */
+bool live_wants_frames(const struct daemon *daemon);
+bool live_is_busy(const struct daemon *daemon);

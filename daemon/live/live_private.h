@@ -1,0 +1,103 @@
+/* What the files of daemon/live/ share. */
+#pragma once
+
+#include "daemon/live/live.h"
+#include "daemon/live/watch.h"
+#include "daemon/thread_buffer.h"
+#include "metrics/frame_engine.h"
+
+#define LIVE_SUSPENDS 16
+#define LIVE_OUTPUTS 16
+#define LIVE_NAME_BYTES 128
+
+struct watch {
+	struct daemon *daemon;
+	struct trigger_config config;
+	void (*on_sighting)(void *data, const struct sighting *sighting);
+	void *data;
+	struct episode *episodes; /* of counters that are past the limit */
+	struct watch *next;
+};
+
+struct live_surface {
+	struct frame_owner owner;
+	struct frame_engine *engine;
+	struct producer *producer;
+	uint64_t id;
+	char name[LIVE_NAME_BYTES], output[LIVE_NAME_BYTES];
+	struct tally *tallies; /* one for each watch that has looked at it */
+
+	ARRAY_OF(struct frame_fact) facts; /* since the last look */
+	uint64_t newest;
+	bool needs_sorting, expects_presented;
+	int64_t first_submit_ns;
+	uint64_t active_ns, lost_ns; /* the last look with news; the last loss */
+
+	/* The oldest frame that began after the newest submitted one; its number is 0 if none. */
+	struct open_frame {
+		uint64_t number;
+		int64_t begin_ns;
+	} open, last_submitted;
+
+	struct live_surface *prev, *next;  /* all, the least recently active first */
+	struct live_surface *next_sibling; /* of its producer */
+};
+
+struct live {
+	struct watch *watches;
+	uint32_t kinds; /* a bit for each condition_kind that is watched */
+	uint64_t shortest_span_ns;
+	uint64_t busy_until_ns;
+	struct live_surface *surfaces;
+
+	struct live_suspend {
+		int64_t from_ns, to_ns;
+	} suspends[LIVE_SUSPENDS];
+	size_t n_suspends; /* ever */
+
+	struct live_output {
+		char name[LIVE_NAME_BYTES];
+		struct output_refresh refresh;
+		uint64_t seen_ns;
+	} outputs[LIVE_OUTPUTS];
+};
+
+static inline bool
+live_watches(const struct live *live, enum condition_kind kind)
+{
+	return live->kinds >> kind & 1;
+}
+
+/* watch.c */
+bool watch_covers_app(const struct watch *watch, const char *app);
+double watch_severity(const struct watch *watch, double value);
+void watch_report(struct watch *watch, struct sighting sighting, const char *detail_format, ...)
+	PRINTF_LIKE(3, 4);
+
+/* machine.c */
+int64_t live_slept_ns(const struct live *live, int64_t from_ns, int64_t to_ns);
+struct output_refresh live_refresh_of(const struct live *live, const char *output);
+
+/* surface.c. The first gives NULL if memory is short. */
+struct live_surface *live_surface_get(struct producer *producer, uint64_t id, const char *name);
+struct live_surface *live_surface_find(const struct producer *producer, uint64_t id);
+void live_surface_add(struct live_surface *surface, const struct frame_fact *fact);
+void live_surface_free(struct live_surface *surface);
+
+/* frame_records.c */
+void frame_records_take(struct thread_buffer *thread, const struct record *record);
+void frame_records_take_span(struct thread_buffer *thread, uint32_t slot, const struct span *span,
+			     uint64_t end_ns);
+bool frame_records_is_in_swap(const struct live_surface *surface);
+
+/* frame_watch.c */
+void frame_watch_take_verdict(struct live_surface *surface, const struct frame *frame);
+void frame_watch_take_change(struct live_surface *surface, const struct frame *frame);
+void frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns);
+void frame_watch_forget(struct live_surface *surface, const struct watch *watch); /* NULL: all */
+
+/* counter_watch.c */
+void counter_watch_take_record(struct producer *producer, const struct record *record);
+void counter_watch_forget(struct watch *watch,
+			  const struct producer *producer); /* NULL: sources' */
+void counter_watch_deinit(struct watch *watch);

@@ -1,0 +1,230 @@
+/* A frame engine for each surface, in bounded memory, and the looks that hurry it. */
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "daemon/live/live_private.h"
+
+/* An engine takes 130 KiB. Past a limit, the surface that has rested longest gives way. */
+#define SURFACES_PER_PRODUCER 16
+#define SURFACES_PER_USER 64
+#define SURFACES_MAX 256
+#define GPU_INTERVALS_PER_FRAME 256
+
+#define FACTS_MAX 8192
+#define FACTS_KEPT_ROOM 512
+/* How long a loss keeps frames without a fate from counting as a long gap. */
+#define LOSS_LASTS_NS (5 * NS_PER_S)
+/* A window's first frame can take long to show, and its submits are then no estimate to act on. */
+#define FIRST_PRESENTED_WAIT_NS ((int64_t)NS_PER_S)
+/* Frames are still waiting for their verdicts this long after the last news. */
+#define BUSY_NS (2 * (uint64_t)FRAME_PATIENCE_NS)
+
+static struct live_surface *
+surface_of(struct frame_owner *owner)
+{
+	return CONTAINER_OF(owner, struct live_surface, owner);
+}
+
+static struct live *
+live_of(const struct live_surface *surface)
+{
+	return surface->producer->daemon->live;
+}
+
+static void
+on_verdict(struct frame_owner *owner, const struct frame *frame)
+{
+	frame_watch_take_verdict(surface_of(owner), frame);
+}
+
+static void
+on_change(struct frame_owner *owner, const struct frame *frame)
+{
+	frame_watch_take_change(surface_of(owner), frame);
+}
+
+static bool
+was_suspended(struct frame_owner *owner, int64_t from_ns, int64_t to_ns)
+{
+	return live_slept_ns(live_of(surface_of(owner)), from_ns, to_ns) > 0;
+}
+
+static struct output_refresh
+refresh_at(struct frame_owner *owner, uint32_t output, int64_t at_ns)
+{
+	return live_refresh_of(live_of(surface_of(owner)), surface_of(owner)->output);
+}
+
+void
+live_surface_free(struct live_surface *surface)
+{
+	DL_DELETE(live_of(surface)->surfaces, surface);
+	LL_DELETE2(surface->producer->surfaces, surface, next_sibling);
+	frame_watch_forget(surface, NULL);
+	frame_engine_free(surface->engine);
+	free(surface->facts.items);
+	free(surface);
+}
+
+static void
+make_room_for(const struct producer *producer)
+{
+	struct live_surface *surface, *oldest_own = NULL, *oldest_of_user = NULL;
+	struct live *live = producer->daemon->live;
+	size_t n_own = 0, n_of_user = 0, n_all = 0;
+
+	DL_FOREACH (live->surfaces, surface) {
+		n_all++;
+		if (surface->producer == producer && n_own++ == 0)
+			oldest_own = surface;
+		if (surface->producer->identity.uid == producer->identity.uid && n_of_user++ == 0)
+			oldest_of_user = surface;
+	}
+	if (n_own >= SURFACES_PER_PRODUCER)
+		live_surface_free(oldest_own);
+	else if (n_of_user >= SURFACES_PER_USER)
+		live_surface_free(oldest_of_user);
+	else if (n_all >= SURFACES_MAX)
+		live_surface_free(live->surfaces);
+}
+
+struct live_surface *
+live_surface_find(const struct producer *producer, uint64_t id)
+{
+	struct live_surface *surface = producer->surfaces;
+
+	while (surface && surface->id != id)
+		surface = surface->next_sibling;
+	return surface;
+}
+
+struct live_surface *
+live_surface_get(struct producer *producer, uint64_t id, const char *name)
+{
+	struct live_surface *surface = live_surface_find(producer, id);
+
+	if (surface)
+		return surface;
+	make_room_for(producer);
+	surface = malloc(sizeof(*surface));
+	if (!surface)
+		return NULL;
+	*surface = (struct live_surface){ .owner = { .take = on_verdict,
+						     .take_change = on_change,
+						     .was_suspended = was_suspended,
+						     .refresh_at = refresh_at,
+						     .max_gpu_intervals = GPU_INTERVALS_PER_FRAME },
+					  .producer = producer,
+					  .id = id,
+					  .first_submit_ns = UNKNOWN_NS };
+	text_copy(surface->name, sizeof(surface->name), name);
+	surface->engine = frame_engine_new(&surface->owner);
+	if (!surface->engine) {
+		free(surface);
+		return NULL;
+	}
+	DL_APPEND(producer->daemon->live->surfaces, surface);
+	LL_PREPEND2(producer->surfaces, surface, next_sibling);
+	return surface;
+}
+
+static void
+note_loss(struct live_surface *surface)
+{
+	surface->owner.has_lost_events = true;
+	surface->lost_ns = boottime_ns();
+	surface->open.number = surface->last_submitted.number = 0;
+}
+
+void
+live_note_loss(struct producer *producer)
+{
+	for (struct live_surface *surface = producer->surfaces; surface;
+	     surface = surface->next_sibling)
+		note_loss(surface);
+}
+
+static int
+by_frame(const void *a, const void *b)
+{
+	return COMPARE(((const struct frame_fact *)a)->frame,
+		       ((const struct frame_fact *)b)->frame);
+}
+
+/* One thread's facts come before another's, which in a fast app is more than a window apart. */
+static void
+feed_engine(struct live_surface *surface)
+{
+	const struct config *config = surface->producer->daemon->config;
+
+	surface->owner.is_continuous = text_list_matches(config->continuous, surface->name);
+	if (surface->needs_sorting)
+		ARRAY_SORT(&surface->facts, by_frame);
+	ARRAY_FOR_EACH (fact, &surface->facts)
+		if (frame_engine_add(surface->engine, fact) < 0)
+			note_loss(surface);
+	surface->facts.count = 0;
+	surface->needs_sorting = false;
+	if (surface->facts.capacity > FACTS_KEPT_ROOM) {
+		free(STEAL(surface->facts.items));
+		surface->facts.capacity = 0;
+	}
+}
+
+void
+live_surface_add(struct live_surface *surface, const struct frame_fact *fact)
+{
+	if (surface->facts.count == FACTS_MAX) {
+		/* Frames now leave the window before the other threads have had their say. */
+		note_loss(surface);
+		feed_engine(surface);
+	}
+	if (ARRAY_APPEND(&surface->facts, *fact) < 0)
+		note_loss(surface);
+	surface->newest = MAX(surface->newest, fact->frame);
+	surface->needs_sorting |= surface->newest - fact->frame >= FRAME_WINDOW;
+	surface->owner.is_presented |= fact->type == FACT_PRESENTED;
+	if (fact->type == FACT_SUBMIT && !is_known(surface->first_submit_ns))
+		surface->first_submit_ns = MIN(fact->at_ns, (int64_t)boottime_ns());
+}
+
+/* A report knows from the start whether a surface has presented times. */
+static bool
+may_yet_be_presented(const struct live_surface *surface, int64_t now_ns)
+{
+	int64_t wait_ns = surface->expects_presented ? FIRST_PRESENTED_WAIT_NS : FRAME_PATIENCE_NS;
+
+	return !surface->owner.is_presented && is_known(surface->first_submit_ns) &&
+	       now_ns - surface->first_submit_ns < wait_ns;
+}
+
+static void
+look_at(struct live_surface *surface, uint64_t now_ns)
+{
+	struct live *live = live_of(surface);
+
+	if (surface->facts.count > 0) {
+		feed_engine(surface);
+		surface->active_ns = now_ns;
+		DL_DELETE(live->surfaces, surface);
+		DL_APPEND(live->surfaces, surface);
+	}
+	if (may_yet_be_presented(surface, (int64_t)now_ns))
+		surface->active_ns = now_ns;
+	else
+		frame_engine_hurry(surface->engine, (int64_t)now_ns);
+	live->busy_until_ns = MAX(live->busy_until_ns, surface->active_ns + BUSY_NS);
+	if (surface->active_ns - MIN(surface->lost_ns, surface->active_ns) > LOSS_LASTS_NS)
+		surface->owner.has_lost_events = false;
+	if (live_watches(live, CONDITION_UNFINISHED_FRAME))
+		frame_watch_check_unfinished(surface, (int64_t)now_ns);
+}
+
+void
+live_look(struct producer *producer, uint64_t drained_ns)
+{
+	for (struct live_surface *surface = producer->surfaces; surface;
+	     surface = surface->next_sibling)
+		look_at(surface, drained_ns);
+}
