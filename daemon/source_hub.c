@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "daemon/live/live.h"
 #include "daemon/resampler.h"
@@ -12,6 +13,7 @@ struct subscription {
 	struct resampler resampler; /* has the session's period */
 	struct hosted_source *source;
 	struct feed *feed;
+	uint64_t joined_ns; /* 0 if the source was started for it */
 };
 
 struct hosted_source {
@@ -115,11 +117,16 @@ on_sample(struct source_host *host, const struct source_sample *sample)
 	live_take_sample(source->daemon, sample);
 	FOR_EACH_SLOT (slot, source->sessions) {
 		struct resampler *resampler = &source->subscriptions[slot].resampler;
+		struct source_sample own = *sample;
 
+		/* Another session's long period would stretch this one's trace back that far. */
+		own.since_ns = MAX(own.since_ns, source->subscriptions[slot].joined_ns);
+		if (own.kind == SOURCE_INTERVAL && own.at_ns <= own.since_ns)
+			continue;
 		if (resampler->period_ns > host->period_ns)
-			resampler_add(resampler, sample);
+			resampler_add(resampler, &own);
 		else
-			write_sample(resampler, sample);
+			write_sample(resampler, &own);
 	}
 }
 
@@ -241,6 +248,7 @@ source_hub_add_session(struct daemon *daemon, struct session *session)
 			.resampler = { .period_ns = session->config.sample_period_ns,
 				       .put = write_sample },
 			.source = source,
+			.joined_ns = source->is_running ? monotonic_ns() : 0,
 			.feed = session_add_feed(session, &identity),
 		};
 		if (!source->subscriptions[session->slot].feed)

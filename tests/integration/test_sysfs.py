@@ -147,6 +147,16 @@ def test_a_long_period_reads_at_once_for_each_new_session(machine):
     assert end.ts - busy.ts == pytest.approx(1000 * MS, rel=1e-3)
 
 
+def test_a_new_session_gets_no_interval_from_before_it(machine):
+    label = MODELS["i915"].label
+    MODELS["i915"].add_to(machine.tree)
+    machine.start("1h")
+    machine.wait("temperature", label)
+    started = now()
+    machine.sandbox.judder("start", "later", "--sources", "sysfs")
+    assert machine.wait("power", label, session="later")[0].ts > started
+
+
 @pytest.mark.parametrize("error, words", [("EBUSY", "busy"), ("EPERM", "not permitted")])
 def test_a_read_that_fails_is_a_gap_and_one_line(machine, error, words):
     sensor = machine.tree.root / TEXT_ONLY.add_to(machine.tree) / HWMON / "freq1_input"
