@@ -100,6 +100,7 @@ start(struct server *server, const struct config *config, struct problem *proble
 		r = manager_start(daemon);
 	if (r == 0)
 		r = store_start(daemon);
+	if (r == 0)
 		r = live_start(daemon);
 	if (r == 0)
 		r = clock_watch_start(daemon);
