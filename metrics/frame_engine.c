@@ -355,7 +355,8 @@ frame_engine_hurry(struct frame_engine *engine, int64_t now_ns)
 		}
 	}
 	frame_judge_hurry(&engine->judge, now_ns,
-			  engine->first_unhurried < end && slot && is_known(slot->frame.submit_ns));
+			  engine->first_unhurried < end && slot ? slot->frame.submit_ns
+								: UNKNOWN_NS);
 }
 
 int

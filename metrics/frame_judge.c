@@ -401,28 +401,30 @@ frame_judge_amend(struct frame_judge *judge, const struct frame *frame)
 		judge->busy_until_ns = MAX(judge->busy_until_ns, busy_until(frame));
 }
 
-/* Whether a frame that was not shown gave way depends on the next two that were. */
+/* Whether a frame gave way depends on the next that was shown, or if it was not, the next two. */
 static bool
-needs_successors(struct frame_judge *judge, int64_t now_ns, bool expects_more)
+needs_successors(struct frame_judge *judge, int64_t now_ns, int64_t next_submit_ns)
 {
 	const struct frame *frame = queued(judge, judge->first), *shown;
+	bool is_recent = now_ns - in_progress_until(frame) < FRAME_PATIENCE_NS;
 
-	if (!judge->owner->is_presented || is_known(frame->target_ns) ||
-	    is_known(frame->presented_ns))
+	if (!judge->owner->is_presented || is_known(frame->target_ns))
 		return false;
 	if (judge->timing != TIMING_PRESENTED)
 		start_presented_timing(judge);
 	shown = next_drawn(judge);
+	if (is_known(frame->presented_ns))
+		return !shown && is_recent && is_known(next_submit_ns) &&
+		       next_submit_ns <= frame->presented_ns;
 	if (shown)
 		return !is_known(gap_after(judge, shown)) &&
 		       now_ns - shown->presented_ns < FRAME_PATIENCE_NS;
-	return (expects_more && judge->first + 1 == judge->end) ||
-	       now_ns - in_progress_until(frame) < FRAME_PATIENCE_NS;
+	return is_recent || (is_known(next_submit_ns) && judge->first + 1 == judge->end);
 }
 
 void
-frame_judge_hurry(struct frame_judge *judge, int64_t now_ns, bool expects_more)
+frame_judge_hurry(struct frame_judge *judge, int64_t now_ns, int64_t next_submit_ns)
 {
-	while (judge->first < judge->end && !needs_successors(judge, now_ns, expects_more))
+	while (judge->first < judge->end && !needs_successors(judge, now_ns, next_submit_ns))
 		judge_first(judge);
 }

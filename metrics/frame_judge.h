@@ -47,5 +47,5 @@ void frame_judge_mark_suspend(const struct frame_judge *judge, struct frame *fra
 /* More has been reported about a frame that was added, which can shorten the next one's rest. */
 void frame_judge_amend(struct frame_judge *judge, const struct frame *frame);
 
-/* `expects_more`: a later frame than those added has been submitted, and awaits its fate. */
-void frame_judge_hurry(struct frame_judge *judge, int64_t now_ns, bool expects_more);
+/* `next_submit_ns` is of the frame after those added, if it is known and awaits its fate. */
+void frame_judge_hurry(struct frame_judge *judge, int64_t now_ns, int64_t next_submit_ns);

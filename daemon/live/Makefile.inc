@@ -10,3 +10,9 @@ libdaemon_la_SOURCES += \
 	daemon/live/surface.c \
 	daemon/live/watch.c daemon/live/watch.h
 libdaemon_la_LIBADD += libmetrics.la
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_live
+TESTS += tests/unit/test_live
+tests_unit_test_live_LDADD = libdaemon.la $(CMOCKA_LIBS)
+endif

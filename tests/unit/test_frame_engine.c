@@ -20,7 +20,7 @@ struct collector {
 
 struct arrival {
 	struct frame_fact fact;
-	uint64_t after_frame;
+	uint64_t when;
 	int tie_breaker;
 };
 
@@ -117,7 +117,7 @@ by_arrival(const void *a, const void *b)
 {
 	const struct arrival *first = a, *second = b;
 
-	return COMPARE(first->after_frame, second->after_frame)
+	return COMPARE(first->when, second->when)
 		       ?: COMPARE(first->tie_breaker, second->tie_breaker);
 }
 
@@ -144,7 +144,7 @@ test_the_order_of_arrival_does_not_matter(void **state)
 		list_random_frames(&list, &seed);
 		run(&list, &in_order);
 		ARRAY_FOR_EACH (arrival, &list) {
-			arrival->after_frame =
+			arrival->when =
 				arrival->fact.frame + (unsigned)rand_r(&seed) % FRAME_WINDOW;
 			arrival->tie_breaker = rand_r(&seed);
 		}
@@ -157,6 +157,80 @@ test_the_order_of_arrival_does_not_matter(void **state)
 		assert_int_equal(outcomes, (1U << (FRAME_SUPERSEDED + 1)) - 1);
 		assert_int_equal(delayed.count, in_order.count);
 		assert_memory_equal(delayed.verdicts, in_order.verdicts, sizeof(delayed.verdicts));
+	}
+}
+
+/* Each is reported as it happens, and a fate up to 30 ms later. */
+static void
+arrive_in_real_time(arrival_list *list, unsigned *seed)
+{
+	ARRAY_FOR_EACH (arrival, list) {
+		const struct frame_fact *fact = &arrival->fact;
+		bool is_fate = fact->type == FACT_PRESENTED || fact->type == FACT_DROPPED;
+
+		arrival->when = (uint64_t)(fact->at_ns + (is_fate ? rand_r(seed) % 30 * MS : 0));
+		arrival->tie_breaker = (int)(arrival - list->items);
+	}
+	ARRAY_SORT(list, by_arrival);
+}
+
+/* An app that is by turns paced, uncapped, slow and at rest, on a compositor at 100 Hz. */
+static void
+list_composited_frames(arrival_list *list, unsigned *seed)
+{
+	static const int64_t work_ms[] = { 1, 3, 10, 10, 20 };
+	int64_t at_ns = 0, pace_ms = 10;
+
+	for (uint64_t frame = 1; frame <= N_FRAMES; frame++) {
+		int64_t shown_ns, rest_ns = rand_r(seed) % 50 ? 0 : 400 * MS;
+
+		if (rand_r(seed) % 40 == 0)
+			pace_ms = work_ms[rand_r(seed) % 5];
+		list_fact(list, FACT_BEGIN, frame, at_ns, UNKNOWN_NS);
+		at_ns += (rand_r(seed) % 30 ? pace_ms : 60) * MS;
+		list_fact(list, FACT_SUBMIT, frame, at_ns, MS);
+		shown_ns = at_ns - at_ns % (10 * MS) + 10 * MS;
+		if (rand_r(seed) % 100 == 0 || at_ns + rest_ns + pace_ms * MS < shown_ns)
+			list_fact(list, FACT_DROPPED, frame, at_ns + MS, 0);
+		else if (rand_r(seed) % 100)
+			list_fact(list, FACT_PRESENTED, frame, shown_ns, 10 * MS);
+		at_ns += rest_ns;
+	}
+}
+
+static void
+test_hurrying_gives_the_same_verdicts(void **state)
+{
+	static struct collector patient, hurried;
+
+	for (unsigned round = 1; round <= 20; round++) {
+		CLEANUP(frame_engine_freep) struct frame_engine *engine = start(&hurried);
+		arrival_list list = { 0 };
+		unsigned seed = round, outcomes = 0;
+		int64_t look_ns = 0;
+
+		list_composited_frames(&list, &seed);
+		run(&list, &patient);
+		arrive_in_real_time(&list, &seed);
+		hurried.owner.is_presented = true;
+		ARRAY_FOR_EACH (arrival, &list) {
+			for (; look_ns < (int64_t)arrival->when; look_ns += 100 * MS)
+				frame_engine_hurry(engine, look_ns);
+			assert_int_equal(frame_engine_add(engine, &arrival->fact), 0);
+		}
+		frame_engine_hurry(engine, look_ns + 100 * MS);
+		free(list.items);
+
+		for (size_t i = 0; i < hurried.count; i++)
+			outcomes |= 1U << hurried.verdicts[i].outcome;
+		assert_int_equal(outcomes, (1U << (FRAME_SUPERSEDED + 1)) - 1);
+		assert_in_range(hurried.count, N_FRAMES - 2, N_FRAMES);
+		for (size_t i = 0; i < hurried.count; i++)
+			if (memcmp(&hurried.verdicts[i], &patient.verdicts[i],
+				   sizeof(struct verdict)) != 0)
+				fail_msg("round %u, frame %zu: outcome %d, and not %d", round,
+					 i + 1, (int)hurried.verdicts[i].outcome,
+					 (int)patient.verdicts[i].outcome);
 	}
 }
 
@@ -239,6 +313,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_the_order_of_arrival_does_not_matter),
+		cmocka_unit_test(test_hurrying_gives_the_same_verdicts),
 		cmocka_unit_test(test_the_window_is_256_frames),
 		cmocka_unit_test(test_timing_changes_when_presented_times_start),
 		cmocka_unit_test(test_a_frame_with_too_much_gpu_work_has_no_gpu_time),

@@ -1,0 +1,379 @@
+/* The conditions, on made-up times. tests/integration/test_conditions.py has real processes. */
+#include <event2/event.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "daemon/live/live_private.h"
+#include "daemon/sources/source.h"
+#include "tests/unit/unit.h"
+
+#define MS NS_PER_MS
+#define REFRESH_NS (10 * MS)
+
+static struct rig {
+	struct config config;
+	struct daemon daemon;
+	struct producer producer;
+	struct thread_buffer thread;
+	struct watch *watch;
+	uint64_t surface_id, frame, now_ns;
+
+	size_t n_sightings;
+	double severity;
+	char detail[256];
+} rig;
+
+static void
+on_sighting(void *data, const struct sighting *sighting)
+{
+	rig.n_sightings++;
+	rig.severity = sighting->severity;
+	text_copy(rig.detail, sizeof(rig.detail), sighting->detail);
+}
+
+static int
+set_up(void **state)
+{
+	memset(&rig, 0, sizeof(rig));
+	rig.daemon.config = &rig.config;
+	rig.daemon.events = event_base_new();
+	timebase_init(&rig.daemon.timebase, clock_reading_now());
+	rig.producer = (struct producer){ .daemon = &rig.daemon, .identity = { 7, 1000, "nav" } };
+	rig.thread.producer = &rig.producer;
+	rig.now_ns = MS;
+	return live_start(&rig.daemon);
+}
+
+static int
+tear_down(void **state)
+{
+	live_forget_producer(&rig.producer);
+	watch_free(rig.watch);
+	live_stop(&rig.daemon);
+	event_base_free(rig.daemon.events);
+	return 0;
+}
+
+static void
+watch_for(const char *when)
+{
+	struct trigger_config config = trigger_defaults;
+	char problem[512];
+
+	watch_free(rig.watch);
+	assert_int_equal(condition_parse(when, &config.when, problem, sizeof(problem)), 0);
+	assert_int_equal(watch_new(&rig.daemon, &config, on_sighting, NULL, &rig.watch), 0);
+	rig.n_sightings = 0;
+}
+
+static void
+report(enum record_type type, const char *category, const char *name, uint64_t frame,
+       uint64_t from_ns, uint64_t to_ns)
+{
+	const struct trace_arg args[] = { TRACE_STRING("surface", "map"),
+					  TRACE_UINT("surface_id", rig.surface_id),
+					  TRACE_UINT("frame", frame),
+					  TRACE_UINT("refresh_ns", REFRESH_NS) };
+
+	live_take_record(&rig.thread, &(struct record){ .type = type,
+							.ts_ns = from_ns,
+							.duration_ns = to_ns - from_ns,
+							.category = category,
+							.name = name,
+							.args = args,
+							.n_args = ARRAY_SIZE(args) });
+}
+
+static void
+begin(void)
+{
+	report(RECORD_ASYNC_BEGIN, "frame", "frame", ++rig.frame, rig.now_ns, rig.now_ns);
+}
+
+static void
+submit_after(uint64_t ms)
+{
+	report(RECORD_ASYNC_END, "frame", "frame", rig.frame, rig.now_ns, rig.now_ns + ms * MS);
+	rig.now_ns += ms * MS;
+}
+
+static void
+display(const char *what, uint64_t frame, uint64_t at_ns)
+{
+	report(RECORD_LANE_INSTANT, "frame", what, frame, at_ns, at_ns);
+}
+
+static void
+look_after(uint64_t ms)
+{
+	rig.now_ns += ms * MS;
+	live_look(&rig.producer, rig.now_ns);
+}
+
+/* Each is shown as it is submitted. */
+static void
+draw(unsigned count, uint64_t rest_ms, uint64_t work_ms)
+{
+	while (count-- > 0) {
+		rig.now_ns += rest_ms * MS;
+		begin();
+		submit_after(work_ms);
+		display("presented", rig.frame, rig.now_ns);
+		look_after(0);
+	}
+}
+
+static void
+test_a_long_frame_is_seen_at_the_next_look(void **state)
+{
+	watch_for("frame_time > 50ms");
+	draw(20, 5, 5);
+	draw(1, 5, 45);
+	assert_int_equal(rig.n_sightings, 0);
+	draw(1, 5, 95);
+	assert_int_equal(rig.n_sightings, 1);
+	assert_string_equal(rig.detail, "frame_time 100 ms");
+	assert_float_equal(rig.severity, 2, 1e-6);
+	draw(600, 5, 5);
+	assert_int_equal(rig.n_sightings, 1);
+}
+
+static void
+test_rest_suspend_and_steady_30_fps_are_no_trouble(void **state)
+{
+	static const char *const conditions[] = { "frame_time > 50ms", "missed_frames > 0",
+						  "fps < 25 for 200ms", "display_latency > 50ms",
+						  "unfinished_frame > 1s" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(conditions); i++) {
+		watch_for(conditions[i]);
+		rig.surface_id++;
+		draw(100, 28, 5);
+		draw(1, 5000, 5);
+		draw(30, 28, 5);
+		begin();
+		live_note_suspend(&rig.daemon, rig.now_ns + MS, 9000 * MS);
+		live_look(&rig.producer, rig.now_ns + 9002 * MS);
+		submit_after(9005);
+		display("presented", rig.frame, rig.now_ns);
+		draw(30, 28, 5);
+		assert_int_equal(rig.n_sightings, 0);
+
+		begin();
+		live_look(&rig.producer, rig.now_ns + 1500 * MS);
+		submit_after(2000);
+		display("presented", rig.frame, rig.now_ns);
+		look_after(0);
+		assert_int_equal(rig.n_sightings, 1);
+	}
+}
+
+static void
+test_a_continuous_surface_has_no_rests(void **state)
+{
+	watch_for("frame_time > 50ms");
+	text_copy(rig.config.continuous, sizeof(rig.config.continuous), "video,m*");
+	draw(20, 5, 5);
+	draw(1, 500, 5);
+	assert_int_equal(rig.n_sightings, 1);
+}
+
+static void
+test_misses_count_within_their_window(void **state)
+{
+	watch_for("missed_frames >= 3 in 1s");
+	for (int i = 0; i < 5; i++) {
+		draw(60, 5, 5);
+		draw(1, 5, 25);
+	}
+	assert_int_equal(rig.n_sightings, 0);
+	draw(10, 5, 5);
+	draw(1, 5, 25);
+	assert_int_equal(rig.n_sightings, 1);
+	assert_string_equal(rig.detail, "3 missed frames in 1 s");
+}
+
+static void
+test_a_rate_must_stay_low_for_its_period(void **state)
+{
+	watch_for("fps < 50 for 2s");
+	draw(300, 5, 5);
+	draw(20, 0, 40);
+	draw(300, 5, 5);
+	assert_int_equal(rig.n_sightings, 0);
+	draw(60, 0, 40);
+	assert_non_null(strstr(rig.detail, "25.0 fps for 2"));
+	assert_float_equal(rig.severity, 2, 1e-6);
+}
+
+static void
+test_gpu_times_that_come_late_count_once(void **state)
+{
+	watch_for("gpu_time > 20ms");
+	draw(100, 5, 5);
+	report(RECORD_LANE_SPAN, "frame.gpu", "a", 3, 30 * MS, 45 * MS);
+	look_after(0);
+	assert_int_equal(rig.n_sightings, 0);
+	for (uint64_t end_ms = 60; end_ms <= 70; end_ms += 10) {
+		report(RECORD_LANE_SPAN, "frame.gpu", "b", 3, 40 * MS, end_ms * MS);
+		look_after(0);
+	}
+	assert_int_equal(rig.n_sightings, 1);
+	assert_string_equal(rig.detail, "gpu_time 30 ms");
+}
+
+/* A thread for the display's news is drained after the render thread, 1,000 frames later. */
+static void
+test_an_uncapped_app_misses_nothing(void **state)
+{
+	watch_for("missed_frames > 0");
+	for (int round = 0; round < 5; round++) {
+		uint64_t first = rig.frame + 1, first_ns = rig.now_ns;
+
+		for (int i = 0; i < 1000; i++) {
+			begin();
+			submit_after(1);
+		}
+		for (uint64_t i = 0; i < 1000; i++)
+			display(i % 10 == 9 ? "presented" : "dropped", first + i,
+				first_ns + (i + 1) * MS);
+		look_after(0);
+	}
+	assert_int_equal(rig.n_sightings, 0);
+	draw(1, 0, 40);
+	assert_int_equal(rig.n_sightings, 1);
+}
+
+static void
+test_lost_events_are_no_long_frame_and_no_hang(void **state)
+{
+	watch_for("frame_time > 50ms");
+	draw(20, 5, 5);
+	rig.frame += 50;
+	rig.now_ns += 100 * MS;
+	live_note_loss(&rig.producer);
+	draw(30, 0, 10);
+	assert_int_equal(rig.n_sightings, 0);
+
+	watch_for("unfinished_frame > 1s");
+	begin();
+	live_note_loss(&rig.producer);
+	look_after(2000);
+	assert_int_equal(rig.n_sightings, 0);
+	begin();
+	look_after(2000);
+	look_after(2000);
+	assert_int_equal(rig.n_sightings, 1);
+}
+
+static void
+test_surfaces_are_bounded(void **state)
+{
+	size_t count = 0;
+
+	watch_for("frame_time > 50ms");
+	for (rig.surface_id = 0; rig.surface_id < 100; rig.surface_id++)
+		draw(1, 5, 5);
+	for (const struct live_surface *surface = rig.daemon.live->surfaces; surface;
+	     surface = surface->next)
+		count++;
+	assert_int_equal(count, 16);
+	draw(20, 5, 5);
+	draw(1, 5, 95);
+	assert_int_equal(rig.n_sightings, 1);
+}
+
+static void
+sample(enum source_sample_kind kind, const char *name, double value, uint64_t length_ms)
+{
+	live_take_sample(&rig.daemon,
+			 &(struct source_sample){ kind, 0, "", name, "%", value, rig.now_ns,
+						  rig.now_ns + length_ms * MS });
+	rig.now_ns += length_ms * MS;
+}
+
+static void
+test_a_counter_must_be_held_without_a_break(void **state)
+{
+	static const char busy[] = "GPU busy (xe 0000:03:00.0)";
+
+	watch_for("counter GPU busy >= 90% for 1s");
+	sample(SOURCE_INTERVAL, "GPU busy elsewhere", 99, 5000);
+	sample(SOURCE_INTERVAL, busy, 95, 900);
+	sample(SOURCE_INTERVAL, busy, 10, 100);
+	sample(SOURCE_INTERVAL, busy, 95, 900);
+	rig.now_ns += 100 * MS;
+	sample(SOURCE_INTERVAL, busy, 99, 900);
+	assert_int_equal(rig.n_sightings, 0);
+	sample(SOURCE_INTERVAL, busy, 90, 100);
+	sample(SOURCE_INTERVAL, busy, 90, 5000);
+	assert_int_equal(rig.n_sightings, 1);
+	assert_string_equal(rig.detail, "GPU busy (xe 0000:03:00.0) at 99 % for 1 s");
+
+	watch_for("counter 'GPU clock' < 300 for 1s");
+	sample(SOURCE_LEVEL, "GPU clock", 200, 0);
+	sample(SOURCE_GAP, "GPU clock", 0, 900);
+	sample(SOURCE_LEVEL, "GPU clock", 100, 900);
+	assert_int_equal(rig.n_sightings, 0);
+	sample(SOURCE_LEVEL, "GPU clock", 2000, 1000);
+	assert_int_equal(rig.n_sightings, 1);
+	assert_float_equal(rig.severity, 3, 1e-6);
+}
+
+static void
+test_conditions_that_make_no_sense_are_refused(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "frametime > 50ms", "on one of frame_time, " },
+		{ "frame_time > 50", "with its unit" },
+		{ "frame_time < 50ms", "needs > or >=" },
+		{ "frame_time >= 0ms", "always hold" },
+		{ "frame_time > 50ms for 2s", "with its unit" },
+		{ "missed_frames > 2.5", "whole number" },
+		{ "missed_frames > 2 in 2 days", "from 1ms to 1h" },
+		{ "fps > 30", "needs < or <=" },
+		{ "fps < nan", "must be a number" },
+		{ "span > 5ms", "needs a name" },
+		{ "span \"open > 5ms", "needs a name" },
+		{ "counter x = 5", "needs <, <=, > or >=" },
+		{ "throttled > 1", "no comparison" },
+		{ "", "expected a condition" },
+	};
+	struct condition condition;
+	char problem[512];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		assert_int_equal(condition_parse(cases[i][0], &condition, problem, sizeof(problem)),
+				 -EINVAL);
+		if (!strstr(problem, cases[i][1]))
+			fail_msg("'%s' gave '%s'", cases[i][0], problem);
+	}
+	assert_int_equal(condition_parse("COUNTER \"wait for > x\">=1.5G  FOR 2 s", &condition,
+					 problem, sizeof(problem)),
+			 0);
+	assert_string_equal(condition.pattern, "wait for > x");
+	assert_true(condition.limit == 3 << 29 && condition.includes_limit);
+	assert_int_equal(condition.period_ns, 2 * NS_PER_S);
+}
+
+#define LIVE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		LIVE_TEST(test_a_long_frame_is_seen_at_the_next_look),
+		LIVE_TEST(test_rest_suspend_and_steady_30_fps_are_no_trouble),
+		LIVE_TEST(test_a_continuous_surface_has_no_rests),
+		LIVE_TEST(test_misses_count_within_their_window),
+		LIVE_TEST(test_a_rate_must_stay_low_for_its_period),
+		LIVE_TEST(test_gpu_times_that_come_late_count_once),
+		LIVE_TEST(test_an_uncapped_app_misses_nothing),
+		LIVE_TEST(test_lost_events_are_no_long_frame_and_no_hang),
+		LIVE_TEST(test_surfaces_are_bounded),
+		LIVE_TEST(test_a_counter_must_be_held_without_a_break),
+		cmocka_unit_test(test_conditions_that_make_no_sense_are_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
