@@ -110,6 +110,19 @@ report_failure(struct doctor_report *report, const char *directory, int error)
 }
 
 static void
+report_helper(struct doctor_report *report, const Control__Source *source)
+{
+	if (source->helper_problem && source->helper_fix) {
+		doctor_find(report, STATE_FIXABLE, "helper",
+			    "judderd reads %s with its own rights, since the helper %s",
+			    source->name, source->helper_problem);
+		doctor_advise(report, "%s", source->helper_fix);
+	} else if (source->helper) {
+		doctor_find(report, STATE_OK, "helper", "it reads %s for judderd", source->name);
+	}
+}
+
+static void
 report_status(struct doctor_report *report, const char *directory, const Control__Status *status)
 {
 	bool is_same = strcmp(status->daemon_version, PACKAGE_VERSION) == 0;
@@ -126,6 +139,7 @@ report_status(struct doctor_report *report, const char *directory, const Control
 		doctor_find(report, source->running && source->available ? STATE_OK : STATE_ABSENT,
 			    source->name, "%s",
 			    source->running ? source->detail : "no session uses it");
+		report_helper(report, source);
 	}
 }
 

@@ -42,6 +42,20 @@ put_producers(struct json_document *json, Control__Producer *const *producers, s
 }
 
 static void
+put_helper(struct json_document *json, const Control__Source *source)
+{
+	if (!source->helper)
+		return;
+	json_begin_object(json, "helper");
+	json_add_string(json, "state", source->helper);
+	if (source->helper_problem && source->helper_fix) {
+		json_add_string(json, "problem", source->helper_problem);
+		json_add_string(json, "fix", source->helper_fix);
+	}
+	json_end_object(json);
+}
+
+static void
 put_sources(struct json_document *json, Control__Source *const *sources, size_t n_sources)
 {
 	json_begin_array(json, "sources");
@@ -51,6 +65,7 @@ put_sources(struct json_document *json, Control__Source *const *sources, size_t 
 		json_add_bool(json, "running", sources[i]->running);
 		json_add_bool(json, "available", sources[i]->available);
 		json_add_string(json, "detail", sources[i]->detail);
+		put_helper(json, sources[i]);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -130,6 +130,11 @@ print_source(Control__Source *source)
 
 	printf("  %-11s %s%s%s\n", printable(source->name), source->running ? state : "not in use",
 	       source->detail[0] ? ": " : "", printable(source->detail));
+	if (source->helper_problem && source->helper_fix)
+		printf("  %-11s without the helper, which %s; %s\n", "",
+		       printable(source->helper_problem), printable(source->helper_fix));
+	else if (source->helper)
+		printf("  %-11s through the helper\n", "");
 }
 
 static void

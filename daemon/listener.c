@@ -68,16 +68,6 @@ on_resume(evutil_socket_t fd, short what, void *data)
 	event_add(listener->readable, NULL);
 }
 
-/* With the wrong type of socket, which tells without waking a service that waits for clients. */
-static bool
-is_in_use(const struct sockaddr_un *address)
-{
-	autoclose int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	return connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 &&
-	       errno == EPROTOTYPE;
-}
-
 static int
 bind_and_listen(struct listener *listener, mode_t mode, gid_t group)
 {
@@ -86,7 +76,7 @@ bind_and_listen(struct listener *listener, mode_t mode, gid_t group)
 	listener->fd = activation_take(path);
 	if (listener->fd >= 0)
 		return listen(listener->fd, BACKLOG) < 0 ? -errno : 0;
-	if (is_in_use(&listener->address))
+	if (socket_is_in_use(&listener->address))
 		return -EADDRINUSE;
 	listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (listener->fd < 0)

@@ -84,6 +84,18 @@ list_producers(struct producer_list *list, const struct ledger *ledger, bool is_
 }
 
 static void
+describe_help(Control__Source *source, const struct source_help *help)
+{
+	static const char *const states[] = { [SOURCE_HELP_USED] = "used",
+					      [SOURCE_HELP_ABSENT] = "absent",
+					      [SOURCE_HELP_FAILING] = "failing" };
+
+	source->helper = (char *)states[help->state];
+	source->helper_problem = (char *)help->problem;
+	source->helper_fix = (char *)help->fix;
+}
+
+static void
 list_sources(struct source_list *list, struct daemon *daemon, uint32_t set)
 {
 	list->count = 0;
@@ -98,6 +110,8 @@ list_sources(struct source_list *list, struct daemon *daemon, uint32_t set)
 		source->available = list->statuses[i].available;
 		source->has_absent = source->absent = list->statuses[i].is_absent;
 		source->detail = list->statuses[i].detail;
+		if (source->running)
+			describe_help(source, &list->statuses[i].help);
 		list->pointers[list->count++] = source;
 	}
 }

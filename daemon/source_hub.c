@@ -5,8 +5,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "daemon/helper/helped_source.h"
 #include "daemon/live/live.h"
 #include "daemon/resampler.h"
+
+/* Well within the second for which a GPU counts as in use after it has worked. */
+#define BUSY_NEWS_PERIOD_NS (250 * NS_PER_MS)
 
 /* One session's use of one source. */
 struct subscription {
@@ -28,6 +32,7 @@ struct hosted_source {
 };
 
 struct source_hub {
+	uint64_t busy_news_due_ns;
 	size_t count;
 	struct hosted_source sources[];
 };
@@ -109,11 +114,27 @@ write_sample(struct resampler *resampler, const struct source_sample *sample)
 	write_to_session(subscription, &record);
 }
 
+/* A source that sees a GPU work gives a sample, so this needs no timer. */
+static void
+share_busy_news(struct source_hub *hub, uint64_t at_ns)
+{
+	if (at_ns < hub->busy_news_due_ns)
+		return;
+	hub->busy_news_due_ns = at_ns + BUSY_NEWS_PERIOD_NS;
+	for (struct hosted_source *source = hub->sources; source < hub->sources + hub->count;
+	     source++) {
+		if (source->is_running && source->type->share_busy_news)
+			source->type->share_busy_news(source->state);
+	}
+}
+
 static void
 on_sample(struct source_host *host, const struct source_sample *sample)
 {
 	struct hosted_source *source = CONTAINER_OF(host, struct hosted_source, host);
 
+	if (!source->type->share_busy_news)
+		share_busy_news(source->daemon->sources, sample->at_ns);
 	live_take_sample(source->daemon, sample);
 	FOR_EACH_SLOT (slot, source->sessions) {
 		struct resampler *resampler = &source->subscriptions[slot].resampler;
@@ -179,7 +200,7 @@ source_hub_start(struct daemon *daemon)
 				  .sample = on_sample,
 				  .span = on_span },
 			.daemon = daemon,
-			.type = source_types[hub->count],
+			.type = helped_source_for(source_types[hub->count]),
 			.status.detail = "no session has used it",
 		};
 	return 0;

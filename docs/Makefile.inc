@@ -1,5 +1,5 @@
 man_sources = docs/judder.1.scd docs/judder.conf.5.scd docs/judderd.8.scd
-EXTRA_DIST += $(man_sources)
+EXTRA_DIST += $(man_sources) docs/judder-helper.8.scd
 dist_doc_DATA = \
 	docs/architecture.md \
 	docs/compare.md \
@@ -9,6 +9,7 @@ dist_doc_DATA = \
 	docs/display-time.md \
 	docs/gpu-clients.md \
 	docs/gpu-counters.md \
+	docs/helper.md \
 	docs/inputs.md \
 	docs/instrumenting.md \
 	docs/kernel-events.md \
@@ -25,6 +26,9 @@ dist_doc_DATA = \
 
 if WITH_MAN
 nodist_man_MANS = $(man_sources:.scd=)
+if WITH_HELPER
+nodist_man_MANS += docs/judder-helper.8
+endif
 CLEANFILES += $(nodist_man_MANS)
 
 docs/%: docs/%.scd

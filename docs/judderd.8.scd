@@ -52,6 +52,11 @@ take snapshots.
 	Where the sockets and rings are. Default: _/run/judder_. Apps and
 	*judder*(1) need the same value. One judderd at a time can use a directory.
 
+*JUDDER_HELPER_SOCKET*
+	Where *judder-helper*(8) listens; if empty, none is used. Default:
+	_/run/judder-helper.sock_, but none with another runtime directory or with
+	*JUDDER_GPU_ROOT*.
+
 *JUDDER_GPU_ROOT*
 	A directory whose _proc_ and _sys_ are read instead of the machine's, for
 	testing without a GPU. The *vblank* source ignores it.
@@ -78,4 +83,4 @@ and 2 for bad usage.
 
 # SEE ALSO
 
-*judder*(1), *judder.conf*(5)
+*judder*(1), *judder.conf*(5), *judder-helper*(8)

@@ -1,6 +1,7 @@
 #include "ipc/sockets.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
@@ -21,6 +22,23 @@ socket_address(const char *directory, const char *name, struct sockaddr_un *out)
 	*out = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	length = snprintf(out->sun_path, sizeof(out->sun_path), "%s/%s", directory, name);
 	return (size_t)length < sizeof(out->sun_path) ? 0 : -ENAMETOOLONG;
+}
+
+int
+socket_address_of(const char *path, struct sockaddr_un *out)
+{
+	*out = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	return memccpy(out->sun_path, path, '\0', sizeof(out->sun_path)) ? 0 : -ENAMETOOLONG;
+}
+
+/* It knocks with the wrong type of socket. */
+bool
+socket_is_in_use(const struct sockaddr_un *address)
+{
+	autoclose int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	return connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 &&
+	       errno == EPROTOTYPE;
 }
 
 int

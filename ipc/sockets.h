@@ -1,6 +1,7 @@
 /* Where the daemon's sockets are. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/un.h>
 
 #define RUNTIME_DIR_VARIABLE "JUDDER_RUNTIME_DIR"
@@ -17,6 +18,10 @@ const char *runtime_dir(void);
 
 /* 0, or -ENAMETOOLONG if the path does not fit a socket address. */
 int socket_address(const char *directory, const char *name, struct sockaddr_un *out);
+int socket_address_of(const char *path, struct sockaddr_un *out);
+
+/* Whether a stream socket is bound there. This wakes no service that waits for clients. */
+bool socket_is_in_use(const struct sockaddr_un *address);
 
 /* Never blocks. A non-blocking, close-on-exec descriptor above stderr's, or a negative errno. */
 int socket_connect(const struct sockaddr_un *address);

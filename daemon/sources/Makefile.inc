@@ -6,6 +6,7 @@ libsources_la_SOURCES = \
 	daemon/sources/gpu_rest.c daemon/sources/gpu_rest.h \
 	daemon/sources/gpu_sample.c daemon/sources/gpu_sample.h \
 	daemon/sources/level_guard.c daemon/sources/level_guard.h \
+	daemon/sources/open_levels.c daemon/sources/open_levels.h \
 	daemon/sources/pace.h \
 	daemon/sources/polled_source.c daemon/sources/polled_source.h \
 	daemon/sources/source.c daemon/sources/source.h \

@@ -1,5 +1,6 @@
 #include "daemon/sources/fdinfo_examine.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
 #include <stdarg.h>
@@ -25,7 +26,7 @@ fdinfo_proc_hides_processes(const struct gpu_files *files)
 	struct mntent mount;
 
 	snprintf(path, sizeof(path), "%s/proc/1", files->root);
-	if (access(path, F_OK) == 0)
+	if (faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) == 0)
 		return false;
 	snprintf(path, sizeof(path), "%s/proc/mounts", files->root);
 	mounts = setmntent(path, "re");

@@ -3,7 +3,9 @@
 
 #include "daemon/sources/finding.h"
 
-#define FDINFO_RIGHTS_FIX "run judderd as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
+#define FDINFO_RIGHTS_FIX                                                             \
+	"let judder-helper serve judderd, or run as root or with CAP_SYS_PTRACE and " \
+	"CAP_DAC_READ_SEARCH"
 
 /* Whether /proc is mounted with hidepid, in a way that hides processes from us. */
 bool fdinfo_proc_hides_processes(const struct gpu_files *files);

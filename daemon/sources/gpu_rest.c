@@ -18,49 +18,82 @@
 
 /* Global, since sources share no object and a stopped one may outlive the daemon's. */
 static pthread_mutex_t board_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct busy_note {
-	char label[GPU_LABEL_SIZE];
-	uint64_t at_ns;
+static struct pinned_note {
+	struct gpu_busy_note note;
+	uint64_t news; /* the count of all news, as of the last that this process had of the GPU */
 } board[GPU_MAX_DEVICES];
+static uint64_t n_news;
+
+static uint32_t
+key_of(const struct gpu_device *device)
+{
+	return text_hash(device->label, strlen(device->label));
+}
 
 /* Its own, or else the oldest. */
-static struct busy_note *
-find_note(const struct gpu_device *device)
+static struct pinned_note *
+find_note(uint32_t gpu)
 {
-	struct busy_note *oldest = board;
+	struct pinned_note *oldest = board;
 
-	for (struct busy_note *note = board; note < board + GPU_MAX_DEVICES; note++) {
-		if (strcmp(note->label, device->label) == 0)
-			return note;
-		if (note->at_ns < oldest->at_ns)
-			oldest = note;
+	for (struct pinned_note *pinned = board; pinned < board + GPU_MAX_DEVICES; pinned++) {
+		if (pinned->note.gpu == gpu)
+			return pinned;
+		if (pinned->note.at_ns < oldest->note.at_ns)
+			oldest = pinned;
 	}
 	return oldest;
+}
+
+static void
+pin(struct gpu_busy_note note, bool is_news)
+{
+	struct pinned_note *pinned;
+
+	pthread_mutex_lock(&board_lock);
+	pinned = find_note(note.gpu);
+	if (pinned->note.gpu != note.gpu || pinned->note.at_ns < note.at_ns)
+		*pinned = (struct pinned_note){ note, is_news ? ++n_news : 0 };
+	pthread_mutex_unlock(&board_lock);
 }
 
 void
 gpu_note_busy(const struct gpu_device *device, uint64_t at_ns)
 {
-	struct busy_note *note;
+	pin((struct gpu_busy_note){ key_of(device), at_ns }, true);
+}
+
+void
+gpu_adopt_busy_note(struct gpu_busy_note note)
+{
+	pin(note, false);
+}
+
+size_t
+gpu_busy_news(uint64_t *seen, struct gpu_busy_note notes[GPU_MAX_DEVICES])
+{
+	size_t count = 0;
 
 	pthread_mutex_lock(&board_lock);
-	note = find_note(device);
-	text_copy(note->label, sizeof(note->label), device->label);
-	note->at_ns = MAX(note->at_ns, at_ns);
+	for (size_t i = 0; *seen < n_news && i < GPU_MAX_DEVICES; i++) {
+		if (board[i].news > *seen)
+			notes[count++] = board[i].note;
+	}
+	*seen = n_news;
 	pthread_mutex_unlock(&board_lock);
+	return count;
 }
 
 uint64_t
 gpu_last_busy_ns(const struct gpu_device *device)
 {
-	const struct busy_note *note;
-	uint64_t at_ns;
+	uint32_t gpu = key_of(device);
+	struct gpu_busy_note note;
 
 	pthread_mutex_lock(&board_lock);
-	note = find_note(device);
-	at_ns = strcmp(note->label, device->label) == 0 ? note->at_ns : 0;
+	note = find_note(gpu)->note;
 	pthread_mutex_unlock(&board_lock);
-	return at_ns;
+	return note.gpu == gpu ? note.at_ns : 0;
 }
 
 static int64_t

@@ -18,6 +18,16 @@ enum gpu_turn {
 /* Any source that sees a GPU work says so, from any thread. That ends its rest for all of them. */
 void gpu_note_busy(const struct gpu_device *device, uint64_t at_ns);
 
+/* That, for the sources of another process. */
+struct gpu_busy_note {
+	uint32_t gpu; /* a hash of its label */
+	uint64_t at_ns;
+};
+
+/* What this process's sources have said since the last call with `*seen`, which starts from 0. */
+size_t gpu_busy_news(uint64_t *seen, struct gpu_busy_note notes[GPU_MAX_DEVICES]);
+void gpu_adopt_busy_note(struct gpu_busy_note note);
+
 /* When any source last said so; 0 if none has. */
 uint64_t gpu_last_busy_ns(const struct gpu_device *device);
 

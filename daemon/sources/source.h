@@ -68,11 +68,23 @@ struct source_host {
 	void (*span)(struct source_host *host, const struct source_span *span);
 };
 
+/* Whether judder-helper runs the source for the daemon. */
+struct source_help {
+	enum {
+		SOURCE_HELP_UNSOUGHT,
+		SOURCE_HELP_USED,
+		SOURCE_HELP_ABSENT,
+		SOURCE_HELP_FAILING
+	} state;
+	const char *problem, *fix; /* literals, in the last two states */
+};
+
 struct source_status {
 	bool available;   /* false: this machine gives it nothing to measure */
 	bool is_absent;   /* for want of hardware, so there is nothing to fix */
 	bool is_logged;   /* the source has itself logged why not */
 	char detail[512]; /* what it measures, or why it cannot and the fix */
+	struct source_help help;
 };
 
 struct source_type {
@@ -89,6 +101,8 @@ struct source_type {
 	bool follows_rendering; /* while it is available, a later rendered_ns wakes it */
 	/* Gives the host whatever has been measured and is still on its way. */
 	void (*collect)(void *state);
+	/* For one that runs in another process, which gpu_note_busy() does not reach; or NULL. */
+	void (*share_busy_news)(void *state);
 
 	/* These two are for `judder gpu` and `judder doctor`, and may block or be NULL. */
 	const struct gpu_probe *probe;

@@ -64,8 +64,8 @@ kernel_tracing_access(const struct gpu_files *files)
 					 "mount -o remount,rw " TRACEFS_DIRECTORY };
 	default:
 		return (struct finding){ FINDING_FIXABLE, "", "no permission for " INSTANCES,
-					 "run as root, or give judderd's unit "
-					 "AmbientCapabilities=CAP_DAC_OVERRIDE" };
+					 "let judder-helper serve judderd, or run as root or with "
+					 "CAP_DAC_OVERRIDE" };
 	}
 }
 

@@ -29,13 +29,17 @@ class SocketUnit:
         for listener in self.sockets:
             listener.close()
 
-    def start_daemon(self):
+    def passing(self):
+        """Options that give the sockets to a program that is started."""
         fds = [listener.fileno() for listener in self.sockets]
         # By way of high numbers, since the sockets may be at 3 and 4 in another order.
         moves = [f"{100 + i}<&{fd}-" for i, fd in enumerate(fds)]
         moves += [f"{3 + i}<&{100 + i}-" for i in range(len(fds))]
         script = f'LISTEN_PID=$$ LISTEN_FDS={len(fds)} exec "$@" {" ".join(moves)}'
-        return self._sandbox.start_daemon(wrapper=["bash", "-c", script, "-"], pass_fds=fds)
+        return {"wrapper": ["bash", "-c", script, "-"], "pass_fds": fds}
+
+    def start_daemon(self):
+        return self._sandbox.start_daemon(**self.passing())
 
 
 class Notifications:

@@ -17,11 +17,13 @@ import types
 import pytest
 
 from harness.display import preload
+from harness.gpu_tree import built_with
 from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
 from harness.traces import Trace
 from harness.vulkan import lavapipe, needs_layer
 
-DIRECTORIES = ["bindir", "libdir", "pkglibdir", "pkgconfigdir", "sysconfdir"]
+DIRECTORIES = ["bindir", "libdir", "pkglibdir", "pkgconfigdir", "sysconfdir",
+               "systemdsystemunitdir"]
 
 
 def make(*args):
@@ -115,3 +117,16 @@ def test_a_users_config_outlives_install_and_uninstall(tmp_path):
     make("uninstall", f"DESTDIR={tmp_path}")
     assert config.read_text() == "[session mine]\n"
     assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == [config]
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+@pytest.mark.parametrize("program, option", [("judderd", "SYSTEMD"), ("judder-helper", "HELPER")])
+def test_a_unit_starts_its_program_and_is_hardened(sandbox, installed, program, option):
+    if not built_with("WITH_SYSTEMD") or not built_with(f"WITH_{option}"):
+        pytest.skip("configured without it")
+    unit = installed.systemdsystemunitdir / f"{program}.service"
+    path = re.search(r"^ExecStart=/(.*)", unit.read_text(), re.MULTILINE)[1]
+    assert sandbox.run(installed.root / path, "--version").stdout.startswith(f"{program} ")
+    result = sandbox.run("systemd-analyze", "security", "--offline=true", unit)
+    assert float(re.search(r"Overall exposure level .*: (\S+)", result.stdout)[1]) <= 3.0
+    assert f"{unit}:" not in result.stderr, "systemd ignores a line"

@@ -1,0 +1,111 @@
+#include "daemon/helper/server.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <sys/socket.h>
+#ifdef WITH_SYSTEMD
+#include <systemd/sd-daemon.h>
+#endif
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "daemon/helper/relay.h"
+
+#define ROUND_NS (30 * NS_PER_S)
+
+DEFINE_CLEANUP(struct event *, event_free)
+DEFINE_CLEANUP(struct event_base *, event_base_free)
+
+struct server {
+	struct relays relays;
+	int error;
+};
+
+static void
+notify(const char *state)
+{
+#ifdef WITH_SYSTEMD
+	sd_notify(0, state);
+#endif
+}
+
+static struct timeval
+round_length(void)
+{
+#ifdef WITH_SYSTEMD
+	uint64_t watchdog_us;
+
+	if (sd_watchdog_enabled(0, &watchdog_us) > 0)
+		return timeval_from_ns(MIN(watchdog_us / 2, ROUND_NS / NS_PER_US) * NS_PER_US);
+#endif
+	return timeval_from_ns(ROUND_NS);
+}
+
+static void
+on_stop(evutil_socket_t number, short what, void *events)
+{
+	event_base_loopbreak(events);
+}
+
+static void
+on_round(evutil_socket_t unused, short what, void *data)
+{
+	struct server *server = data;
+
+	if (server->relays.count > 0)
+		notify("WATCHDOG=1");
+	else
+		event_base_loopbreak(server->relays.events);
+}
+
+static void
+on_connection(evutil_socket_t listener, short what, void *data)
+{
+	struct server *server = data;
+	int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+	if (fd >= 0) {
+		relays_add(&server->relays, fd);
+	} else if (errno != EAGAIN && errno != ECONNABORTED) {
+		/* The socket stays readable, and the loop would spin. */
+		server->error = -errno;
+		event_base_loopbreak(server->relays.events);
+	}
+}
+
+static int
+run_loop(struct event_base *events, int listener, bool is_activated)
+{
+	struct server server = { .relays.events = events };
+	CLEANUP(event_freep)
+	struct event *connection =
+		event_new(events, listener, EV_READ | EV_PERSIST, on_connection, &server);
+	CLEANUP(event_freep)
+	struct event *round = event_new(events, -1, EV_PERSIST, on_round, &server);
+	CLEANUP(event_freep) struct event *term = evsignal_new(events, SIGTERM, on_stop, events);
+	CLEANUP(event_freep) struct event *intr = evsignal_new(events, SIGINT, on_stop, events);
+	struct timeval length = round_length();
+
+	if (!connection || !round || !term || !intr || event_add(connection, NULL) < 0 ||
+	    event_add(term, NULL) < 0 || event_add(intr, NULL) < 0 ||
+	    (is_activated && event_add(round, &length) < 0))
+		return -ENOMEM;
+	log_info("ready");
+	notify("READY=1");
+	if (event_base_dispatch(events) < 0)
+		server.error = -EIO;
+	notify("STOPPING=1");
+	relays_clear(&server.relays);
+	return server.error;
+}
+
+int
+helper_serve(int listener, bool is_activated)
+{
+	CLEANUP(event_base_freep) struct event_base *events = event_base_new();
+
+	signal(SIGPIPE, SIG_IGN);
+	if (evutil_make_socket_nonblocking(listener) < 0)
+		return -errno;
+	return events ? run_loop(events, listener, is_activated) : -ENOMEM;
+}
