@@ -69,6 +69,8 @@ judder_SOURCES = \
 	cli/stop.c \
 	cli/summary.c cli/summary.h \
 	cli/transfer.c cli/transfer.h \
+	cli/trigger.c \
+	cli/trigger_status.c cli/trigger_status.h \
 	cli/verdict.c cli/verdict.h \
 	cli/workers.c cli/workers.h
 judder_LDADD = libmetrics.la libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS) \

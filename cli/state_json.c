@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cli/json_document.h"
+#include "cli/trigger_status.h"
 
 static void
 put_events(struct json_document *json, const Control__Account *events)
@@ -143,6 +144,7 @@ status_print_json(const Control__Status *status)
 	for (size_t i = 0; i < status->n_sessions; i++)
 		put_session(json, status->sessions[i]);
 	json_end_array(json);
+	triggers_put_json(json, status->triggers);
 	put_sources(json, status->sources, status->n_sources);
 	return end_document(json);
 }
@@ -164,5 +166,19 @@ summary_print_json(const Control__Summary *summary, const char *path)
 	json_add_count(json, "gpu_samples", summary->gpu_samples);
 	put_producers(json, summary->producers, summary->n_producers);
 	put_sources(json, summary->sources, summary->n_sources);
+	return end_document(json);
+}
+
+int
+firing_print_json(const char *name, const Control__Firing *firing)
+{
+	struct json_document *json = begin_document();
+
+	if (!json)
+		return -ENOMEM;
+	json_add_string(json, "trigger", name);
+	json_add_bool(json, "configured", firing->configured);
+	json_add_string(json, "result", firing_result_name(firing));
+	json_add_string(json, "why", firing->why);
 	return end_document(json);
 }

@@ -5,3 +5,4 @@
 
 int status_print_json(const Control__Status *status);
 int summary_print_json(const Control__Summary *summary, const char *path);
+int firing_print_json(const char *name, const Control__Firing *firing);

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/state_json.h"
+#include "cli/trigger_status.h"
 #include "ipc/sockets.h"
 
 #define DEPARTED_LISTED_MAX 10
@@ -145,6 +146,7 @@ print_status(Control__Status *status)
 		puts("\nno sessions: 'judder start NAME' starts one");
 	for (size_t i = 0; i < status->n_sessions; i++)
 		print_session(status->sessions[i]);
+	triggers_print(status->triggers);
 	if (status->n_sources > 0)
 		puts("\nsources");
 	for (size_t i = 0; i < status->n_sources; i++)

@@ -4,6 +4,7 @@
 #include "daemon/client.h"
 #include "daemon/operations.h"
 #include "daemon/replies.h"
+#include "daemon/triggers/messages.h"
 
 static int
 send_reply(void *data, const Control__Reply *reply)
@@ -171,6 +172,8 @@ command_run(struct client *client, const Control__Request *request, struct probl
 		if (reply_with_status(client->daemon, send_reply, client) < 0)
 			return problem_set(problem, -ENOMEM, "judderd is out of memory");
 		return 0;
+	case CONTROL__REQUEST__COMMAND_TRIGGER:
+		return triggers_run_request(client, request->trigger, problem);
 	default:
 		return problem_set(
 			problem, -EOPNOTSUPP,

@@ -130,6 +130,8 @@ bind_trigger(struct loader *loader, struct trigger_config *trigger,
 			? config_find_session(config, trigger->session)
 			: config_find_session(config, SESSION_DEFAULT_NAME) ?: config->sessions;
 
+	if (strcasecmp(trigger->name, TRIGGER_SIGNAL_NAME) == 0)
+		return;
 	if (!session) {
 		log_error("%s:%u: there is no session '%s': add [session %s] or name another",
 			  place->path, place->line, trigger->session, trigger->session);

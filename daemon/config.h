@@ -33,8 +33,11 @@ struct trigger_config {
 	uint32_t max_per_day;
 };
 
-/* What a trigger has where the config is silent, apart from its name and session. */
-extern const struct trigger_config trigger_defaults;
+#define TRIGGER_OTHERS_NAME "*"       /* for every name that no other trigger has */
+#define TRIGGER_SIGNAL_NAME "SIGUSR1" /* for every session */
+
+/* What a trigger has where the config is silent. Its session is "". */
+struct trigger_config trigger_config_default(const char *name);
 
 struct storage_config {
 	uint64_t disk_budget_bytes, min_free_bytes, daily_write_bytes;

@@ -11,10 +11,20 @@
 #define DAY_NS (86400 * NS_PER_S)
 #define PER_DAY_MAX 100000
 
-const struct trigger_config trigger_defaults = { .before_ns = 10 * NS_PER_S,
-						 .after_ns = 2 * NS_PER_S,
-						 .cooldown_ns = 300 * NS_PER_S,
-						 .max_per_day = 24 };
+struct trigger_config
+trigger_config_default(const char *name)
+{
+	struct trigger_config trigger = { .before_ns = 10 * NS_PER_S,
+					  .after_ns = 2 * NS_PER_S,
+					  .cooldown_ns = 300 * NS_PER_S,
+					  .max_per_day = 24 };
+
+	text_copy(trigger.name, sizeof(trigger.name), name);
+	/* Only an administrator can send it, and would not hear that it was suppressed. */
+	if (strcasecmp(name, TRIGGER_SIGNAL_NAME) == 0)
+		trigger.cooldown_ns = 0;
+	return trigger;
+}
 
 static const char *
 size_problem(const char *value, uint64_t *bytes)
@@ -158,6 +168,8 @@ set_trigger_session(struct loader *loader, const char *value)
 
 	if (problem)
 		return problem;
+	if (strcasecmp(loader->trigger->name, TRIGGER_SIGNAL_NAME) == 0)
+		return "this trigger saves every session";
 	text_copy(loader->trigger->session, sizeof(loader->trigger->session), value);
 	note_trigger_place(loader);
 	return NULL;
@@ -173,6 +185,9 @@ set_when(struct loader *loader, const char *value)
 		memset(when, 0, sizeof(*when));
 		return NULL;
 	}
+	if (strcasecmp(loader->trigger->name, TRIGGER_SIGNAL_NAME) == 0 ||
+	    strcmp(loader->trigger->name, TRIGGER_OTHERS_NAME) == 0)
+		return "this trigger takes no condition; give the condition a trigger of its own";
 	if (condition_parse(value, when, loader->problem, sizeof(loader->problem)) < 0)
 		return loader->problem;
 	return NULL;
@@ -252,8 +267,7 @@ open_trigger(struct loader *loader, const char *name)
 	if (config->n_triggers == TRIGGERS_MAX)
 		return "there can be at most 64 triggers";
 	loader->trigger = &config->triggers[config->n_triggers++];
-	*loader->trigger = trigger_defaults;
-	text_copy(loader->trigger->name, sizeof(loader->trigger->name), name);
+	*loader->trigger = trigger_config_default(name);
 	note_trigger_place(loader);
 	return NULL;
 }

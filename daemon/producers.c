@@ -41,6 +41,7 @@ struct producers {
 	uint64_t settings_serial, n_rejected;
 	struct event *poll;
 	uint64_t poll_interval_ns;
+	bool expects_more;
 };
 
 static void
@@ -325,8 +326,9 @@ on_poll(evutil_socket_t fd, short what, void *data)
 	struct daemon *daemon = data;
 	struct producers *producers = daemon->producers;
 	struct peer *peer, *next;
-	bool was_busy = false;
+	bool was_busy = producers->expects_more;
 
+	producers->expects_more = false;
 	read_clocks(daemon);
 	producers_look_for_rendering(daemon);
 	DL_FOREACH_SAFE (producers->peers, peer, next) {
@@ -421,6 +423,14 @@ producers_prepare_snapshot(struct daemon *daemon, struct session *session)
 	producers_collect(daemon);
 	DL_FOREACH (daemon->producers->peers, peer)
 		producer_prepare_snapshot(&peer->producer, session);
+}
+
+void
+producers_expect_more(struct daemon *daemon)
+{
+	daemon->producers->expects_more = true;
+	if (daemon->producers->poll_interval_ns > POLL_BUSY_NS)
+		schedule_poll(daemon->producers, POLL_BUSY_NS);
 }
 
 void

@@ -12,6 +12,9 @@ void producers_collect(struct daemon *daemon);
 /* That, and then notes in the session what is true now: open spans and thread names. */
 void producers_prepare_snapshot(struct daemon *daemon, struct session *session);
 
+/* Has the buffers drained at the pace of busy ones, at least twice more. */
+void producers_expect_more(struct daemon *daemon);
+
 /* Calls rendering_look() for each. */
 void producers_look_for_rendering(struct daemon *daemon);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "daemon/live/live.h"
 #include "daemon/payload_parser.h"
+#include "daemon/triggers/triggers.h"
 
 #define RUN_RECORDS 512
 
@@ -109,6 +110,7 @@ decode_with_payload(struct thread_buffer *thread, struct tick_scale *scale, cons
 		live_take_record(thread, &parsed.record);
 	FOR_EACH_SLOT (slot, name->sessions & producer->sessions)
 		deliver(thread, slot, &parsed.record, 0, parsed.has_own_name);
+	triggers_note_record(producer, &parsed.record);
 	return (int)n_words;
 }
 

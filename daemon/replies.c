@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "daemon/producers.h"
 #include "daemon/source_hub.h"
+#include "daemon/triggers/messages.h"
 #include "ipc/sockets.h"
 
 #define SOURCES_MAX 32
@@ -176,11 +177,13 @@ reply_with_status(struct daemon *daemon, reply_sender *send, void *data)
 	Control__Status status = CONTROL__STATUS__INIT;
 	Control__Reply reply = CONTROL__REPLY__INIT;
 	Control__Session *sessions[SESSIONS_MAX];
+	autofree Control__Triggers *triggers = NULL;
 	struct source_list sources;
 	int r = 0;
 
 	producers_collect(daemon);
 	describe_daemon(&status, daemon);
+	status.triggers = triggers = triggers_describe(daemon);
 	status.sessions = sessions;
 	for (size_t slot = 0; r == 0 && slot < SESSIONS_MAX; slot++) {
 		if (!daemon->sessions[slot])

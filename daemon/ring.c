@@ -23,6 +23,8 @@ struct ring {
 	size_t n_freed;
 	uint64_t n_chunks_opened;
 	struct ring_chunk *chunks;
+	struct ring_chunk *set_aside; /* in the order in which they left */
+	size_t n_pages_set_aside;
 	struct ring_owner *owners;
 };
 
@@ -206,6 +208,25 @@ choose_victim(const struct ring *ring, const struct ring_owner *asker)
 	return largest_departed->n_pages > ring->n_pages / 8 ? largest_departed : oldest_departed;
 }
 
+static void
+evict(struct ring *ring, struct ring_chunk *chunk)
+{
+	struct ring_owner *owner = chunk->owner;
+	bool is_held = chunk->n_holds > 0 && ring->n_pages_set_aside < 2 * ring->n_pages;
+	uint32_t n_events = chunk->n_events;
+
+	remove_chunk(ring, chunk);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a hold is also a reference */
+	if (!is_held || !chunk->copy) {
+		owner->n_overwritten += n_events;
+		return;
+	}
+	chunk->is_set_aside = true;
+	owner->n_set_aside++;
+	ring->n_pages_set_aside += chunk->n_pages;
+	DL_APPEND(ring->set_aside, chunk);
+}
+
 int
 ring_open_chunk(struct ring *ring, struct ring_owner *owner)
 {
@@ -236,8 +257,7 @@ ring_add_page(struct ring *ring, struct ring_owner *owner)
 
 		if (!victim)
 			return NULL;
-		victim->n_overwritten += victim->chunks->n_events;
-		remove_chunk(ring, victim->chunks);
+		evict(ring, victim->chunks);
 	}
 	page = ring->mapping + (ring->n_freed ? ring->freed[--ring->n_freed] : ++ring->n_touched);
 	page->commit = 0;
@@ -264,11 +284,16 @@ reference_oldest(struct ring *ring, uint64_t bytes, struct chunk_list *out)
 	struct ring_chunk *chunk;
 	size_t count = 0;
 
+	DL_COUNT(ring->set_aside, chunk, count);
 	for (chunk = ring->chunks; chunk && bytes > 0; chunk = chunk->next, count++)
 		bytes -= MIN(bytes, (uint64_t)chunk->n_pages * RING_PAGE_BYTES);
 	*out = (struct chunk_list){ .chunks = calloc(count + 1, sizeof(struct ring_chunk *)) };
 	if (!out->chunks)
 		return -ENOMEM;
+	DL_FOREACH (ring->set_aside, chunk) {
+		chunk->n_references++;
+		out->chunks[out->count++] = chunk;
+	}
 	for (chunk = ring->chunks; chunk && out->count < count; chunk = chunk->next) {
 		if (chunk->owner->open == chunk)
 			chunk->owner->open = NULL;
@@ -292,6 +317,43 @@ ring_take_oldest(struct ring *ring, uint64_t bytes, struct chunk_list *out)
 	for (size_t i = 0; i < out->count; i++)
 		remove_chunk(ring, out->chunks[i]);
 	return r;
+}
+
+void
+ring_hold(struct ring *ring, struct chunk_list *hold)
+{
+	uint64_t held_id = hold->count ? hold->chunks[hold->count - 1]->id : 0;
+	struct ring_chunk *chunk, **grown;
+	size_t count;
+
+	DL_COUNT(ring->chunks, chunk, count);
+	grown = reallocarray(hold->chunks, hold->count + count + 1, sizeof(struct ring_chunk *));
+	if (!grown)
+		return;
+	hold->chunks = grown;
+	DL_FOREACH (ring->chunks, chunk) {
+		if (chunk->id <= held_id)
+			continue;
+		chunk->n_holds++;
+		chunk->n_references++;
+		hold->chunks[hold->count++] = chunk;
+	}
+}
+
+void
+ring_release(struct ring *ring, struct chunk_list *hold)
+{
+	for (size_t i = 0; i < hold->count; i++) {
+		struct ring_chunk *chunk = hold->chunks[i];
+
+		if (--chunk->n_holds > 0 || !chunk->is_set_aside)
+			continue;
+		chunk->owner->n_overwritten += chunk->n_events;
+		chunk->owner->n_set_aside--;
+		ring->n_pages_set_aside -= chunk->n_pages;
+		DL_DELETE(ring->set_aside, chunk);
+	}
+	chunk_list_release(hold);
 }
 
 void

@@ -7,6 +7,9 @@
  * A snapshot takes references to closed chunks and reads them from another thread. A chunk that
  * must leave the ring while referenced is copied to the heap first, so a snapshot neither stops
  * collection nor costs more than the ring's size. Only ring_chunk_read() is for other threads.
+ *
+ * A hold keeps chunks for a snapshot that is yet to be taken. Those that must leave the ring are
+ * set aside on the heap, up to twice the ring's size, and count as overwritten only once released.
  */
 #pragma once
 
@@ -22,9 +25,9 @@ struct ring_chunk {
 	uint64_t id;
 	uint64_t first_ns; /* of its first event */
 	uint32_t n_events;
-	uint32_t n_pages, n_references;
+	uint32_t n_pages, n_references, n_holds;
 	struct ring_page *pages[CHUNK_PAGES_MAX];
-	bool has_left_ring;
+	bool has_left_ring, is_set_aside;
 	uint8_t *copy; /* once it has; NULL if memory was short */
 	size_t copy_size;
 	struct ring_owner *owner;
@@ -37,6 +40,7 @@ struct ring_owner {
 	struct ring_chunk *open;   /* being written; the ring may take it away between writes */
 	struct ring_chunk *chunks; /* oldest first */
 	size_t n_pages;
+	size_t n_set_aside;     /* chunks; the owner must outlive them */
 	uint64_t n_overwritten; /* events */
 	bool has_departed;
 	struct ring_owner *prev, *next; /* among those with chunks */
@@ -63,7 +67,8 @@ struct chunk_list {
 	size_t count;
 };
 
-/* References to every chunk, oldest first. Open ones are closed. */
+/* References to every chunk, also those set aside, each owner's oldest first. Open ones are closed.
+ */
 int ring_reference_all(struct ring *ring, struct chunk_list *out);
 
 /* The same for about `bytes` of the oldest, which leave the ring without being overwritten. */
@@ -71,6 +76,13 @@ int ring_take_oldest(struct ring *ring, uint64_t bytes, struct chunk_list *out);
 
 /* Also after the ring is freed. */
 void chunk_list_release(struct chunk_list *list);
+
+/*
+ * Adds the ring's chunks to a hold, which starts from zero, or none if memory is short. It closes
+ * no chunk, so it may come between two writes. Release it before the ring is freed.
+ */
+void ring_hold(struct ring *ring, struct chunk_list *hold);
+void ring_release(struct ring *ring, struct chunk_list *hold);
 
 /* Copies a referenced chunk into CHUNK_MAX_BYTES. Its size, or -ENOMEM if it was lost. */
 ssize_t ring_chunk_read(struct ring_chunk *chunk, uint8_t *out);

@@ -17,6 +17,7 @@
 #include "daemon/service/manager.h"
 #include "daemon/source_hub.h"
 #include "daemon/store/store.h"
+#include "daemon/triggers/triggers.h"
 #include "ipc/sockets.h"
 
 #define DESCRIPTORS_WANTED 65536
@@ -115,6 +116,8 @@ start(struct server *server, const struct config *config, struct problem *proble
 	for (size_t i = 0; r == 0 && i < config->n_sessions; i++)
 		r = session_start(daemon, &config->sessions[i], false, &(struct session *){ NULL },
 				  problem);
+	if (r == 0 && (r = triggers_start(daemon)) < 0)
+		problem_set(problem, r, "cannot start the triggers: %s", strerror(-r));
 	return r < 0 ? r : control_start(daemon, problem);
 }
 
@@ -123,6 +126,7 @@ stop(struct server *server)
 {
 	struct daemon *daemon = &server->daemon;
 
+	triggers_stop(daemon);
 	manager_stop(daemon);
 	daemon->is_serving = false;
 	control_stop(daemon);

@@ -8,6 +8,7 @@
 #include "daemon/producers.h"
 #include "daemon/service/manager.h"
 #include "daemon/source_hub.h"
+#include "daemon/triggers/triggers.h"
 
 DEFINE_CLEANUP(struct session *, session_free)
 
@@ -129,6 +130,7 @@ session_free(struct session *session)
 		return;
 	session->on_written = NULL;
 	session_stop_recording(session);
+	triggers_session_ends(session);
 	if (session->daemon->sessions[session->slot] == session)
 		session->daemon->sessions[session->slot] = NULL;
 	ring_free(session->ring);
@@ -141,8 +143,8 @@ static bool
 can_forget(const struct session *session, const struct feed *feed)
 {
 	/* A stream's account covers the whole run. */
-	return feed->owner.has_departed && !feed->owner.chunks && feed != session->earlier &&
-	       !(session->is_stream && feed->counts.stored);
+	return feed->owner.has_departed && !feed->owner.chunks && !feed->owner.n_set_aside &&
+	       feed != session->earlier && !(session->is_stream && feed->counts.stored);
 }
 
 void

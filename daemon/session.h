@@ -18,6 +18,7 @@ struct session {
 	uint64_t n_feeds_made;
 	struct feed *notes;   /* the daemon's own: suspends and clock changes */
 	struct feed *earlier; /* only counts: of producers that have nothing left in the ring */
+	uint64_t n_gpu_work_records; /* the sources' jobs, and their readings of a busy GPU */
 
 	/* A stream takes the chunks out as they come, and is told when there may be more. */
 	bool is_stream;

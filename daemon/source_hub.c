@@ -11,6 +11,8 @@
 
 /* Well within the second for which a GPU counts as in use after it has worked. */
 #define BUSY_NEWS_PERIOD_NS (250 * NS_PER_MS)
+/* A GPU at rest reads a percent or two now and then. */
+#define BUSY_PERCENT 5
 
 /* One session's use of one source. */
 struct subscription {
@@ -51,11 +53,20 @@ clean(const char *text)
 	return copy;
 }
 
+static bool
+shows_gpu_work(const struct record *record)
+{
+	return record->type == RECORD_LANE_SPAN ||
+	       (record->value >= BUSY_PERCENT && record->unit && strcmp(record->unit, "%") == 0);
+}
+
 static void
 write_to_session(struct subscription *subscription, const struct record *record)
 {
 	struct hosted_source *source = subscription->source;
+	struct session *session = source->daemon->sessions[subscription - source->subscriptions];
 
+	session->n_gpu_work_records += shows_gpu_work(record);
 	feed_write(subscription->feed, NULL, record, 0);
 	feed_commit(subscription->feed);
 	sessions_written(source->daemon, UINT32_C(1) << (subscription - source->subscriptions));

@@ -17,6 +17,15 @@ day_tally_add(struct day_tally *tally, uint64_t age_ns, uint64_t bytes)
 	tally->bytes[hour % DAY_TALLY_HOURS] += bytes;
 }
 
+void
+day_tally_take_back(struct day_tally *tally, uint64_t added_age_ns, uint64_t bytes)
+{
+	uint64_t hour = added_age_ns / NS_PER_HOUR, *sum = &tally->bytes[hour % DAY_TALLY_HOURS];
+
+	if (tally->newest_hour - hour < DAY_TALLY_HOURS)
+		*sum -= MIN(*sum, bytes);
+}
+
 uint64_t
 day_tally_total(struct day_tally *tally, uint64_t age_ns)
 {

@@ -12,6 +12,7 @@ struct day_tally {
 };
 
 void day_tally_add(struct day_tally *tally, uint64_t age_ns, uint64_t bytes);
+void day_tally_take_back(struct day_tally *tally, uint64_t added_age_ns, uint64_t bytes);
 uint64_t day_tally_total(struct day_tally *tally, uint64_t age_ns);
 
 void day_tally_format(const struct day_tally *tally, char out[DAY_TALLY_TEXT_BYTES]);

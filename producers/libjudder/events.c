@@ -130,6 +130,7 @@ EXPORT void
 judder_trigger(const char *name)
 {
 	JUDDER_INSTANT_DYNAMIC(CATEGORY_TRIGGER, name);
+	writer_hurry();
 }
 
 EXPORT void

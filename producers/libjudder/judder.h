@@ -104,7 +104,10 @@ struct judder_surface;
 
 #ifndef JUDDER_DISABLE
 
-/** Marks this moment, by name, in every session. */
+/**
+ * Fires the trigger of this name, so that the daemon saves the time around this moment, and marks
+ * it in every session. It does not wait, and may be called as often as you like.
+ */
 void judder_trigger(const char *name);
 
 /** Labels what the app is doing from now on, such as "menu" or "level 3". NULL or "" clears it. */

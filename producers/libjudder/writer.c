@@ -21,6 +21,8 @@
 #define BUFFER_VARIABLE "JUDDER_THREAD_BUFFER"
 #define BUFFER_DEFAULT_BYTES (512 * KIB)
 #define ATTACH_RETRY_NS (10 * NS_PER_MS)
+/* After a trigger the daemon looks again by itself, for longer than this. */
+#define HURRY_PAUSE_NS (50 * NS_PER_MS)
 #define CLOCK_WORDS 2
 /* Kept for ends, so that a span that was begun can be closed when the buffer is full. */
 #define END_RESERVE_WORDS 1024
@@ -39,6 +41,7 @@ struct attachment {
 	bool has_announced_clock;
 	bool has_asked_for_drain;
 	uint32_t head_when_asked;
+	uint64_t hurry_after_ns; /* CLOCK_MONOTONIC_COARSE */
 	/* The begins that were dropped since the last record, and are still open. */
 	uint32_t n_dropped_begins;
 	uint16_t dropped_begins[DROPPED_BEGINS_MAX];
@@ -189,6 +192,35 @@ ask_for_drain(struct attachment *attachment)
 	attachment->head_when_asked = writer.head;
 }
 
+/* A request is forgotten as soon as it is met, long before the counts could wrap past it. */
+static uint32_t
+read_tail(struct attachment *attachment)
+{
+	uint32_t tail = __atomic_load_n(&writer.shared->tail, __ATOMIC_ACQUIRE);
+
+	if ((int32_t)(attachment->head_when_asked - tail) <= 0)
+		attachment->has_asked_for_drain = false;
+	return tail;
+}
+
+void
+writer_hurry(void)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
+	struct attachment *attachment;
+
+	if (!writer_enter())
+		return;
+	attachment = writer.attachment;
+	if (attachment && now_ns >= attachment->hurry_after_ns &&
+	    read_tail(attachment) != writer.head) {
+		ask_for_drain(attachment);
+		if (attachment->has_asked_for_drain)
+			attachment->hurry_after_ns = now_ns + HURRY_PAUSE_NS;
+	}
+	writer_leave();
+}
+
 static void
 drop(struct attachment *attachment, enum shm_type type, uint16_t name_id)
 {
@@ -223,7 +255,7 @@ enum room {
 static NOINLINE enum room
 make_room(enum shm_type type, uint16_t name_id, uint32_t n_words)
 {
-	uint32_t capacity, tail, used, n_dropped_begins;
+	uint32_t capacity, used, n_dropped_begins;
 	struct attachment *attachment;
 
 	if (writer.epoch != __atomic_load_n(&link_epoch, __ATOMIC_RELAXED) ||
@@ -237,11 +269,7 @@ make_room(enum shm_type type, uint16_t name_id, uint32_t n_words)
 	}
 
 	capacity = writer.mask + 1;
-	tail = __atomic_load_n(&writer.shared->tail, __ATOMIC_ACQUIRE);
-	used = writer.head - tail;
-	/* Forgotten as soon as it is met, long before the counts could wrap past it. */
-	if ((int32_t)(attachment->head_when_asked - tail) <= 0)
-		attachment->has_asked_for_drain = false;
+	used = writer.head - read_tail(attachment);
 	if (used >= capacity / 5)
 		ask_for_drain(attachment);
 

@@ -8,6 +8,9 @@
 /* Stamps a record and writes it, or counts it as dropped. `payload` may be NULL. */
 void writer_write(enum shm_type type, uint16_t name_id, struct payload *payload);
 
+/* Asks the daemon to take what the thread has written, without waiting for its next round. */
+void writer_hurry(void);
+
 /*
  * Marks the thread as inside the library. False if it is already, as when a signal handler or a
  * traced malloc calls in; then neither the buffer nor the lock may be touched.
