@@ -40,6 +40,7 @@ include producers/examples/Makefile.inc
 include daemon/sources/Makefile.inc
 include daemon/Makefile.inc
 include daemon/helper/Makefile.inc
+include daemon/bus/Makefile.inc
 include daemon/live/Makefile.inc
 include daemon/service/Makefile.inc
 include daemon/store/Makefile.inc

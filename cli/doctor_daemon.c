@@ -123,6 +123,16 @@ report_helper(struct doctor_report *report, const Control__Source *source)
 }
 
 static void
+report_bus(struct doctor_report *report, const Control__Bus *bus)
+{
+	bool is_absent = strcmp(bus->state, "absent") == 0 || strcmp(bus->state, "off") == 0;
+	enum doctor_state state = is_absent ? STATE_ABSENT : STATE_FIXABLE;
+
+	doctor_find(report, strcmp(bus->state, "serving") == 0 ? STATE_OK : state, "bus", "%s",
+		    bus->detail);
+}
+
+static void
 report_status(struct doctor_report *report, const char *directory, const Control__Status *status)
 {
 	bool is_same = strcmp(status->daemon_version, PACKAGE_VERSION) == 0;
@@ -133,6 +143,8 @@ report_status(struct doctor_report *report, const char *directory, const Control
 	if (!is_same)
 		doctor_advise(report, RESTART ", or use the judder that came with it");
 	doctor_find(report, STATE_OK, "control", "you may control it");
+	if (status->bus)
+		report_bus(report, status->bus);
 	for (size_t i = 0; i < status->n_sources; i++) {
 		const Control__Source *source = status->sources[i];
 

@@ -108,6 +108,15 @@ put_daemon(struct json_document *json, const Control__Status *status)
 	json_end_object(json);
 }
 
+static void
+put_bus(struct json_document *json, const Control__Bus *bus)
+{
+	json_begin_object(json, "bus");
+	json_add_string(json, "state", bus->state);
+	json_add_string(json, "detail", bus->detail);
+	json_end_object(json);
+}
+
 static struct json_document *
 begin_document(void)
 {
@@ -140,6 +149,8 @@ status_print_json(const Control__Status *status)
 	if (!json)
 		return -ENOMEM;
 	put_daemon(json, status);
+	if (status->bus)
+		put_bus(json, status->bus);
 	json_begin_array(json, "sessions");
 	for (size_t i = 0; i < status->n_sessions; i++)
 		put_session(json, status->sessions[i]);

@@ -56,6 +56,9 @@ print_daemon(Control__Status *status)
 		printf(", %" PRIu64 " cut off (the daemon's log says why)",
 		       status->producers_rejected);
 	printf("\n  clock       %s\n", printable(status->clock));
+	if (status->bus)
+		printf("  bus         %s: %s\n", printable(status->bus->state),
+		       printable(status->bus->detail));
 }
 
 /* The name is last, where its width and its content cannot disturb the columns. */

@@ -11,7 +11,6 @@ struct client {
 	int32_t pid;
 
 	struct exporter *snapshot;
-	bool snapshot_is_file;
 	bool has_left; /* and is kept only until its snapshot has stopped */
 
 	struct switch_wait *settle; /* a Start that waits for the producers */

@@ -26,8 +26,7 @@ report_export(struct client *client, int error, const struct export_result *resu
 		error = reply_with_summary(client->daemon, result, send_reply, client);
 	if (error == 0)
 		return;
-	operation_explain_export(client->daemon, client->snapshot && client->snapshot_is_file,
-				 error, &problem);
+	operation_explain_export(client->snapshot, error, &problem);
 	client_reply(client, problem.text, -1);
 }
 
@@ -149,7 +148,6 @@ run_snapshot(struct client *client, const Control__Snapshot *request, struct pro
 			       &client->snapshot, problem);
 	if (r < 0)
 		return r;
-	client->snapshot_is_file = !request->to_client;
 	if (request->to_client)
 		client_reply(client, NULL, client_fd);
 	return 0;

@@ -35,8 +35,14 @@ client_reply(struct client *client, const char *error, int fd)
 		connection_send(&client->connection, &reply.base);
 }
 
-static void
-exit_if_wound_down(struct daemon *daemon)
+bool
+control_is_winding_down(const struct daemon *daemon)
+{
+	return daemon->control->is_winding_down;
+}
+
+void
+control_exit_if_wound_down(struct daemon *daemon)
 {
 	struct client *client;
 
@@ -61,7 +67,7 @@ client_free(struct client *client)
 	closep(&client->stream_pipe_fd);
 	connection_deinit(&client->connection);
 	free(client);
-	exit_if_wound_down(daemon);
+	control_exit_if_wound_down(daemon);
 }
 
 void
@@ -70,7 +76,7 @@ client_became_idle(struct client *client)
 	if (client->has_left)
 		client_free(client);
 	else
-		exit_if_wound_down(client->daemon);
+		control_exit_if_wound_down(client->daemon);
 }
 
 /* A snapshot may be waiting for the disk, and the loop must not wait with it. */
@@ -156,8 +162,7 @@ on_connection(struct daemon *daemon, int fd, const struct ucred *peer)
 			    client) < 0)
 		client_free(client);
 	else if (!may_control(fd, peer))
-		refuse(client, "only root, judderd's own user and the group " CONTROL_GROUP
-			       " may control judderd");
+		refuse(client, CONTROL_REFUSAL);
 	else if (daemon->control->n_clients > CLIENTS_MAX)
 		refuse(client, "judderd has too many control clients; try again later");
 }
@@ -188,7 +193,7 @@ control_wind_down(struct daemon *daemon)
 		if (client->stream)
 			stream_finish(client->stream);
 	event_base_loopexit(daemon->events, &(struct timeval){ .tv_sec = WIND_DOWN_S });
-	exit_if_wound_down(daemon);
+	control_exit_if_wound_down(daemon);
 }
 
 void

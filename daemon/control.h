@@ -8,3 +8,7 @@ void control_stop(struct daemon *daemon);
 
 /* Takes no more clients, finishes the streams, and ends the event loop when all is written. */
 void control_wind_down(struct daemon *daemon);
+bool control_is_winding_down(const struct daemon *daemon);
+
+/* For whoever has freed a snapshot that a controller asked for. */
+void control_exit_if_wound_down(struct daemon *daemon);

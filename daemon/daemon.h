@@ -33,6 +33,7 @@ struct daemon {
 	struct store *store;
 	struct triggers *triggers;
 	struct control *control;
+	struct bus *bus;
 	struct manager *manager;
 	struct log_limit client_log_limit;
 };

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "daemon/producers.h"
 #include "daemon/snapshot.h"
-#include "daemon/snapshot_file.h"
 #include "daemon/sources/source.h"
 #include "daemon/stream.h"
 
@@ -193,17 +192,9 @@ operation_snapshot_free(struct daemon *daemon, struct exporter *snapshot)
 }
 
 void
-operation_explain_export(const struct daemon *daemon, bool is_saved, int error,
-			 struct problem *problem)
+operation_explain_export(const struct exporter *snapshot, int error, struct problem *problem)
 {
-	if (is_saved)
-		problem_set(problem, error,
-			    "judderd cannot write in %s/" SNAPSHOTS_DIRECTORY
-			    ": %s; use -o FILE, or give judderd another --state-dir",
-			    daemon->state_dir, strerror(-error));
-	else
-		problem_set(problem, error, "judderd could not write the trace: %s",
-			    strerror(-error));
+	exporter_explain(snapshot, error, problem);
 	/* A reader that has gone away needs no log line. */
 	if (error != -EPIPE)
 		log_warning("%s", problem->text);

@@ -31,5 +31,4 @@ int operation_snapshot(struct daemon *daemon, const char *name, uint64_t last_ns
 void operation_snapshot_free(struct daemon *daemon, struct exporter *snapshot);
 
 /* Words, and logs, the error with which a trace ended. */
-void operation_explain_export(const struct daemon *daemon, bool is_saved, int error,
-			      struct problem *problem);
+void operation_explain_export(const struct exporter *snapshot, int error, struct problem *problem);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "daemon/bus/bus.h"
 #include "daemon/producers.h"
 #include "daemon/source_hub.h"
 #include "daemon/triggers/messages.h"
@@ -170,23 +171,25 @@ describe_daemon(Control__Status *status, const struct daemon *daemon)
 	status->producers_rejected = producers_count_rejected(daemon);
 }
 
-int
-reply_with_status(struct daemon *daemon, reply_sender *send, void *data)
+static int
+send_status(struct daemon *daemon, bool has_sessions, reply_sender *send, void *data)
 {
 	struct session_message messages[SESSIONS_MAX] = { 0 };
 	Control__Status status = CONTROL__STATUS__INIT;
 	Control__Reply reply = CONTROL__REPLY__INIT;
 	Control__Session *sessions[SESSIONS_MAX];
 	autofree Control__Triggers *triggers = NULL;
+	Control__Bus bus = bus_describe(daemon);
 	struct source_list sources;
 	int r = 0;
 
-	producers_collect(daemon);
+	if (has_sessions)
+		producers_collect(daemon);
 	describe_daemon(&status, daemon);
 	status.triggers = triggers = triggers_describe(daemon);
 	status.sessions = sessions;
 	for (size_t slot = 0; r == 0 && slot < SESSIONS_MAX; slot++) {
-		if (!daemon->sessions[slot])
+		if (!has_sessions || !daemon->sessions[slot])
 			continue;
 		r = describe_session(&messages[slot], daemon->sessions[slot]);
 		sessions[status.n_sessions++] = &messages[slot].session;
@@ -194,6 +197,7 @@ reply_with_status(struct daemon *daemon, reply_sender *send, void *data)
 	list_sources(&sources, daemon, UINT32_MAX);
 	status.sources = sources.pointers;
 	status.n_sources = sources.count;
+	status.bus = &bus;
 	reply.version = PROTOCOL_VERSION;
 	reply.status = &status;
 	if (r == 0)
@@ -204,6 +208,18 @@ reply_with_status(struct daemon *daemon, reply_sender *send, void *data)
 		ledger_deinit(&messages[slot].ledger);
 	}
 	return r;
+}
+
+int
+reply_with_status(struct daemon *daemon, reply_sender *send, void *data)
+{
+	return send_status(daemon, true, send, data);
+}
+
+int
+reply_with_overview(struct daemon *daemon, reply_sender *send, void *data)
+{
+	return send_status(daemon, false, send, data);
 }
 
 int

@@ -3,7 +3,6 @@
 #include <grp.h>
 
 #include "base/cleanup.h"
-#include "ipc/sockets.h"
 
 bool
 control_group(gid_t *group)
@@ -22,19 +21,15 @@ control_group(gid_t *group)
 	return exists;
 }
 
-/* The groups that the peer had when it connected, as the kernel recorded them. */
-static bool
-peer_is_in_group(int fd, gid_t group)
+bool
+user_may_control(uid_t uid, const gid_t *groups, size_t n_groups)
 {
-	autofree gid_t *groups = NULL;
-	socklen_t size = 0;
+	gid_t group;
 
-	getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
-	if (size == 0 || !(groups = malloc(size)) ||
-	    getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
-		return false;
-	for (size_t i = 0; i < size / sizeof(*groups); i++)
-		if (groups[i] == group)
+	if (uid == 0 || uid == geteuid())
+		return true;
+	for (size_t i = 0; i < n_groups; i++)
+		if (control_group(&group) && groups[i] == group)
 			return true;
 	return false;
 }
@@ -42,9 +37,13 @@ peer_is_in_group(int fd, gid_t group)
 bool
 may_control(int fd, const struct ucred *peer)
 {
-	gid_t group;
+	autofree gid_t *groups = NULL;
+	socklen_t size = 0;
 
-	if (peer->uid == 0 || peer->uid == geteuid())
+	if (user_may_control(peer->uid, &peer->gid, 1))
 		return true;
-	return control_group(&group) && (peer->gid == group || peer_is_in_group(fd, group));
+	getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
+	return size > 0 && (groups = malloc(size)) &&
+	       getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) == 0 &&
+	       user_may_control(peer->uid, groups, size / sizeof(*groups));
 }

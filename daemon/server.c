@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "daemon/bus/bus.h"
 #include "daemon/clock_watch.h"
 #include "daemon/control.h"
 #include "daemon/live/live.h"
@@ -118,7 +119,11 @@ start(struct server *server, const struct config *config, struct problem *proble
 				  problem);
 	if (r == 0 && (r = triggers_start(daemon)) < 0)
 		problem_set(problem, r, "cannot start the triggers: %s", strerror(-r));
-	return r < 0 ? r : control_start(daemon, problem);
+	if (r == 0)
+		r = control_start(daemon, problem);
+	if (r == 0 && !server->is_private && (r = bus_start(daemon)) < 0)
+		problem_set(problem, r, "cannot start: %s", strerror(-r));
+	return r;
 }
 
 static void
@@ -129,6 +134,7 @@ stop(struct server *server)
 	triggers_stop(daemon);
 	manager_stop(daemon);
 	daemon->is_serving = false;
+	bus_stop(daemon);
 	control_stop(daemon);
 	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
 		session_free(daemon->sessions[slot]);
