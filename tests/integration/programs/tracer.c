@@ -380,6 +380,36 @@ COMMAND(frame_submit)
 	return 0;
 }
 
+COMMAND(swap_begin)
+{
+	JUDDER_BEGIN("frame.swap", "swap");
+	return 0;
+}
+
+COMMAND(swap_end)
+{
+	JUDDER_END("frame.swap");
+	return 0;
+}
+
+/* Frames of uneven length, rest and swap, from a seed. */
+COMMAND(uneven_frames)
+{
+	unsigned seed = 1;
+
+	for (long i = 0; i < number; i++) {
+		int64_t frame = frame_begin(text, 0);
+
+		usleep(rand_r(&seed) % 8 ? 1000 : 20000);
+		frame_submit(text, frame);
+		swap_begin(text, 0);
+		usleep(rand_r(&seed) % 8 ? 0 : 20000);
+		swap_end(text, 0);
+		usleep(rand_r(&seed) % 8 ? 0 : 20000);
+	}
+	return 0;
+}
+
 COMMAND(state)
 {
 	judder_set_state(text);
@@ -646,6 +676,9 @@ static const struct {
 	ENTRY(across_threads),
 	ENTRY(frames),
 	ENTRY(gpu_frames),
+	ENTRY(swap_begin),
+	ENTRY(swap_end),
+	ENTRY(uneven_frames),
 	ENTRY(state),
 	ENTRY(trigger),
 	ENTRY(flush),
