@@ -420,6 +420,10 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	*producers* (how many are connected), *producers_rejected* (how many were cut
 	off for a fault or a quota).
 
+*bus*
+	*state* of the D-Bus interface ("serving", "connecting", "absent",
+	"name-taken", "denied", "failed" or "off"), and *detail*.
+
 *sessions*[]
 	*name*, *categories*, *sources* (a list of names), *sample_period_seconds*,
 	*stream* (true for a *record*), *buffer_bytes*, *used_bytes*, *history_seconds*

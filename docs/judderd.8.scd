@@ -42,6 +42,9 @@ Any local user's programs may send events, within limits for each user. Only
 root, the user that judderd runs as and the group *judder* may control it and
 take snapshots.
 
+The same holds on the system bus, where judderd is *org.judder.Recorder1*; see
+_dbus.md_ in its documentation. It needs no bus, and joins one that appears.
+
 # SIGNALS
 
 *SIGTERM* and *SIGINT* stop it. What the rings hold is not saved.
@@ -56,6 +59,9 @@ take snapshots.
 	Where *judder-helper*(8) listens; if empty, none is used. Default:
 	_/run/judder-helper.sock_, but none with another runtime directory or with
 	*JUDDER_GPU_ROOT*.
+
+*DBUS_SYSTEM_BUS_ADDRESS*
+	The system bus, as *unix:path=*_FILE_. Default: _/run/dbus/system_bus_socket_.
 
 *JUDDER_GPU_ROOT*
 	A directory whose _proc_ and _sys_ are read instead of the machine's, for

@@ -2,6 +2,7 @@ libdaemon_la_SOURCES += daemon/bus/bus.h
 if WITH_SYSTEMD
 libdaemon_la_SOURCES += \
 	daemon/bus/admission.c \
+	daemon/bus/announce.c \
 	daemon/bus/bus.c \
 	daemon/bus/calls.c \
 	daemon/bus/delivery.c daemon/bus/delivery.h \

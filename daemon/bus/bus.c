@@ -36,6 +36,7 @@ enter_state(struct bus *bus, enum bus_state state)
 	if (state == BUS_SERVING)
 		bus->has_logged = false;
 	bus->state = state;
+	announce_held(bus);
 }
 
 #define SET_STATE(bus, state, ...) \
@@ -291,7 +292,7 @@ bus_start(struct daemon *daemon)
 		return -ENOMEM;
 	bus->daemon = daemon;
 	bus->retry_ns = RETRY_MIN_NS;
-	bus->listener.on_saved = interface_announce;
+	bus->listener.on_saved = announce_snapshot;
 	store_listen(daemon, &bus->listener);
 	bus->address = strndup(address, strcspn(address, ";"));
 	bus->turn = evtimer_new(daemon->events, on_turn, bus);
@@ -324,7 +325,8 @@ bus_stop(struct daemon *daemon)
 	sd_bus_close(bus->connection);
 	admission_forget_all(bus);
 	calls_free_all(bus);
-	sd_bus_unref(bus->connection);
+	bus->connection = sd_bus_unref(bus->connection);
+	announce_held(bus);
 	path_watch_free(bus->watch);
 	free(bus->socket_path);
 	free(bus->address);

@@ -1,4 +1,4 @@
-/* The methods, the properties and the signal. Their names and types are promised for good. */
+/* The methods and the properties. Their names and types are promised for good. */
 #include <string.h>
 
 #include "daemon/bus/parts.h"
@@ -34,7 +34,12 @@ append_status_field(void *data, const Control__Reply *from)
 {
 	const struct status_field *field = data;
 
-	return append_field(field->reply, &from->status->base, field->name);
+	/* Of the part about triggers, only the list is shown. */
+	if (strcmp(field->name, "triggers") != 0)
+		return append_field(field->reply, &from->status->base, field->name);
+	return from->status->triggers
+		       ? append_field(field->reply, &from->status->triggers->base, field->name)
+		       : -ENOMEM;
 }
 
 static int
@@ -147,6 +152,7 @@ get_status_field(sd_bus *connection, const char *path, const char *interface, co
 		{ "CpuNs", "cpu_ns" },
 		{ "ResidentBytes", "resident_bytes" },
 		{ "Sources", "sources" },
+		{ "Triggers", "triggers" },
 	};
 	struct bus *bus = data;
 
@@ -196,6 +202,7 @@ static const sd_bus_vtable vtable[] = {
 	SD_BUS_PROPERTY("CpuNs", "t", get_status_field, 0, 0),
 	SD_BUS_PROPERTY("ResidentBytes", "t", get_status_field, 0, 0),
 	SD_BUS_PROPERTY("Sources", "aa{sv}", get_status_field, 0, 0),
+	SD_BUS_PROPERTY("Triggers", "aa{sv}", get_status_field, 0, 0),
 	SD_BUS_SIGNAL_WITH_ARGS("SnapshotSaved",
 				SD_BUS_ARGS("s", session, "s", path, "a{sv}", incident), 0),
 	SD_BUS_VTABLE_END,
@@ -205,59 +212,4 @@ int
 interface_attach(struct bus *bus)
 {
 	return sd_bus_add_object_vtable(bus->connection, NULL, BUS_PATH, BUS_NAME, vtable, bus);
-}
-
-static int
-append_incident(sd_bus_message *signal, const struct incident *incident)
-{
-	static const char *const kinds[] = { [INCIDENT_MANUAL] = "manual",
-					     [INCIDENT_TRIGGERED] = "triggered",
-					     [INCIDENT_PERIODIC] = "periodic",
-					     [INCIDENT_RECOVERED] = "recovered" };
-	const struct {
-		const char *key;
-		const void *value;
-		char type;
-		bool applies;
-	} entries[] = {
-		{ "kind", kinds[incident->kind], 's', true },
-		{ "note", incident->note, 's', incident->note[0] },
-		{ "trigger", incident->trigger, 's', incident->trigger[0] },
-		{ "firings", &incident->n_firings, 't', incident->n_firings > 0 },
-		{ "severity", &incident->severity, 'd', incident->severity > 0 },
-		{ "pid", &incident->pid, 'i', incident->pid > 0 },
-		{ "app", incident->app, 's', incident->app[0] },
-		{ "surface", incident->surface, 's', incident->surface[0] },
-		{ "detail", incident->detail, 's', incident->detail[0] },
-	};
-	int r = sd_bus_message_open_container(signal, 'a', "{sv}");
-
-	for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(entries); i++)
-		if (entries[i].applies)
-			r = append_entry(signal, entries[i].key, entries[i].type, entries[i].value);
-	return r < 0 ? r : sd_bus_message_close_container(signal);
-}
-
-void
-interface_announce(struct store_listener *listener, const char *session, const char *path,
-		   const struct incident *incident)
-{
-	struct bus *bus = (struct bus *)listener;
-	automessage sd_bus_message *signal = NULL;
-	int r;
-
-	/* The policy keeps from outsiders only what the name's owner sends. */
-	if (bus->state != BUS_SERVING)
-		return;
-	r = sd_bus_message_new_signal(bus->connection, &signal, BUS_PATH, BUS_NAME,
-				      "SnapshotSaved");
-	if (r >= 0)
-		r = append_text(signal, session);
-	if (r >= 0)
-		r = append_text(signal, path);
-	if (r >= 0)
-		r = append_incident(signal, incident);
-	if (r >= 0)
-		sd_bus_send(NULL, signal, NULL);
-	bus_flush_soon(bus);
 }

@@ -40,6 +40,8 @@ struct bus {
 	struct applicant *applicants;
 	int32_t caller_pid; /* of the call being dispatched; 0 if the bus does not know */
 	struct call *calls;
+	sd_bus_message *held[SESSIONS_MAX]; /* signals */
+	size_t n_held;
 };
 
 /* bus.c: after sending from outside a handler, since what is queued leaves the socket quiet. */
@@ -51,8 +53,11 @@ void admission_forget_all(struct bus *bus);
 
 /* interface.c */
 int interface_attach(struct bus *bus);
-void interface_announce(struct store_listener *listener, const char *session, const char *path,
-			const struct incident *incident);
+
+/* announce.c: signals wait while the bus is connecting, and then are sent or dropped. */
+void announce_held(struct bus *bus);
+void announce_snapshot(struct store_listener *listener, const char *session, const char *path,
+		       const struct incident *incident);
 
 /* calls.c: those that are answered later. Each returns what a method's handler should. */
 int call_await_switch(struct bus *bus, sd_bus_message *message);

@@ -113,6 +113,7 @@ is_present(const ProtobufCMessage *from, const ProtobufCFieldDescriptor *field)
 	       *(const protobuf_c_boolean *)member(from, field->quantifier_offset);
 }
 
+/* NOLINTBEGIN(misc-no-recursion): no message of control.proto contains itself */
 static int
 append_item(sd_bus_message *message, const ProtobufCFieldDescriptor *field, const void *item)
 {
@@ -171,6 +172,7 @@ append_dictionary(sd_bus_message *message, const ProtobufCMessage *from)
 	}
 	return r < 0 ? r : sd_bus_message_close_container(message);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 int
 dictionary_read(sd_bus_message *message,

@@ -77,6 +77,7 @@ def test_the_interface_is_as_promised(client):
         "CpuNs": "t, read, false",
         "ResidentBytes": "t, read, false",
         "Sources": "aa{sv}, read, false",
+        "Triggers": "aa{sv}, read, false",
     }
 
 
@@ -280,7 +281,7 @@ def test_a_write_that_cannot_be_cancelled_holds_up_nothing(sandbox, bus, daemon,
         wait_until(lambda: cli.has_output(screen), "the trace to begin")
         leaver.close()
         assert client.SaveSnapshot("")[0]["bytes"] > 100_000
-    daemon.stop()
+        daemon.stop()
 
 
 def test_each_saved_snapshot_is_announced(sandbox, client):
@@ -301,6 +302,10 @@ def test_each_saved_snapshot_is_announced(sandbox, client):
             "pid": os.getpid(), "app": "D-Bus"}.items() <= incident.items()
     result, detail = client.Trigger("stutter")
     assert result == "suppressed" and "cooldown" in detail
+    [state] = [state for state in client.properties()["Triggers"] if state["name"] == "stutter"]
+    assert {"started": 1, "joined": 0, "suppressed": 1, "saved": 1, "failed": 0, "today": 1,
+            "under_way": False}.items() <= state.items()
+    assert state["max_per_day"] > 1 and 0 < state["cooldown_left_ns"] <= 3600e9
 
 
 def test_a_snapshot_that_cannot_be_saved_says_why(sandbox, client):

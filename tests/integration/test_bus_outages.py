@@ -67,16 +67,17 @@ def test_a_lost_bus_takes_its_snapshots_along(sandbox):
 
 def test_a_frozen_bus_holds_up_nothing(sandbox):
     bus = Bus(sandbox)
+    client = Client(bus)
+    client.listen()
     freeze(bus.process)
     daemon = sandbox.start_daemon()
     check_recording(sandbox)
+    path = sandbox.judder("snapshot").stdout.strip()
     assert bus_state(sandbox) == "connecting"
     thaw(bus.process)
-    check_serving(sandbox, bus)
+    assert client.next_signal()[1] == path
 
     # Now with a call that judderd has, and whose sender it cannot ask about.
-    client = Client(bus)
-    client.listen()
     freeze(daemon.process)
     serial = client.send("ListSessions")
     client.ask_bus("GetId")
