@@ -57,7 +57,7 @@ tear_down(void **state)
 static void
 watch_for(const char *when)
 {
-	struct trigger_config config = trigger_defaults;
+	struct trigger_config config = trigger_config_default("");
 	char problem[512];
 
 	watch_free(rig.watch);
