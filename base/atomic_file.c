@@ -1,6 +1,8 @@
 #include "base/atomic_file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
@@ -159,4 +161,18 @@ atomic_file_free(struct atomic_file *file)
 	closep(&file->fd);
 	closep(&file->directory_fd);
 	free(file);
+}
+
+void
+atomic_file_sweep(const char *directory)
+{
+	DIR *listing = opendir(directory);
+	const struct dirent *item;
+
+	if (!listing)
+		return;
+	while ((item = readdir(listing)))
+		if (fnmatch(".judder-[0-9]*-[0-9a-f]*.tmp", item->d_name, 0) == 0)
+			unlinkat(dirfd(listing), item->d_name, 0);
+	closedir(listing);
 }

@@ -27,3 +27,7 @@ int atomic_file_commit_new(struct atomic_file *file, const char *name);
 /* Discards the data unless it was committed. */
 void atomic_file_free(struct atomic_file *file);
 DEFINE_CLEANUP(struct atomic_file *, atomic_file_free)
+
+/* Removes the temporary files that killed writers left in a directory. Nobody may be writing there.
+ */
+void atomic_file_sweep(const char *directory);

@@ -35,6 +35,7 @@ judder_SOURCES = \
 	cli/gpu_survey.c cli/gpu_survey.h \
 	cli/gpu_text.c \
 	cli/gunzip.c cli/gunzip.h \
+	cli/incidents.c \
 	cli/input.c cli/input.h \
 	cli/input_format.c cli/input_format.h \
 	cli/json_document.c cli/json_document.h \

@@ -5,6 +5,7 @@ int command_compare(int argc, char **argv);
 int command_convert(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_gpu(int argc, char **argv);
+int command_incidents(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_run(int argc, char **argv);

@@ -145,6 +145,9 @@ report_status(struct doctor_report *report, const char *directory, const Control
 	doctor_find(report, STATE_OK, "control", "you may control it");
 	if (status->bus)
 		report_bus(report, status->bus);
+	if (status->storage && status->storage->failing)
+		doctor_find(report, STATE_FIXABLE, "storage", "the last snapshot failed: %s",
+			    status->storage->last_failure ?: "");
 	for (size_t i = 0; i < status->n_sources; i++) {
 		const Control__Source *source = status->sources[i];
 

@@ -19,6 +19,7 @@ static const struct command {
 	{ "stop", command_stop, "end a session" },
 	{ "snapshot", command_snapshot, "save what a session holds" },
 	{ "trigger", command_trigger, "have the daemon save the time around this moment" },
+	{ "incidents", command_incidents, "list the saved snapshots, and why each was taken" },
 	{ "status", command_status, "show the sessions, the sources and the daemon's cost" },
 	{ "gpu", command_gpu, "show the GPUs and what uses them, now" },
 	{ "doctor", command_doctor, "list what works on this machine, and how to fix the rest" },

@@ -5,6 +5,7 @@
 #include "cli/state_json.h"
 #include "cli/summary.h"
 #include "cli/transfer.h"
+#include "ipc/session_rules.h"
 #include "ipc/sockets.h"
 
 static const char help[] =
@@ -16,6 +17,7 @@ static const char help[] =
 	"\n"
 	"  -o, --output FILE  write the trace here; - is standard output\n"
 	"  --last DURATION    only the most recent stretch, such as 10s\n"
+	"  --note TEXT        label it, for 'judder incidents' and the report\n"
 	"  --json             print the summary as JSON\n";
 
 struct arguments {
@@ -30,6 +32,7 @@ parse_arguments(int argc, char **argv)
 	static const struct option options[] = {
 		{ "json", no_argument, NULL, OPTION_JSON },
 		{ "last", required_argument, NULL, OPTION_LAST },
+		{ "note", required_argument, NULL, OPTION_NOTE },
 		{ "output", required_argument, NULL, 'o' },
 		{ 0 },
 	};
@@ -41,6 +44,11 @@ parse_arguments(int argc, char **argv)
 			arguments.path = optarg;
 		} else if (option == OPTION_JSON) {
 			arguments.json = true;
+		} else if (option == OPTION_NOTE) {
+			if (strlen(optarg) > SNAPSHOT_NOTE_MAX)
+				usage_error("--note has %zu bytes: shorten it to %d",
+					    strlen(optarg), SNAPSHOT_NOTE_MAX);
+			arguments.snapshot.note = optarg;
 		} else {
 			arguments.snapshot.last_ns = options_duration("--last", optarg);
 			arguments.snapshot.has_last_ns = true;

@@ -1,5 +1,8 @@
 #include "cli/state_json.h"
 
+#include <math.h>
+
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/json_document.h"
 #include "cli/trigger_status.h"
@@ -117,6 +120,57 @@ put_bus(struct json_document *json, const Control__Bus *bus)
 	json_end_object(json);
 }
 
+static void
+put_storage(struct json_document *json, const Control__Storage *storage)
+{
+	json_begin_object(json, "storage");
+	json_add_string(json, "directory", storage->directory);
+	if (storage->has_used_bytes) {
+		json_add_count(json, "used_bytes", storage->used_bytes);
+		json_add_count(json, "files", storage->files);
+	}
+	json_add_count(json, "disk_budget_bytes", storage->disk_budget_bytes);
+	json_add_count(json, "min_free_bytes", storage->min_free_bytes);
+	json_add_count(json, "daily_write_budget_bytes", storage->daily_write_budget_bytes);
+	json_add_count(json, "written_today_bytes", storage->written_today_bytes);
+	json_add_count(json, "saved", storage->saved);
+	json_add_count(json, "evicted", storage->evicted);
+	json_add_count(json, "failed", storage->failed);
+	json_add_bool(json, "failing", storage->failing);
+	if (storage->last_failure) {
+		json_add_string(json, "last_failure", storage->last_failure);
+		json_add_seconds(json, "seconds_since_failure", storage->since_failure_ns);
+	}
+	json_end_object(json);
+}
+
+static void
+put_incident(struct json_document *json, const Control__Incident *incident)
+{
+	time_t seconds = (time_t)(incident->wall_ns / NS_PER_S);
+	char time[32] = "";
+	struct tm utc;
+
+	if (gmtime_r(&seconds, &utc))
+		strftime(time, sizeof(time), "%Y-%m-%dT%H:%M:%SZ", &utc);
+	json_begin_object(json, NULL);
+	json_add_string(json, "time", time);
+	json_add_seconds(json, "age_seconds", incident->ago_ns);
+	json_add_string(json, "kind", incident->kind);
+	json_add_string_or_null(json, "trigger", incident->trigger);
+	json_add_count(json, "firings", incident->firings);
+	json_add_number(json, "severity", incident->severity > 0 ? incident->severity : NAN);
+	json_add_number(json, "pid", incident->pid > 0 ? (double)incident->pid : NAN);
+	json_add_string_or_null(json, "app", incident->app);
+	json_add_string_or_null(json, "surface", incident->surface);
+	json_add_string_or_null(json, "detail", incident->detail);
+	json_add_string_or_null(json, "note", incident->note);
+	json_add_string(json, "session", incident->session);
+	json_add_string(json, "path", incident->path);
+	json_add_count(json, "bytes", incident->bytes);
+	json_end_object(json);
+}
+
 static struct json_document *
 begin_document(void)
 {
@@ -157,6 +211,8 @@ status_print_json(const Control__Status *status)
 	json_end_array(json);
 	triggers_put_json(json, status->triggers);
 	put_sources(json, status->sources, status->n_sources);
+	if (status->storage)
+		put_storage(json, status->storage);
 	return end_document(json);
 }
 
@@ -191,5 +247,19 @@ firing_print_json(const char *name, const Control__Firing *firing)
 	json_add_bool(json, "configured", firing->configured);
 	json_add_string(json, "result", firing_result_name(firing));
 	json_add_string(json, "why", firing->why);
+	return end_document(json);
+}
+
+int
+incidents_print_json(const Control__Incidents *list)
+{
+	struct json_document *json = begin_document();
+
+	if (!json)
+		return -ENOMEM;
+	json_begin_array(json, "incidents");
+	for (size_t i = 0; i < list->n_incidents; i++)
+		put_incident(json, list->incidents[i]);
+	json_end_array(json);
 	return end_document(json);
 }

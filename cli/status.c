@@ -142,6 +142,27 @@ print_source(Control__Source *source)
 }
 
 static void
+print_storage(Control__Storage *storage)
+{
+	printf("\nstorage in %s\n", printable(storage->directory));
+	printf("  used        %s of %s",
+	       storage->has_used_bytes ? format_size(storage->used_bytes).text : "?",
+	       format_size(storage->disk_budget_bytes).text);
+	if (storage->has_files)
+		printf(", by %" PRIu64 " snapshot%s", storage->files, text_plural(storage->files));
+	printf("; %s of the disk must stay free\n", format_size(storage->min_free_bytes).text);
+	printf("  written     %s of %s in the last day\n",
+	       format_size(storage->written_today_bytes).text,
+	       format_size(storage->daily_write_budget_bytes).text);
+	printf("  snapshots   %" PRIu64 " saved, %" PRIu64 " evicted, %" PRIu64 " failed\n",
+	       storage->saved, storage->evicted, storage->failed);
+	if (storage->last_failure)
+		printf("  failure     %s ago: %s\n",
+		       format_duration(storage->since_failure_ns).text,
+		       printable(storage->last_failure));
+}
+
+static void
 print_status(Control__Status *status)
 {
 	print_daemon(status);
@@ -154,6 +175,8 @@ print_status(Control__Status *status)
 		puts("\nsources");
 	for (size_t i = 0; i < status->n_sources; i++)
 		print_source(status->sources[i]);
+	if (status->storage)
+		print_storage(status->storage);
 }
 
 int

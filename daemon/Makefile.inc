@@ -27,7 +27,6 @@ libdaemon_la_SOURCES = \
 	daemon/session.c daemon/session.h \
 	daemon/shared_memory.c daemon/shared_memory.h \
 	daemon/snapshot.c daemon/snapshot.h \
-	daemon/snapshot_file.c daemon/snapshot_file.h \
 	daemon/source_hub.c daemon/source_hub.h \
 	daemon/span_stack.c daemon/span_stack.h \
 	daemon/stream.c daemon/stream.h \

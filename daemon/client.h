@@ -15,6 +15,9 @@ struct client {
 
 	struct switch_wait *settle; /* a Start that waits for the producers */
 
+	struct listing *listing;
+	uint64_t listing_since_ns;
+
 	struct stream *stream;
 	int stream_pipe_fd; /* the client's end, until it is sent */
 

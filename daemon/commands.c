@@ -1,9 +1,11 @@
 /* What each request of ipc/control.proto does. */
 #include <string.h>
 
+#include "base/text.h"
 #include "daemon/client.h"
 #include "daemon/operations.h"
 #include "daemon/replies.h"
+#include "daemon/store/messages.h"
 #include "daemon/triggers/messages.h"
 
 static int
@@ -135,6 +137,11 @@ run_snapshot(struct client *client, const Control__Snapshot *request, struct pro
 	autoclose int client_fd = -1;
 	int fds[2], r;
 
+	if (request->note && strlen(request->note) > SNAPSHOT_NOTE_MAX)
+		return problem_set(problem, -EINVAL, "a note has at most %d bytes",
+				   SNAPSHOT_NOTE_MAX);
+	text_copy(options.incident.note, sizeof(options.incident.note), request->note ?: "");
+	text_make_utf8(options.incident.note, strlen(options.incident.note));
 	if (request->to_client) {
 		r = export_pipe(fds);
 		if (r < 0)
@@ -151,6 +158,23 @@ run_snapshot(struct client *client, const Control__Snapshot *request, struct pro
 	if (request->to_client)
 		client_reply(client, NULL, client_fd);
 	return 0;
+}
+
+static void
+on_listed(void *data, int error, struct catalog *catalog)
+{
+	struct client *client = data;
+	struct problem problem;
+
+	client->listing = NULL;
+	if (error == 0)
+		error = reply_with_incidents(client->daemon, catalog, client->listing_since_ns,
+					     send_reply, client);
+	if (error == 0)
+		return;
+	problem_set(&problem, error, "judderd cannot list %s/" SNAPSHOTS_DIRECTORY ": %s",
+		    client->daemon->state_dir, strerror(-error));
+	client_reply(client, problem.text, -1);
 }
 
 int
@@ -172,6 +196,11 @@ command_run(struct client *client, const Control__Request *request, struct probl
 		return 0;
 	case CONTROL__REQUEST__COMMAND_TRIGGER:
 		return triggers_run_request(client, request->trigger, problem);
+	case CONTROL__REQUEST__COMMAND_INCIDENTS:
+		client->listing_since_ns = request->incidents->has_since_ns
+						   ? request->incidents->since_ns
+						   : UINT64_MAX;
+		return store_list(client->daemon, on_listed, client, &client->listing, problem);
 	default:
 		return problem_set(
 			problem, -EOPNOTSUPP,

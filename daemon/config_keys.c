@@ -125,7 +125,12 @@ config_open_session(struct loader *loader, const char *name)
 static const char *
 set_disk_budget(struct loader *loader, const char *value)
 {
-	return size_problem(value, &loader->config->storage.disk_budget_bytes);
+	uint64_t *bytes = &loader->config->storage.disk_budget_bytes;
+
+	/* Whoever means "no limit" by it must not lose every snapshot. */
+	return size_problem(value, bytes)
+		       ?: *bytes ? NULL
+				 : "0 would delete every snapshot; give a size, " SIZE_EXAMPLES;
 }
 
 static const char *

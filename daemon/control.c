@@ -7,6 +7,7 @@
 #include "daemon/listener.h"
 #include "daemon/operations.h"
 #include "daemon/rights.h"
+#include "daemon/store/keeper.h"
 #include "ipc/sockets.h"
 
 #define REQUEST_MAX_BYTES 8192
@@ -63,6 +64,7 @@ client_free(struct client *client)
 	daemon->control->n_clients--;
 	operation_snapshot_free(daemon, client->snapshot);
 	stream_free(client->stream);
+	listing_cancel(client->listing);
 	switch_wait_free(client->settle);
 	closep(&client->stream_pipe_fd);
 	connection_deinit(&client->connection);
@@ -109,7 +111,8 @@ handle_request(struct client *client, const Control__Request *request, struct pr
 				   "judderd %s speaks protocol version %d, and not %u; use the "
 				   "judder that came with it",
 				   PACKAGE_VERSION, PROTOCOL_VERSION, request->version);
-	if (client->snapshot || client->settle || channel_has_backlog(&client->connection.channel))
+	if (client->snapshot || client->settle || client->listing ||
+	    channel_has_backlog(&client->connection.channel))
 		return problem_set(problem, -EPROTO,
 				   "a request came before the last reply was read");
 	if (client->daemon->control->is_winding_down && !client->stream)

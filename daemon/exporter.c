@@ -13,7 +13,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "daemon/clock_watch.h"
-#include "daemon/snapshot_file.h"
 #include "daemon/store/store.h"
 #include "trace/perfetto_writer.h"
 
@@ -25,11 +24,11 @@
 struct exporter {
 	struct exporter_options options;
 	struct daemon *daemon;
-	const char *state_dir;
-	bool is_saved;
 	char continuous[sizeof(((struct config *)NULL)->continuous)];
-	struct atomic_file
-		*file; /* opened and closed off the loop too: both can wait for the disk */
+	bool is_saved;
+	struct snapshot_request request;
+	struct snapshot_file *file; /* opened and closed off the loop too */
+	struct problem why;
 	struct trace_sink *sink;
 	struct assembler *assembler;
 	struct trace_clocks started, ended;
@@ -61,9 +60,11 @@ static int
 write_output(void *context, const void *data, size_t size)
 {
 	struct exporter *exporter = context;
-	int fd = exporter->file ? atomic_file_fd(exporter->file) : exporter->options.pipe_fd;
+	int fd = exporter->options.pipe_fd;
 	struct pollfd fds[] = { { fd, POLLOUT, 0 }, { exporter->cancel_fd, POLLIN, 0 } };
 
+	if (exporter->file)
+		return snapshot_file_write(exporter->file, data, size);
 	for (size_t done = 0; done < size;) {
 		ssize_t written = write(fd, (const char *)data + done, size - done);
 
@@ -122,6 +123,18 @@ write_account(struct exporter *exporter, const struct ledger_entry *entry)
 }
 
 static int
+write_incident(struct exporter *exporter)
+{
+	const struct incident *incident = &exporter->options.incident;
+	struct trace_arg args[INCIDENT_ARGS_MAX];
+
+	if (incident->kind == INCIDENT_MANUAL && !incident->note[0])
+		return 0;
+	return assembler_add_note(exporter->assembler, incident->at_ns, "incident", args,
+				  incident_args(incident, args));
+}
+
+static int
 write_ending(struct exporter *exporter)
 {
 	struct export_result *result = &exporter->result;
@@ -142,13 +155,14 @@ write_ending(struct exporter *exporter)
 			r = write_account(exporter, entry);
 	}
 	if (r == 0)
+		r = write_incident(exporter);
+	if (r == 0)
 		r = assembler_add_note(exporter->assembler, end_ns, "snapshot", about,
 				       ARRAY_SIZE(about) - (exporter->continuous[0] == '\0'));
 	if (r == 0)
 		r = exporter->sink->finish(exporter->sink);
 	if (r == 0 && exporter->file)
-		r = snapshot_file_commit(exporter->file, exporter->state_dir, result->session,
-					 exporter->ended.realtime_ns, &result->path);
+		r = snapshot_file_commit(exporter->file, &result->path, &result->bytes);
 
 	start_ns = MAX(exporter->started.boottime_ns, exporter->options.since_ns);
 	if (ledger_total(&result->ledger).account.overwritten > 0)
@@ -160,8 +174,8 @@ write_ending(struct exporter *exporter)
 static int
 write_batch(struct exporter *exporter)
 {
-	int r = exporter->options.pipe_fd < 0
-			? snapshot_file_open(exporter->state_dir, &exporter->file)
+	int r = exporter->is_saved
+			? snapshot_file_open(&exporter->request, &exporter->why, &exporter->file)
 			: 0;
 
 	if (r == 0 && !exporter->has_header)
@@ -188,7 +202,7 @@ run_batch(void *data)
 	/* On Linux these are about the calling thread. */
 	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + WORKER_NICENESS);
 	exporter->error = write_batch(exporter);
-	atomic_file_free(STEAL(exporter->file));
+	snapshot_file_free(STEAL(exporter->file));
 	eventfd_write(exporter->done_fd, 1);
 	return NULL;
 }
@@ -202,6 +216,19 @@ join_batch(struct exporter *exporter)
 }
 
 static void
+tell_store(const struct exporter *exporter)
+{
+	const struct label *label = &exporter->request.label;
+	struct problem why;
+
+	if (exporter->error == 0)
+		store_saved(exporter->daemon, label, exporter->result.path);
+	else if (exporter->error != -ECANCELED)
+		store_failed(exporter->daemon, label,
+			     exporter_explain(exporter, exporter->error, &why), &why);
+}
+
+static void
 on_batch_done(evutil_socket_t fd, short what, void *data)
 {
 	struct exporter *exporter = data;
@@ -212,9 +239,8 @@ on_batch_done(evutil_socket_t fd, short what, void *data)
 	join_batch(exporter);
 	if (exporter->is_last_batch || exporter->error)
 		closep(&exporter->options.pipe_fd);
-	if (exporter->result.path)
-		store_announce(exporter->daemon, exporter->result.session, exporter->result.path,
-			       &exporter->options.incident);
+	if (exporter->is_saved)
+		tell_store(exporter);
 	exporter->options.on_done(exporter->options.data, exporter->error);
 }
 
@@ -232,7 +258,6 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 	exporter->options = *options;
 	exporter->daemon = session->daemon;
 	exporter->is_saved = options->pipe_fd < 0;
-	exporter->state_dir = session->daemon->state_dir;
 	memcpy(exporter->continuous, session->daemon->config->continuous,
 	       sizeof(exporter->continuous));
 	exporter->started = session->started;
@@ -304,11 +329,17 @@ exporter_write(struct exporter *exporter, struct chunk_list chunks)
 int
 exporter_finish(struct exporter *exporter, struct chunk_list chunks, const struct session *session)
 {
+	struct incident *incident = &exporter->options.incident;
 	int r = ledger_take(session, &exporter->result.ledger);
 
 	exporter->chunks = chunks;
 	exporter->is_last_batch = true;
 	exporter->ended = session->stopped.boottime_ns ? session->stopped : clocks_now();
+	if (!incident->at_ns || incident->at_ns > exporter->ended.boottime_ns)
+		incident->at_ns = exporter->ended.boottime_ns;
+	if (r == 0 && exporter->is_saved)
+		r = store_prepare(exporter->daemon, exporter->result.session, incident,
+				  &exporter->request);
 	return r < 0 ? r : exporter_write(exporter, chunks);
 }
 
@@ -321,11 +352,8 @@ exporter_result(const struct exporter *exporter)
 int
 exporter_explain(const struct exporter *exporter, int error, struct problem *problem)
 {
-	if (exporter && exporter->is_saved)
-		return problem_set(problem, error,
-				   "judderd cannot write in %s/" SNAPSHOTS_DIRECTORY
-				   ": %s; use -o FILE, or give judderd another --state-dir",
-				   exporter->state_dir, strerror(-error));
+	if (exporter && exporter->why.text[0])
+		return problem_set(problem, error, "%s", exporter->why.text);
 	return problem_set(problem, error, "judderd could not write the trace: %s",
 			   strerror(-error));
 }

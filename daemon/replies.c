@@ -7,6 +7,7 @@
 #include "daemon/bus/bus.h"
 #include "daemon/producers.h"
 #include "daemon/source_hub.h"
+#include "daemon/store/messages.h"
 #include "daemon/triggers/messages.h"
 #include "ipc/sockets.h"
 
@@ -180,6 +181,7 @@ send_status(struct daemon *daemon, bool has_sessions, reply_sender *send, void *
 	Control__Session *sessions[SESSIONS_MAX];
 	autofree Control__Triggers *triggers = NULL;
 	Control__Bus bus = bus_describe(daemon);
+	Control__Storage storage;
 	struct source_list sources;
 	int r = 0;
 
@@ -187,6 +189,7 @@ send_status(struct daemon *daemon, bool has_sessions, reply_sender *send, void *
 		producers_collect(daemon);
 	describe_daemon(&status, daemon);
 	status.triggers = triggers = triggers_describe(daemon);
+	status.storage = describe_storage(daemon, &storage);
 	status.sessions = sessions;
 	for (size_t slot = 0; r == 0 && slot < SESSIONS_MAX; slot++) {
 		if (!has_sessions || !daemon->sessions[slot])

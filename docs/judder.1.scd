@@ -16,7 +16,9 @@ judder - record and measure what apps, the GPU and the display do
 
 *judder stop* _NAME_ [*-o* _FILE_]
 
-*judder snapshot* [_NAME_] [*-o* _FILE_] [*--last* _TIME_] [*--json*]
+*judder snapshot* [_NAME_] [*-o* _FILE_] [*--last* _TIME_] [*--note* _TEXT_] [*--json*]
+
+*judder incidents* [*--since* _TIME_] [*--json*]
 
 *judder status* [*--json*]
 
@@ -125,13 +127,30 @@ only session, or else to *default*. Without *-o*, the daemon saves the trace in
 *snapshots/* in its state directory, and the path is printed.
 
 *-o*, *--output* _FILE_
-	Write the trace here.
+	Write the trace here, uncompressed and outside the daemon's budgets.
 
 *--last* _TIME_
 	Only the most recent stretch.
 
+*--note* _TEXT_
+	Label it with up to 255 bytes, which *incidents* and *report* show. The daemon
+	keeps a snapshot with a note longer than one without.
+
 *--json*
 	Print the summary as JSON.
+
+## incidents
+
+Lists the snapshots that the daemon has saved, oldest first: the local time, the
+trigger, the app, the severity and the file, and below them what was seen and any
+note. In place of a trigger there may be *(periodic)*, *(recovered)* or
+*(manual)*. _storage.md_ says which snapshots are kept.
+
+*--since* _TIME_
+	Only those of that long ago or less, even if the wall clock was set meanwhile.
+
+*--json*
+	Print them as JSON.
 
 ## status
 
@@ -433,6 +452,13 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	*name*, *running* (a session uses it), *available* (it has something to
 	measure), *detail* (what, or why not).
 
+*storage*
+	*directory*; *used_bytes* and *files*, once it has been read;
+	*disk_budget_bytes*, *min_free_bytes*, *daily_write_budget_bytes*,
+	*written_today_bytes* (in the last 24 hours); the snapshots *saved*, *evicted*
+	and *failed* since the daemon started; *failing* (the latest one did); and after
+	a failure *last_failure* and *seconds_since_failure*.
+
 ## snapshot --json
 
 *session*, *path*, *bytes*, *duration_seconds*, *events*, *frames*, *vsyncs*,
@@ -448,6 +474,14 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	*written*, which is the sum of *kept*, *dropped* (a thread's buffer was full),
 	*overwritten* (the ring needed the room), *unmatched* (ends of spans without
 	a begin) and *trimmed* (by *--last*).
+
+## incidents --json
+
+*incidents*[]
+	Oldest first: *time* (the wall clock's then, in UTC), *age_seconds*, *kind*
+	(*"triggered"*, *"periodic"*, *"recovered"* or *"manual"*), *trigger*,
+	*firings*, *note*, *session*, *path* and *bytes*; and of the worst firing,
+	*severity*, *pid*, *app*, *surface* and *detail*. What does not apply is null.
 
 ## gpu --json
 

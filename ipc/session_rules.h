@@ -13,6 +13,7 @@
 #define SESSION_BUFFER_MIN (64 * KIB)
 #define SESSION_BUFFER_MAX (2 * GIB)
 #define SESSION_BUFFER_DEFAULT (8 * MIB)
+#define SNAPSHOT_NOTE_MAX 255
 #define SAMPLE_PERIOD_DEFAULT_NS (100 * NS_PER_MS)
 
 /* Each returns NULL if the value is allowed, and otherwise the rule that it breaks. */

@@ -28,6 +28,7 @@ role_of_label(const struct timeline_label *label)
 		{ CATEGORY_JUDDER, "suspend", ROLE_SUSPEND },
 		{ CATEGORY_JUDDER, "events dropped", ROLE_LOSS },
 		{ CATEGORY_JUDDER, "snapshot", ROLE_SNAPSHOT },
+		{ CATEGORY_JUDDER, "incident", ROLE_INCIDENT },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)

@@ -18,6 +18,7 @@ enum role {
 	ROLE_KERNEL, /* a GPU job or a fence wait, in the process that it is credited to */
 	ROLE_SUSPEND,
 	ROLE_SNAPSHOT,
+	ROLE_INCIDENT,
 };
 
 struct label_meaning {

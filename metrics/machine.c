@@ -91,6 +91,8 @@ add_event(struct machine *machine, const struct labelled *trace, const struct ke
 		if (track->process != TIMELINE_NO_TRACK)
 			machine->has_lost_events[track->process] = true;
 		return 0;
+	case ROLE_INCIDENT:
+		return ARRAY_APPEND(&machine->incidents, event);
 	case ROLE_SNAPSHOT:
 		machine->is_snapshot = true;
 		machine->continuous = timeline_string_arg(timeline, event, keys->continuous)
@@ -128,6 +130,7 @@ machine_deinit(struct machine *machine)
 	for (size_t i = 0; i < machine->n_outputs; i++)
 		free(machine->outputs[i].vsyncs.items);
 	free(machine->suspends.items);
+	free(machine->incidents.items);
 	free(machine->has_lost_events);
 }
 

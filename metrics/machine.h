@@ -29,6 +29,7 @@ struct machine {
 	size_t n_outputs;
 	bool *has_lost_events; /* by the index of a process's track */
 	uint64_t n_lost_events;
+	ARRAY_OF(const struct timeline_event *) incidents;
 	bool is_snapshot;
 	const char *continuous; /* the recording daemon's list, or NULL */
 };

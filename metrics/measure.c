@@ -30,6 +30,11 @@ measure_arg_names(void)
 		ARG_API,
 		ARG_GPU_SOURCE,
 		ARG_DISPLAY_SOURCE,
+		ARG_INCIDENT_APP,
+		ARG_INCIDENT_DETAIL,
+		ARG_INCIDENT_KIND,
+		ARG_INCIDENT_NOTE,
+		ARG_INCIDENT_TRIGGER,
 	};
 	size_t n_foreign = 0;
 	const char **names;
@@ -41,6 +46,33 @@ measure_arg_names(void)
 		memcpy(mempcpy(names, own, sizeof(own)), foreign_arg_names,
 		       n_foreign * sizeof(*names));
 	return names;
+}
+
+static const char *
+text_arg(const struct timeline *timeline, const struct timeline_event *event, const char *name)
+{
+	return timeline_string_arg(timeline, event, timeline_key(timeline, name)) ?: "";
+}
+
+static void
+note_incident(struct report *report, const struct timeline *timeline,
+	      const struct timeline_event *event)
+{
+	const char *trigger = text_arg(timeline, event, ARG_INCIDENT_TRIGGER);
+	const char *app = text_arg(timeline, event, ARG_INCIDENT_APP);
+	const char *detail = text_arg(timeline, event, ARG_INCIDENT_DETAIL);
+	const char *note = text_arg(timeline, event, ARG_INCIDENT_NOTE);
+
+	if (trigger[0])
+		report_note(report, "the trigger '%s' fired at %.3f s%s%s%s%s", trigger,
+			    (double)(event->ts_ns - timeline->start_ns) / 1e9,
+			    app[0] ? " for " : "", app, detail[0] ? ": " : "", detail);
+	else if (!note[0])
+		report_note(report, "this is a %s snapshot%s%s",
+			    text_arg(timeline, event, ARG_INCIDENT_KIND), detail[0] ? ": " : "",
+			    detail);
+	if (note[0])
+		report_note(report, "the snapshot's note: %s", note);
 }
 
 int
@@ -55,6 +87,8 @@ measure_timeline(const struct timeline *timeline, const struct report_options *o
 	report_set_extent(report, options, timeline->start_ns, timeline->end_ns);
 	if (!is_chosen || labelled_init(&trace, timeline) < 0 || machine_init(&machine, &trace) < 0)
 		return -ENOMEM;
+	ARRAY_FOR_EACH (event, &machine.incidents)
+		note_incident(report, timeline, *event);
 	report_note_count(report, "events that were dropped while recording",
 			  machine.n_lost_events);
 	if (surfaces_measure(&trace, &machine, options, report, is_chosen) < 0)

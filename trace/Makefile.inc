@@ -29,6 +29,7 @@ libtrace_la_SOURCES = \
 	trace/merge_private.h \
 	trace/merge_tracks.c \
 	trace/notes.h \
+	trace/perfetto_compressor.c trace/perfetto_compressor.h \
 	trace/perfetto_fields.h \
 	trace/perfetto_intern.c trace/perfetto_intern.h \
 	trace/perfetto_reader.c trace/perfetto_reader.h \

@@ -67,6 +67,7 @@ enum {
 
 enum {
 	ATTRIBUTE_KEY = 1,
+	ATTRIBUTE_NUMBER = 2,
 	ATTRIBUTE_STRING = 3,
 };
 

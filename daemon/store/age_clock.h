@@ -9,6 +9,7 @@
 #include "base/clock.h"
 
 #define BOOT_ID_BYTES 40
+#define BOOT_ID_UNKNOWN "-"
 #define AGE_CLOCK_TEXT_BYTES 160
 #define NS_PER_MINUTE (60 * NS_PER_S)
 #define NS_PER_HOUR (60 * NS_PER_MINUTE)
@@ -21,7 +22,7 @@ struct machine_time {
 };
 
 struct age_clock {
-	char boot_id[BOOT_ID_BYTES]; /* "-" if unknown */
+	char boot_id[BOOT_ID_BYTES];
 	uint64_t age_at_boot_ns;
 	uint64_t anchor_age_ns, anchor_wall_ns; /* when the wall clock was last believed, or 0 */
 	bool knows_time_off;                    /* or has given up on it */

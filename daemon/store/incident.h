@@ -1,7 +1,7 @@
 /* Why a snapshot was taken. The trace and the list of incidents both carry it. */
 #pragma once
 
-#include <stdint.h>
+#include "trace/event.h"
 
 #define INCIDENT_NAME_BYTES 64
 #define INCIDENT_TEXT_BYTES 256
@@ -27,3 +27,11 @@ struct incident {
 	char app[INCIDENT_NAME_BYTES], surface[INCIDENT_NAME_BYTES];
 	char detail[INCIDENT_TEXT_BYTES];
 };
+
+#define INCIDENT_ARGS_MAX 9
+
+/* As in traces and in JSON. */
+const char *incident_kind_name(enum incident_kind kind);
+
+/* The args of the trace's note, which point into the incident. Returns their number. */
+size_t incident_args(const struct incident *incident, struct trace_arg args[INCIDENT_ARGS_MAX]);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/cleanup.h"
+#include "base/atomic_file.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/thread.h"
@@ -60,7 +60,7 @@ memory_open(const char *state_dir, struct memory **out)
 			    ": %s; cooldowns and daily limits may start afresh",
 			    state_dir, r == -EBADMSG ? "it is damaged" : strerror(-r));
 	if (read_text_file("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id)) <= 0)
-		snprintf(boot_id, sizeof(boot_id), "-");
+		snprintf(boot_id, sizeof(boot_id), BOOT_ID_UNKNOWN);
 	age_clock_resume(&memory->clock, state_file_get(&memory->file, CLOCK_SECTION), boot_id,
 			 machine_time_now());
 	day_tally_parse(&memory->written, state_file_get(&memory->file, WRITTEN_SECTION),
@@ -77,6 +77,14 @@ memory_free(struct memory *memory)
 	if (memory)
 		state_file_deinit(&memory->file);
 	free(memory);
+}
+
+void
+memory_sweep(struct memory *memory)
+{
+	LOCKED(&memory->write_lock);
+
+	atomic_file_sweep(memory->state_dir);
 }
 
 uint64_t

@@ -1,6 +1,6 @@
 /*
  * What the store remembers over a restart: the age, the day's writes and its callers' texts. For
- * any thread. Only opening and flushing wait for the disk, and they hold up no other call.
+ * any thread. Only opening, sweeping and flushing wait for the disk, and they hold up nothing else.
  */
 #pragma once
 
@@ -11,6 +11,9 @@ struct memory;
 /* With a NULL `state_dir` it lasts as long as the process. */
 int memory_open(const char *state_dir, struct memory **out);
 void memory_free(struct memory *memory);
+
+/* Removes what a kill during a flush has left. */
+void memory_sweep(struct memory *memory);
 
 uint64_t memory_age_ns(struct memory *memory);
 const char *memory_boot_id(const struct memory *memory);

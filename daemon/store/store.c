@@ -1,53 +1,41 @@
 #include "daemon/store/store.h"
 
-#include <poll.h>
-#include <sys/eventfd.h>
+#include <string.h>
 #include <utlist.h>
 
-#include "base/thread.h"
-#include "daemon/config.h"
-#include "daemon/store/memory.h"
+#include "base/text.h"
+
+/* A smaller snapshot might fit where the last one did not, so one is tried again after this. */
+#define REFUSAL_LASTS_NS (10 * NS_PER_MINUTE)
+
+/* A snapshot that the day's budget had no room for. */
+struct refusal {
+	uint64_t until_ns, written_bytes;
+	struct problem why;
+};
 
 struct store {
 	struct memory *memory;
+	struct archive *archive; /* NULL without a state directory, as is the keeper */
+	struct keeper *keeper;
 	struct store_listener *listeners;
-	pthread_t thread;
-	bool has_thread;
-	_Atomic bool is_stopping;
-	int wake_fd;
+	struct store_history history;
+	struct refusal refusals[2]; /* by whether it was periodic */
 };
-
-static void *
-run_keeper(void *data)
-{
-	struct store *store = data;
-	eventfd_t count;
-
-	pthread_setname_np(pthread_self(), "judderd-store");
-	while (!store->is_stopping) {
-		poll(&(struct pollfd){ store->wake_fd, POLLIN, 0 }, 1,
-		     ms_until(memory_flush_if_due(store->memory)));
-		eventfd_read(store->wake_fd, &count);
-	}
-	memory_flush(store->memory);
-	return NULL;
-}
 
 int
 store_start(struct daemon *daemon)
 {
 	struct store *store = daemon->store = calloc(1, sizeof(*store));
-	int r;
+	int r = store ? memory_open(daemon->state_dir, &store->memory) : -ENOMEM;
 
-	if (!store)
-		return -ENOMEM;
-	store->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	r = store->wake_fd < 0 ? -errno : memory_open(daemon->state_dir, &store->memory);
 	if (r < 0 || !daemon->state_dir)
 		return r;
-	store_configure(daemon);
-	r = thread_start(&store->thread, run_keeper, store);
-	store->has_thread = r == 0;
+	r = archive_new(daemon->state_dir, store->memory, &store->archive);
+	if (r == 0)
+		r = keeper_new(daemon->events, store->memory, store->archive, &store->keeper);
+	if (r == 0)
+		store_configure(daemon);
 	return r;
 }
 
@@ -58,23 +46,25 @@ store_stop(struct daemon *daemon)
 
 	if (!store)
 		return;
-	if (store->has_thread) {
-		store->is_stopping = true;
-		eventfd_write(store->wake_fd, 1);
-		pthread_join(store->thread, NULL);
-	}
+	keeper_free(store->keeper);
+	archive_free(store->archive);
 	memory_free(store->memory);
-	closep(&store->wake_fd);
 }
 
 void
 store_configure(struct daemon *daemon)
 {
+	struct store *store = daemon->store;
 	uint64_t horizon_ns = NS_PER_DAY + NS_PER_HOUR;
 
+	if (!store->archive)
+		return;
 	for (size_t i = 0; i < daemon->config->n_triggers; i++)
 		horizon_ns = MAX(horizon_ns, daemon->config->triggers[i].cooldown_ns);
-	memory_set_horizon(daemon->store->memory, horizon_ns);
+	memory_set_horizon(store->memory, horizon_ns);
+	archive_set_budgets(store->archive, daemon->config->storage);
+	memset(store->refusals, 0, sizeof(store->refusals));
+	keeper_ask(store->keeper, CHORE_TRIM);
 }
 
 uint64_t
@@ -92,15 +82,30 @@ store_load_state(struct daemon *daemon, const char *name)
 void
 store_save_state(struct daemon *daemon, const char *name, const char *text)
 {
-	if (memory_set(daemon->store->memory, name, text))
-		eventfd_write(daemon->store->wake_fd, 1);
+	if (memory_set(daemon->store->memory, name, text) && daemon->store->keeper)
+		keeper_ask(daemon->store->keeper, CHORE_REMEMBER);
+}
+
+static int
+refuse_without_directory(struct problem *why)
+{
+	return problem_set(why, -EOPNOTSUPP, "this judderd has no state directory");
 }
 
 int
 store_check_room(const struct daemon *daemon, enum incident_kind kind, struct problem *why)
 {
-	return daemon->state_dir ? 0
-				 : problem_set(why, -ENOENT, "this judderd has no state directory");
+	struct store *store = daemon->store;
+	const struct refusal *refusal = &store->refusals[kind == INCIDENT_PERIODIC];
+
+	if (!store->archive)
+		return refuse_without_directory(why);
+	if (kind != INCIDENT_MANUAL && boottime_ns() < refusal->until_ns &&
+	    memory_written_today(store->memory) >= refusal->written_bytes) {
+		*why = refusal->why;
+		return -EDQUOT;
+	}
+	return archive_check_day(store->archive, kind, 1, why);
 }
 
 void
@@ -116,12 +121,99 @@ store_unlisten(struct daemon *daemon, struct store_listener *listener)
 		LL_DELETE(daemon->store->listeners, listener);
 }
 
-void
-store_announce(struct daemon *daemon, const char *session, const char *path,
-	       const struct incident *incident)
+bool
+store_status(const struct daemon *daemon, struct store_status *out)
 {
+	struct store *store = daemon->store;
+
+	if (store->archive)
+		*out = (struct store_status){ .directory = archive_directory(store->archive),
+					      .usage = archive_usage(store->archive),
+					      .written_today_bytes =
+						      memory_written_today(store->memory),
+					      .history = &store->history };
+	return store->archive != NULL;
+}
+
+int
+store_list(struct daemon *daemon, listing_done *on_done, void *data, struct listing **out,
+	   struct problem *why)
+{
+	if (!daemon->store->keeper)
+		return refuse_without_directory(why);
+	*out = keeper_list(daemon->store->keeper, on_done, data);
+	return *out ? 0 : problem_set(why, -ENOMEM, "judderd is out of memory");
+}
+
+uint64_t
+store_time_since(const struct daemon *daemon, const struct label *label)
+{
+	const char *boot_id = memory_boot_id(daemon->store->memory);
+	uint64_t age_ns = store_age_ns(daemon);
+	struct machine_time now = machine_time_now();
+
+	if (strcmp(boot_id, BOOT_ID_UNKNOWN) != 0 && strcmp(label->boot_id, boot_id) == 0)
+		return now.boottime_ns - MIN(label->incident.at_ns, now.boottime_ns);
+	if (label->age_ns > 0 && label->age_ns <= age_ns)
+		return age_ns - label->age_ns;
+	return now.wall_ns - MIN(label->wall_ns, now.wall_ns);
+}
+
+static bool
+is_ad_hoc(const struct config *config, const struct incident *incident)
+{
+	for (size_t i = 0; i < config->n_triggers; i++)
+		if (strcmp(config->triggers[i].name, incident->trigger) == 0)
+			return false;
+	return incident->kind == INCIDENT_TRIGGERED;
+}
+
+int
+store_prepare(const struct daemon *daemon, const char *session, const struct incident *incident,
+	      struct snapshot_request *out)
+{
+	struct machine_time now = machine_time_now();
+	uint64_t ago_ns = now.boottime_ns - MIN(incident->at_ns, now.boottime_ns);
+	uint64_t age_ns = store_age_ns(daemon);
+	struct label *label = &out->label;
+
+	*out = (struct snapshot_request){ .archive = daemon->store->archive,
+					  .label.incident = *incident,
+					  .label.age_ns = age_ns - MIN(ago_ns, age_ns),
+					  .label.wall_ns = now.wall_ns - MIN(ago_ns, now.wall_ns) };
+	label->is_ad_hoc = is_ad_hoc(daemon->config, incident);
+	out->wall_ms = label->wall_ns / NS_PER_MS;
+	text_copy(label->session, sizeof(label->session), session);
+	text_copy(label->boot_id, sizeof(label->boot_id), memory_boot_id(daemon->store->memory));
+	return out->archive ? 0 : -EOPNOTSUPP;
+}
+
+void
+store_saved(struct daemon *daemon, const struct label *label, const char *path)
+{
+	struct store *store = daemon->store;
 	struct store_listener *listener, *next;
 
-	LL_FOREACH_SAFE (daemon->store->listeners, listener, next)
-		listener->on_saved(listener, session, path, incident);
+	store->history.n_saved++;
+	store->history.is_failing = false;
+	keeper_ask(store->keeper, CHORE_COUNT);
+	LL_FOREACH_SAFE (store->listeners, listener, next)
+		listener->on_saved(listener, label->session, path, &label->incident);
+}
+
+void
+store_failed(struct daemon *daemon, const struct label *label, int error, const struct problem *why)
+{
+	struct store *store = daemon->store;
+	uint64_t written_bytes = memory_written_today(store->memory);
+	enum incident_kind kind = label->incident.kind;
+
+	store->history.n_failed++;
+	store->history.is_failing = true;
+	store->history.failed_ns = boottime_ns();
+	store->history.failure = *why;
+	/* With nothing written, it was this snapshot that was too large. */
+	if (error == -EDQUOT && kind != INCIDENT_MANUAL && written_bytes > 0)
+		store->refusals[kind == INCIDENT_PERIODIC] =
+			(struct refusal){ boottime_ns() + REFUSAL_LASTS_NS, written_bytes, *why };
 }

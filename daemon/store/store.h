@@ -2,7 +2,8 @@
 #pragma once
 
 #include "daemon/daemon.h"
-#include "daemon/store/incident.h"
+#include "daemon/store/keeper.h"
+#include "daemon/store/snapshot_file.h"
 
 /* A directory that cannot be written is no failure: recording goes on. */
 int store_start(struct daemon *daemon);
@@ -34,6 +35,33 @@ struct store_listener {
 void store_listen(struct daemon *daemon, struct store_listener *listener);
 void store_unlisten(struct daemon *daemon, struct store_listener *listener);
 
-/* For the exporter. */
-void store_announce(struct daemon *daemon, const char *session, const char *path,
-		    const struct incident *incident);
+/* Since the start. */
+struct store_history {
+	uint64_t n_saved, n_failed;
+	bool is_failing; /* the last one did */
+	uint64_t failed_ns;
+	struct problem failure;
+};
+
+struct store_status {
+	const char *directory;
+	struct archive_usage usage;
+	uint64_t written_today_bytes;
+	const struct store_history *history;
+};
+
+/* False without a state directory. */
+bool store_status(const struct daemon *daemon, struct store_status *out);
+
+int store_list(struct daemon *daemon, listing_done *on_done, void *data, struct listing **out,
+	       struct problem *why);
+
+/* How long ago a snapshot's incident was, by the best clock that can tell. */
+uint64_t store_time_since(const struct daemon *daemon, const struct label *label);
+
+/* For the exporter: before it saves a snapshot, and after. The incident's at_ns is set. */
+int store_prepare(const struct daemon *daemon, const char *session, const struct incident *incident,
+		  struct snapshot_request *out);
+void store_saved(struct daemon *daemon, const struct label *label, const char *path);
+void store_failed(struct daemon *daemon, const struct label *label, int error,
+		  const struct problem *why);

@@ -12,13 +12,14 @@ import dataclasses
 import operator
 import pathlib
 import types
+import zlib
 
 from harness import trace_processor
 from harness.protobuf import double, fields, signed
 from harness.trace_processor import query  # noqa: F401
 
 BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
-STAGE = 53
+COMPRESSED, STAGE, ATTRIBUTES = 50, 53, 126
 CATEGORIES, NAMES, ARG_KEYS, GPU_CONTEXTS, GPU_LABELS = 1, 2, 3, 23, 24
 BOOTTIME = 6
 
@@ -108,6 +109,18 @@ _Event = collections.namedtuple(
 _Stage = collections.namedtuple("_Stage", "type event_id slice")
 
 
+def packets(data, may_nest=True):
+    """Yields each packet's fields, unpacking the compressed ones."""
+    for number, encoded in fields(data):
+        assert number == 1, "not a Perfetto trace"
+        packet = dict(fields(encoded))
+        if COMPRESSED in packet:
+            assert may_nest and len(encoded) < 500_000, "Perfetto forbids this compressed packet"
+            yield from packets(zlib.decompress(packet[COMPRESSED]), may_nest=False)
+        else:
+            yield packet
+
+
 class Trace:
     """
     Loading asserts that the file is whole and well formed. These are Rows, the first three in time
@@ -124,15 +137,15 @@ class Trace:
 
     def __init__(self, path):
         self.uuid = self.system = None
+        self.attributes = {}
         self.slices, self.instants, self.counters = Rows(), Rows(), Rows()
         self.flows, self.clocks = Rows(), Rows()
         self._tracks = {}
         self._strings = {}  # by sequence, then (table, id)
         self._decoded = {}  # most events repeat an earlier one's bytes
         events = []
-        for number, packet in fields(pathlib.Path(path).read_bytes()):
-            assert number == 1, "not a Perfetto trace"
-            self._read_packet(dict(fields(packet)), events)
+        for packet in packets(pathlib.Path(path).read_bytes()):
+            self._read_packet(packet, events)
         events.sort(key=operator.itemgetter(0))
         self._pair(events)
 
@@ -143,6 +156,10 @@ class Trace:
                              self.instants.where(category="judder", name="account"))
 
     def _read_packet(self, packet, events):
+        if ATTRIBUTES in packet:
+            for item in (dict(fields(item)) for _, item in fields(packet[ATTRIBUTES])):
+                self.attributes[item[1].decode()] = item[2] if 2 in item else item[3].decode()
+            return
         sequence = packet[10]
         if packet.get(13, 0) & 1:
             self._strings[sequence] = {}

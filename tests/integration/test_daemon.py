@@ -69,7 +69,7 @@ def test_a_snapshot_that_cannot_be_saved_leaves_nothing_and_loses_nothing(sandbo
     assert f"cannot write in {sandbox.state}" in sandbox.judder("snapshot", status=1).stderr
 
     sandbox.state.unlink()
-    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (100_000, -1))
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (20_000, -1))
     assert "File too large" in sandbox.judder("snapshot", status=1).stderr
     assert os.listdir(sandbox.state / "snapshots") == []
     assert len(snapshot(sandbox).slices) == 10_000

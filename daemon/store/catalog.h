@@ -1,0 +1,28 @@
+/* The snapshots in a directory that are judderd's own. Reading one waits for the disk. */
+#pragma once
+
+#include "base/array.h"
+#include "daemon/store/label.h"
+
+struct catalog_entry {
+	struct label label; /* for a file from before labels, what its name says, and serial 0 */
+	uint64_t bytes;
+	unsigned rank; /* eviction's */
+};
+
+struct catalog {
+	ARRAY_OF(struct catalog_entry) entries; /* oldest first */
+};
+
+/* Of zeroed memory. A directory that does not exist is empty. */
+int catalog_read(struct catalog *catalog, const char *directory);
+void catalog_deinit(struct catalog *catalog);
+
+int catalog_compare_age(const void *a, const void *b);
+
+/* What a file counts for in the budgets: whole blocks. */
+uint64_t catalog_cost(uint64_t bytes);
+uint64_t catalog_total_cost(const struct catalog *catalog);
+
+/* Sets the label's file name from its session and its incident, with this wall time in it. */
+void catalog_name_file(struct label *label, uint64_t wall_ms);
