@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -15,11 +16,27 @@
 
 static enum log_level least_severe = LOG_LEVEL_INFO;
 static int status_width; /* at most; 0 if none is shown */
+static log_sink *current_sink;
+static _Thread_local char *error_copy;
+static _Thread_local size_t error_copy_size;
 
 void
 log_set_level(enum log_level level)
 {
 	least_severe = level;
+}
+
+void
+log_set_sink(log_sink *sink)
+{
+	current_sink = sink;
+}
+
+void
+log_copy_next_error(char *out, size_t size)
+{
+	error_copy = out;
+	error_copy_size = size;
 }
 
 /* Spaces erase on any terminal, which escape sequences do not. */
@@ -46,7 +63,8 @@ log_status_erase(void)
 	status_width = 0;
 }
 
-static void PRINTF_LIKE(2, 0) write_message(enum log_level level, const char *format, va_list args)
+static void PRINTF_LIKE(3, 0) write_message(enum log_level level, const struct log_field *fields,
+					    const char *format, va_list args)
 {
 	static const char *const prefixes[] = { "error: ", "warning: ", "" };
 	int saved_errno = errno;
@@ -56,8 +74,12 @@ static void PRINTF_LIKE(2, 0) write_message(enum log_level level, const char *fo
 		return;
 	vsnprintf(message, sizeof(message), format, args);
 	text_make_printable(message);
+	if (level == LOG_LEVEL_ERROR && error_copy)
+		text_copy(STEAL(error_copy), error_copy_size, message);
 	log_status_erase();
-	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, prefixes[level], message);
+	if (!current_sink || !current_sink(level, message, fields))
+		fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, prefixes[level],
+			message);
 	errno = saved_errno;
 }
 
@@ -67,7 +89,17 @@ log_message(enum log_level level, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	write_message(level, format, args);
+	write_message(level, NULL, format, args);
+	va_end(args);
+}
+
+void
+log_with_fields(enum log_level level, const struct log_field *fields, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	write_message(level, fields, format, args);
 	va_end(args);
 }
 
@@ -95,7 +127,7 @@ log_warning_once(const char *key, const char *format, ...)
 
 	va_start(args, format);
 	if (is_first_use(key))
-		write_message(LOG_LEVEL_WARNING, format, args);
+		write_message(LOG_LEVEL_WARNING, NULL, format, args);
 	va_end(args);
 }
 

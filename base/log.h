@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/macros.h"
@@ -21,6 +22,24 @@ void log_message(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3
 #define log_error(...) log_message(LOG_LEVEL_ERROR, __VA_ARGS__)
 #define log_warning(...) log_message(LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_info(...) log_message(LOG_LEVEL_INFO, __VA_ARGS__)
+
+/* For programs that read the log. A list of them ends with one that has no name. */
+struct log_field {
+	const char *name, *value;
+};
+
+/* As log_message(). Only a sink sees the fields, and they come to it as they are. */
+void log_with_fields(enum log_level level, const struct log_field *fields, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+
+/* Takes messages in place of stderr, which gets those that it fails to take. */
+typedef bool log_sink(enum log_level level, const char *message, const struct log_field *fields);
+
+/* Before any thread starts. */
+void log_set_sink(log_sink *sink);
+
+/* Also copies the calling thread's next error to `out`. NULL takes that back. */
+void log_copy_next_error(char *out, size_t size);
 
 /*
  * Shows a short line on a terminal, until the next such line, a message or log_status_erase().

@@ -148,6 +148,11 @@ report_status(struct doctor_report *report, const char *directory, const Control
 	if (status->storage && status->storage->failing)
 		doctor_find(report, STATE_FIXABLE, "storage", "the last snapshot failed: %s",
 			    status->storage->last_failure ?: "");
+	if (status->reload && status->reload->error) {
+		doctor_find(report, STATE_FIXABLE, "reload", "it runs with an earlier config: %s",
+			    status->reload->error);
+		doctor_advise(report, "correct that, and send judderd SIGHUP");
+	}
 	for (size_t i = 0; i < status->n_sources; i++) {
 		const Control__Source *source = status->sources[i];
 

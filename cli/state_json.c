@@ -171,6 +171,16 @@ put_incident(struct json_document *json, const Control__Incident *incident)
 	json_end_object(json);
 }
 
+static void
+put_reload(struct json_document *json, const Control__Reload *reload)
+{
+	json_begin_object(json, "reload");
+	json_add_count(json, "applied", reload->applied);
+	json_add_count(json, "failed", reload->failed);
+	json_add_string_or_null(json, "error", reload->error ?: "");
+	json_end_object(json);
+}
+
 static struct json_document *
 begin_document(void)
 {
@@ -205,6 +215,8 @@ status_print_json(const Control__Status *status)
 	put_daemon(json, status);
 	if (status->bus)
 		put_bus(json, status->bus);
+	if (status->reload)
+		put_reload(json, status->reload);
 	json_begin_array(json, "sessions");
 	for (size_t i = 0; i < status->n_sessions; i++)
 		put_session(json, status->sessions[i]);

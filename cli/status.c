@@ -59,6 +59,12 @@ print_daemon(Control__Status *status)
 	if (status->bus)
 		printf("  bus         %s: %s\n", printable(status->bus->state),
 		       printable(status->bus->detail));
+	if (status->reload && status->reload->error)
+		printf("  config      the reload failed, and the old config stays: %s\n",
+		       printable(status->reload->error));
+	else if (status->reload && status->reload->applied > 0)
+		printf("  config      reloaded %" PRIu64 " time%s\n", status->reload->applied,
+		       text_plural(status->reload->applied));
 }
 
 /* The name is last, where its width and its content cannot disturb the columns. */

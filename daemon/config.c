@@ -198,6 +198,8 @@ void
 config_free(struct config *config)
 {
 	if (config) {
+		for (size_t i = 0; i < config->n_sessions; i++)
+			free(config->session_places[i]);
 		free(config->sessions);
 		free(config->triggers);
 		free(config->path);

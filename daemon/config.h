@@ -46,6 +46,7 @@ struct storage_config {
 struct config {
 	struct session_config *sessions;
 	size_t n_sessions;
+	char *session_places[SESSIONS_MAX]; /* "FILE:LINE" of its buffer or header, or NULL */
 	struct trigger_config *triggers;
 	size_t n_triggers;
 	struct storage_config storage;
@@ -61,3 +62,5 @@ struct config {
 int config_load(const char *path, struct config **out);
 void config_free(struct config *config);
 DEFINE_CLEANUP(struct config *, config_free)
+
+struct session_config *config_find_session(const struct config *config, const char *name);

@@ -52,11 +52,22 @@ set_continuous(struct loader *loader, const char *value)
 	return NULL;
 }
 
+static void
+note_session_place(struct loader *loader)
+{
+	char **place = &loader->config->session_places[loader->session - loader->config->sessions];
+
+	free(*place);
+	if (asprintf(place, "%s:%u", loader->file.path, loader->file.line) < 0)
+		*place = NULL;
+}
+
 static const char *
 set_buffer(struct loader *loader, const char *value)
 {
 	uint64_t *bytes = &loader->session->buffer_bytes;
 
+	note_session_place(loader);
 	return size_problem(value, bytes) ?: session_buffer_problem(*bytes);
 }
 
@@ -85,7 +96,7 @@ set_sample_period(struct loader *loader, const char *value)
 }
 
 struct session_config *
-config_find_session(struct config *config, const char *name)
+config_find_session(const struct config *config, const char *name)
 {
 	for (size_t i = 0; i < config->n_sessions; i++)
 		if (strcasecmp(config->sessions[i].name, name) == 0)
@@ -120,6 +131,17 @@ config_open_session(struct loader *loader, const char *name)
 	loader->session->buffer_bytes = SESSION_BUFFER_DEFAULT;
 	loader->session->sample_period_ns = SAMPLE_PERIOD_DEFAULT_NS;
 	return set_categories(loader, "*") ?: set_sources(loader, "all");
+}
+
+static const char *
+open_session(struct loader *loader, const char *name)
+{
+	size_t count = loader->config->n_sessions;
+	const char *problem = config_open_session(loader, name);
+
+	if (loader->config->n_sessions > count)
+		note_session_place(loader);
+	return problem;
 }
 
 static const char *
@@ -308,7 +330,7 @@ static const struct key trigger_keys[] = {
 
 const struct section config_sections[] = {
 	{ .kind = "daemon", .open = open_daemon, .keys = daemon_keys },
-	{ .kind = "session", .open = config_open_session, .keys = session_keys },
+	{ .kind = "session", .open = open_session, .keys = session_keys },
 	{ .kind = "trigger", .open = open_trigger, .keys = trigger_keys },
 	{ 0 },
 };

@@ -39,5 +39,4 @@ struct section {
 /* Ended by one without a kind. */
 extern const struct section config_sections[];
 
-struct session_config *config_find_session(struct config *config, const char *name);
 const char *config_open_session(struct loader *loader, const char *name);

@@ -35,6 +35,7 @@ struct daemon {
 	struct control *control;
 	struct bus *bus;
 	struct manager *manager;
+	struct reload *reload;
 	struct log_limit client_log_limit;
 };
 

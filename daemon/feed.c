@@ -79,6 +79,16 @@ open_chunk(struct feed *feed)
 	return true;
 }
 
+void
+feed_mark_gap(struct feed *feed)
+{
+	if (!feed->owner.chunks)
+		return;
+	feed->ordinal++;
+	open_chunk(feed);
+	feed_commit(feed);
+}
+
 bool
 feed_reserve(struct feed *feed, const struct record_thread *thread, size_t bound)
 {

@@ -67,6 +67,9 @@ bool feed_write(struct feed *feed, const struct record_thread *thread, const str
 /* Notes that every thread has been drained up to this time, if async spans need to know. */
 void feed_settle(struct feed *feed, uint64_t drained_ns);
 
+/* Has a trace close the spans that are open here, as it does where chunks are missing. */
+void feed_mark_gap(struct feed *feed);
+
 /* Also forgets the current thread, which may be renamed or freed afterwards. */
 void feed_commit(struct feed *feed);
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "daemon/server.h"
+#include "daemon/service/journal.h"
 #include "daemon/sources/source.h"
 #include "ipc/sockets.h"
 
@@ -87,6 +88,7 @@ main(int argc, char **argv)
 			log_error("--state-dir needs a directory");
 		return EXIT_USAGE;
 	}
+	journal_take_over_log();
 	if (!is_private)
 		return run_with_config(config_path, state_dir, only_check);
 	log_set_level(LOG_LEVEL_WARNING);

@@ -50,11 +50,18 @@ match_name(struct name_table *table, uint32_t id, const struct daemon *daemon)
 			name->sessions |= UINT32_C(1) << slot;
 }
 
-void
+uint32_t
 name_table_match_sessions(struct name_table *table, const struct daemon *daemon)
 {
-	for (uint32_t id = 1; id <= table->count; id++)
+	uint32_t losing = 0;
+
+	for (uint32_t id = 1; id <= table->count; id++) {
+		uint32_t before = table->names[id].sessions;
+
 		match_name(table, id, daemon);
+		losing |= before & ~table->names[id].sessions;
+	}
+	return losing;
 }
 
 static int

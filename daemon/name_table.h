@@ -27,8 +27,8 @@ void name_table_deinit(struct name_table *table);
 int name_table_update(struct name_table *table, const struct daemon *daemon,
 		      struct problem *problem);
 
-/* After a session has started or stopped. */
-void name_table_match_sessions(struct name_table *table, const struct daemon *daemon);
+/* After a session has started, stopped or changed. Gives those that have lost a name. */
+uint32_t name_table_match_sessions(struct name_table *table, const struct daemon *daemon);
 
 /* The events that no buffer took, since the last call. */
 int name_table_take_dropped(struct name_table *table, uint64_t *count, struct problem *problem);

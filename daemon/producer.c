@@ -184,6 +184,20 @@ producer_leave_session(struct producer *producer, struct session *session)
 }
 
 void
+producer_change_categories(struct producer *producer, struct session *session)
+{
+	uint32_t losing = name_table_match_sessions(&producer->names, producer->daemon);
+
+	if (!((losing & producer->sessions) >> session->slot & 1))
+		return;
+	/* The ends of spans that are open may never come now. */
+	for (struct thread_buffer *thread = producer->threads; thread; thread = thread->hh.next)
+		thread_buffer_leave_session(thread, session->slot);
+	feed_mark_gap(producer->feeds[session->slot]);
+	live_note_loss(producer);
+}
+
+void
 producer_deinit(struct producer *producer)
 {
 	while (producer->threads)

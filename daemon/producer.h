@@ -43,6 +43,7 @@ void producer_prepare_snapshot(struct producer *producer, const struct session *
 
 void producer_join_session(struct producer *producer, struct session *session);
 void producer_leave_session(struct producer *producer, struct session *session);
+void producer_change_categories(struct producer *producer, struct session *session);
 
 /* Leaves every session, in which its events stay. */
 void producer_deinit(struct producer *producer);

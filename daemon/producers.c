@@ -466,6 +466,16 @@ producers_remove_session(struct daemon *daemon, struct session *session)
 	settings_changed(daemon->producers);
 }
 
+void
+producers_change_categories(struct daemon *daemon, struct session *session)
+{
+	struct peer *peer;
+
+	DL_FOREACH (daemon->producers->peers, peer)
+		producer_change_categories(&peer->producer, session);
+	settings_changed(daemon->producers);
+}
+
 bool
 producers_have_switched(const struct daemon *daemon)
 {

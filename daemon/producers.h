@@ -20,6 +20,7 @@ void producers_look_for_rendering(struct daemon *daemon);
 
 void producers_add_session(struct daemon *daemon, struct session *session);
 void producers_remove_session(struct daemon *daemon, struct session *session);
+void producers_change_categories(struct daemon *daemon, struct session *session);
 
 /* True once every producer has switched its categories for the sessions as they are. */
 bool producers_have_switched(const struct daemon *daemon);

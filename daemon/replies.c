@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "daemon/bus/bus.h"
 #include "daemon/producers.h"
+#include "daemon/service/reload.h"
 #include "daemon/source_hub.h"
 #include "daemon/store/messages.h"
 #include "daemon/triggers/messages.h"
@@ -172,6 +173,17 @@ describe_daemon(Control__Status *status, const struct daemon *daemon)
 	status->producers_rejected = producers_count_rejected(daemon);
 }
 
+static Control__Reload *
+describe_reload(Control__Reload *message, const struct reload_status *reload)
+{
+	if (!reload)
+		return NULL;
+	message->applied = reload->n_applied;
+	message->failed = reload->n_failed;
+	message->error = reload->error.text[0] ? (char *)reload->error.text : NULL;
+	return message;
+}
+
 static int
 send_status(struct daemon *daemon, bool has_sessions, reply_sender *send, void *data)
 {
@@ -182,6 +194,7 @@ send_status(struct daemon *daemon, bool has_sessions, reply_sender *send, void *
 	autofree Control__Triggers *triggers = NULL;
 	Control__Bus bus = bus_describe(daemon);
 	Control__Storage storage;
+	Control__Reload reload = CONTROL__RELOAD__INIT;
 	struct source_list sources;
 	int r = 0;
 
@@ -190,6 +203,7 @@ send_status(struct daemon *daemon, bool has_sessions, reply_sender *send, void *
 	describe_daemon(&status, daemon);
 	status.triggers = triggers = triggers_describe(daemon);
 	status.storage = describe_storage(daemon, &storage);
+	status.reload = describe_reload(&reload, reload_status(daemon));
 	status.sessions = sessions;
 	for (size_t slot = 0; r == 0 && slot < SESSIONS_MAX; slot++) {
 		if (!has_sessions || !daemon->sessions[slot])

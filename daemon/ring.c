@@ -87,6 +87,18 @@ ring_new(const char *path, const char *session, uint64_t bytes, struct ring **ou
 	return 0;
 }
 
+int
+ring_rename(struct ring *ring, const char *path)
+{
+	autofree char *copy = strdup(path);
+
+	if (!copy || rename(ring->path, path) < 0)
+		return -errno;
+	free(ring->path);
+	ring->path = STEAL(copy);
+	return 0;
+}
+
 static size_t
 gather_pages(const struct ring_chunk *chunk, uint8_t *out)
 {

@@ -51,6 +51,8 @@ int ring_new(const char *path, const char *session, uint64_t bytes, struct ring 
 void ring_free(struct ring *ring);
 DEFINE_CLEANUP(struct ring *, ring_free)
 
+int ring_rename(struct ring *ring, const char *path);
+
 uint64_t ring_used_bytes(const struct ring *ring);
 
 /* Closes the owner's chunk, if any, and gives it a new one with no page yet. */

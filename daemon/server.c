@@ -15,7 +15,9 @@
 #include "daemon/rendering.h"
 #include "daemon/runtime.h"
 #include "daemon/service/activation.h"
+#include "daemon/service/configured_sessions.h"
 #include "daemon/service/manager.h"
+#include "daemon/service/reload.h"
 #include "daemon/source_hub.h"
 #include "daemon/store/store.h"
 #include "daemon/triggers/triggers.h"
@@ -36,6 +38,7 @@ on_stop(evutil_socket_t fd, short what, void *data)
 	struct server *server = data;
 
 	manager_tell_stopping(&server->daemon);
+	reload_refuse(&server->daemon);
 	control_wind_down(&server->daemon);
 }
 
@@ -86,7 +89,18 @@ prepare_process(void)
 }
 
 static int
-start(struct server *server, const struct config *config, struct problem *problem)
+start_sessions(struct daemon *daemon, struct problem *problem)
+{
+	CLEANUP(session_plan_deinit) struct session_plan plan = { 0 };
+	int r = session_plan_make(&plan, daemon, daemon->config, problem);
+
+	if (r == 0)
+		session_plan_carry_out(&plan, daemon);
+	return r;
+}
+
+static int
+start(struct server *server, struct problem *problem)
 {
 	struct daemon *daemon = &server->daemon;
 	int r = activation_check(daemon->runtime_dir, problem);
@@ -100,6 +114,8 @@ start(struct server *server, const struct config *config, struct problem *proble
 	/* A private daemon may have the variables of the service that runs `judder record`. */
 	if (r == 0 && !server->is_private)
 		r = manager_start(daemon);
+	if (r == 0 && !server->is_private)
+		r = reload_start(daemon);
 	if (r == 0)
 		r = store_start(daemon);
 	if (r == 0)
@@ -114,9 +130,8 @@ start(struct server *server, const struct config *config, struct problem *proble
 		return problem_set(problem, r, "cannot start: %s", strerror(-r));
 
 	r = producers_start(daemon, problem);
-	for (size_t i = 0; r == 0 && i < config->n_sessions; i++)
-		r = session_start(daemon, &config->sessions[i], false, &(struct session *){ NULL },
-				  problem);
+	if (r == 0)
+		r = start_sessions(daemon, problem);
 	if (r == 0 && (r = triggers_start(daemon)) < 0)
 		problem_set(problem, r, "cannot start the triggers: %s", strerror(-r));
 	if (r == 0)
@@ -144,6 +159,7 @@ stop(struct server *server)
 	clock_watch_stop(daemon);
 	store_stop(daemon);
 	live_stop(daemon);
+	reload_stop(daemon);
 	for (size_t i = 0; i < ARRAY_SIZE(server->stop_events); i++)
 		if (server->stop_events[i])
 			event_free(server->stop_events[i]);
@@ -180,7 +196,7 @@ server_run(const struct config *config, const char *state_dir, bool is_private)
 	int r;
 
 	prepare_process();
-	r = start(&server, config, &problem);
+	r = start(&server, &problem);
 	if (r == 0) {
 		announce(&server);
 		if (event_base_dispatch(server.daemon.events) < 0)

@@ -39,6 +39,13 @@ add_own_feed(struct session *session, struct producer_identity identity)
 	return session_add_feed(session, &identity);
 }
 
+static void
+ring_path(const struct session *session, const char *suffix, char path[PATH_MAX])
+{
+	snprintf(path, PATH_MAX, "%s/" RINGS_DIRECTORY "/%s%s", session->daemon->runtime_dir,
+		 session->config.name, suffix);
+}
+
 static int
 make_ring(struct session *session, struct problem *problem)
 {
@@ -47,7 +54,7 @@ make_ring(struct session *session, struct problem *problem)
 	char path[PATH_MAX];
 	int r;
 
-	snprintf(path, sizeof(path), "%s/" RINGS_DIRECTORY "/%s.ring", directory, config->name);
+	ring_path(session, UNUSED_RING_SUFFIX, path);
 	/* A stream's ring holds only what its reader has not yet taken. */
 	r = ring_new(session->is_stream ? NULL : path, config->name, config->buffer_bytes,
 		     &session->ring);
@@ -67,11 +74,59 @@ make_ring(struct session *session, struct problem *problem)
 }
 
 int
+session_new(struct daemon *daemon, const struct session_config *config, bool is_stream,
+	    struct session **out, struct problem *problem)
+{
+	CLEANUP(session_freep) struct session *session = calloc(1, sizeof(*session));
+	int r;
+
+	if (!session)
+		return problem_set(problem, -ENOMEM, "judderd is out of memory");
+	*session = (struct session){ .daemon = daemon, .config = *config, .is_stream = is_stream };
+	r = make_ring(session, problem);
+	if (r == 0)
+		*out = STEAL(session);
+	return r;
+}
+
+static uint32_t
+first_free_slot(const struct daemon *daemon)
+{
+	uint32_t slot = 0;
+
+	while (slot < SESSIONS_MAX && daemon->sessions[slot])
+		slot++;
+	return slot;
+}
+
+void
+session_begin(struct session *session)
+{
+	struct daemon *daemon = session->daemon;
+	char path[PATH_MAX];
+	int r;
+
+	/* What was written until now is not this session's. */
+	producers_collect(daemon);
+	session->started = clocks_now();
+	ring_path(session, RING_SUFFIX, path);
+	r = session->is_stream ? 0 : ring_rename(session->ring, path);
+	if (r < 0)
+		log_warning("session '%s' cannot be recovered after a crash: %s: %s",
+			    session->config.name, path, strerror(-r));
+
+	session->slot = first_free_slot(daemon);
+	daemon->sessions[session->slot] = session;
+	daemon->recording |= UINT32_C(1) << session->slot;
+	producers_add_session(daemon, session);
+	source_hub_add_session(daemon, session);
+	manager_update_status(daemon);
+}
+
+int
 session_start(struct daemon *daemon, const struct session_config *config, bool is_stream,
 	      struct session **out, struct problem *problem)
 {
-	CLEANUP(session_freep) struct session *session = NULL;
-	uint32_t slot = 0;
 	int r;
 
 	if (session_find(daemon, config->name))
@@ -79,30 +134,27 @@ session_start(struct daemon *daemon, const struct session_config *config, bool i
 			problem, -EEXIST,
 			"session '%s' is already running; stop it, or choose another name",
 			config->name);
-	while (slot < SESSIONS_MAX && daemon->sessions[slot])
-		slot++;
-	if (slot == SESSIONS_MAX)
+	if (first_free_slot(daemon) == SESSIONS_MAX)
 		return problem_set(problem, -ENOSPC,
 				   "%d sessions are running, which is the limit; stop one",
 				   SESSIONS_MAX);
-	session = calloc(1, sizeof(*session));
-	if (!session)
-		return problem_set(problem, -ENOMEM, "judderd is out of memory");
-	*session = (struct session){ daemon, slot, *config, .is_stream = is_stream };
-	r = make_ring(session, problem);
-	if (r < 0)
-		return r;
+	r = session_new(daemon, config, is_stream, out, problem);
+	if (r == 0)
+		session_begin(*out);
+	return r;
+}
 
-	/* What was written until now is not this session's. */
-	producers_collect(daemon);
-	session->started = clocks_now();
-	daemon->sessions[slot] = session;
-	daemon->recording |= UINT32_C(1) << slot;
-	producers_add_session(daemon, session);
-	source_hub_add_session(daemon, session);
-	manager_update_status(daemon);
-	*out = STEAL(session);
-	return 0;
+void
+session_change(struct session *session, const struct session_config *config)
+{
+	struct session_config old = session->config;
+
+	producers_collect(session->daemon);
+	session->config = *config;
+	if (strcmp(old.categories, config->categories) != 0)
+		producers_change_categories(session->daemon, session);
+	if (old.sources != config->sources || old.sample_period_ns != config->sample_period_ns)
+		source_hub_change_session(session->daemon, session, old.sources);
 }
 
 void

@@ -6,11 +6,14 @@
 #include "daemon/feed.h"
 
 #define RINGS_DIRECTORY "rings"
+#define RING_SUFFIX ".ring"
+#define UNUSED_RING_SUFFIX ".next" /* until its session begins */
 
 struct session {
 	struct daemon *daemon;
 	uint32_t slot;
 	struct session_config config;
+	bool is_configured;                   /* it comes from the config, and not from a client */
 	struct trace_clocks started, stopped; /* the second is 0 while it records */
 	struct ring *ring;
 
@@ -29,6 +32,14 @@ struct session {
 /* Makes a session, and starts its producers and sources. */
 int session_start(struct daemon *daemon, const struct session_config *config, bool is_stream,
 		  struct session **out, struct problem *problem);
+
+/* The same in two steps. The second needs a free slot, and no session of that name. */
+int session_new(struct daemon *daemon, const struct session_config *config, bool is_stream,
+		struct session **out, struct problem *problem);
+void session_begin(struct session *session);
+
+/* Gives a running session other settings, with the same buffer. It keeps its history. */
+void session_change(struct session *session, const struct session_config *config);
 
 /* Takes in what producers have written by now, and then no more. */
 void session_stop_recording(struct session *session);

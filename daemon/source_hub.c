@@ -267,10 +267,10 @@ collect(struct hosted_source *source)
 		source->type->collect(source->state);
 }
 
-void
-source_hub_add_session(struct daemon *daemon, struct session *session)
+static void
+subscribe(struct daemon *daemon, struct session *session, uint32_t sources)
 {
-	FOR_EACH_SLOT (index, session->config.sources) {
+	FOR_EACH_SLOT (index, sources) {
 		struct hosted_source *source = &daemon->sources->sources[index];
 		struct producer_identity identity = { .uid = geteuid() };
 
@@ -292,10 +292,10 @@ source_hub_add_session(struct daemon *daemon, struct session *session)
 	}
 }
 
-void
-source_hub_remove_session(struct daemon *daemon, struct session *session)
+static void
+unsubscribe(struct daemon *daemon, struct session *session, uint32_t sources)
 {
-	FOR_EACH_SLOT (index, session->config.sources) {
+	FOR_EACH_SLOT (index, sources) {
 		struct hosted_source *source = &daemon->sources->sources[index];
 
 		collect(source);
@@ -309,6 +309,38 @@ source_hub_remove_session(struct daemon *daemon, struct session *session)
 		source->is_running = false;
 		live_forget_levels(daemon);
 	}
+}
+
+void
+source_hub_add_session(struct daemon *daemon, struct session *session)
+{
+	subscribe(daemon, session, session->config.sources);
+}
+
+void
+source_hub_remove_session(struct daemon *daemon, struct session *session)
+{
+	unsubscribe(daemon, session, session->config.sources);
+}
+
+void
+source_hub_change_session(struct daemon *daemon, struct session *session, uint32_t old_sources)
+{
+	unsubscribe(daemon, session, old_sources & ~session->config.sources);
+	FOR_EACH_SLOT (index, old_sources) {
+		struct hosted_source *source = &daemon->sources->sources[index];
+		struct subscription *subscription = &source->subscriptions[session->slot];
+
+		if (session->config.sources >> index & 1) {
+			collect(source);
+			resampler_drain(&subscription->resampler);
+			subscription->resampler.period_ns = session->config.sample_period_ns;
+			adopt_shortest_period(source);
+		} else if (subscription->feed) {
+			session_feed_departs(session, STEAL(subscription->feed));
+		}
+	}
+	subscribe(daemon, session, session->config.sources & ~old_sources);
 }
 
 void

@@ -10,6 +10,10 @@ void source_hub_stop(struct daemon *daemon);
 void source_hub_add_session(struct daemon *daemon, struct session *session);
 void source_hub_remove_session(struct daemon *daemon, struct session *session);
 
+/* After its sources or its period have changed. */
+void source_hub_change_session(struct daemon *daemon, struct session *session,
+			       uint32_t old_sources);
+
 /* Writes into the session all that has been measured by now. */
 void source_hub_prepare_snapshot(struct daemon *daemon, struct session *session);
 

@@ -443,6 +443,10 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	*state* of the D-Bus interface ("serving", "connecting", "absent",
 	"name-taken", "denied", "failed" or "off"), and *detail*.
 
+*reload*
+	*applied* and *failed* (how many, since the start), *error* (why the latest one
+	failed, or null).
+
 *sessions*[]
 	*name*, *categories*, *sources* (a list of names), *sample_period_seconds*,
 	*stream* (true for a *record*), *buffer_bytes*, *used_bytes*, *history_seconds*

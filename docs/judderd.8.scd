@@ -16,9 +16,11 @@ vblanks, GPU counters and kernel events itself, and stores them in a ring of
 fixed size for each session. *judder*(1) starts and stops sessions, and saves a ring as a Perfetto
 trace.
 
-It stays in the foreground and logs to standard error. Under systemd, use
-*Type=notify*. Apps may start before it, and join when it appears. On a machine
-with no GPU it says so once and records the rest.
+It stays in the foreground and logs to standard error, or with fields to the
+journal if that is where standard error leads. Under systemd it takes its sockets
+from _judderd.socket_, reports when it is ready and feeds the watchdog. Apps may
+start before it, and join when it appears. On a machine with no GPU it says so
+once and records the rest.
 
 *judder record* needs no running judderd: it starts a private one if it must.
 
@@ -48,6 +50,10 @@ _dbus.md_ in its documentation. It needs no bus, and joins one that appears.
 # SIGNALS
 
 *SIGTERM* and *SIGINT* stop it. What the rings hold is not saved.
+
+*SIGHUP* reads the config again. A session keeps its history unless its *buffer*
+changes, and those of *judder start* stay as they are. If the config is bad or
+cannot be applied, the old one stays whole; the log and *judder status* say why.
 
 # ENVIRONMENT
 

@@ -7,9 +7,10 @@
 #endif
 
 #include "base/clock.h"
+#include "daemon/service/reload.h"
 #include "daemon/session.h"
 
-#define STATUS_BYTES (SESSIONS_MAX * (SESSION_NAME_MAX + 2) + 64)
+#define STATUS_BYTES (SESSIONS_MAX * (SESSION_NAME_MAX + 2) + 128)
 
 struct manager {
 	struct event *watchdog;
@@ -70,6 +71,7 @@ static void
 tell_with_status(const struct daemon *daemon, const char *state)
 {
 	char text[STATUS_BYTES + sizeof(struct problem)];
+	const struct reload_status *reload = reload_status(daemon);
 	const char *separator = " ";
 	int length =
 		sprintf(text, "%sSTATUS=Recording%s", state, daemon->recording ? ":" : " nothing");
@@ -79,6 +81,8 @@ tell_with_status(const struct daemon *daemon, const char *state)
 				  daemon->sessions[slot]->config.name);
 		separator = ", ";
 	}
+	if (reload && reload->error.text[0])
+		sprintf(text + length, "; the reload failed: %s", reload->error.text);
 	tell(text);
 }
 

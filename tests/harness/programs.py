@@ -60,9 +60,9 @@ class Sandbox:
         self._processes.append(process)
         return process
 
-    def start_daemon(self, config="", env=None, wrapper=(), **options):
+    def start_daemon(self, config="", env=None, wrapper=(), is_ready=None, **options):
         """`wrapper` is a command that ends by replacing itself with its arguments."""
-        daemon = Daemon(self, config, env, wrapper, options)
+        daemon = Daemon(self, config, env, wrapper, is_ready, options)
         self._daemons.append(daemon)
         return daemon
 
@@ -85,19 +85,32 @@ class Sandbox:
 
 
 class Daemon:
-    def __init__(self, sandbox, config, env, wrapper, options):
-        config_path = sandbox.directory / "judder.conf"
+    def __init__(self, sandbox, config, env, wrapper, is_ready, options):
+        self._sandbox = sandbox
+        self.config_path = config_path = sandbox.directory / "judder.conf"
         config_path.write_text(config)
         self._log_path = sandbox.directory / f"judderd-{time.monotonic_ns()}.log"
         with self._log_path.open("w") as log:
             self.process = sandbox.spawn(*wrapper, JUDDERD, "--config", config_path, "--state-dir",
                                          sandbox.state, stderr=log, env=env, **options)
-        wait_until(lambda: "judderd: ready" in self.log() or self.process.poll() is not None,
-                   "judderd to start")
+        is_ready = is_ready or (lambda: "judderd: ready" in self.log())
+        wait_until(lambda: is_ready() or self.process.poll() is not None, "judderd to start")
         assert self.process.returncode is None, self.log()
 
     def log(self):
         return self._log_path.read_text()
+
+    def reload(self, config):
+        """Returns the error, or None."""
+        def attempts():
+            reload = self._sandbox.status()["reload"]
+            return reload["applied"] + reload["failed"]
+
+        before = attempts()
+        self.config_path.write_text(config)
+        self.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: attempts() > before, "the reload")
+        return self._sandbox.status()["reload"]["error"]
 
     def stop(self):
         self.process.send_signal(signal.SIGCONT)

@@ -48,6 +48,7 @@ class Notifications:
     def __init__(self, sandbox):
         if not built_with("WITH_SYSTEMD"):
             pytest.skip("built with --disable-systemd")
+        self._sandbox = sandbox
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._socket.bind(str(sandbox.directory / "notify"))
         self._socket.settimeout(TIMEOUT)
@@ -62,3 +63,25 @@ class Notifications:
 
     def next(self):
         return dict(line.split("=", 1) for line in self._socket.recv(4096).decode().splitlines())
+
+
+class Journal(Notifications):
+    """Starts judderd in a mount namespace where the journal's socket is this one."""
+
+    def start_daemon(self, config="", stderr_is_journal=True):
+        if self._sandbox.run("unshare", "--mount", "true", status=None).returncode != 0:
+            pytest.skip("needs to make a mount namespace")
+        stream = "/proc/$$/fd/2" if stderr_is_journal else "/"
+        script = ('mount -t tmpfs none /run && mkdir -p /run/systemd/journal && '
+                  'ln -s "$0" /run/systemd/journal/socket && '
+                  f'JOURNAL_STREAM=$(stat -L -c %d:%i {stream}) exec "$@"')
+        wrapper = ["unshare", "--mount", "sh", "-c", script, self._socket.getsockname()]
+        return self._sandbox.start_daemon(config, wrapper=wrapper, is_ready=self._answers)
+
+    def _answers(self):
+        return self._sandbox.judder("status", status=None).returncode == 0
+
+    def next_with(self, field):
+        while field not in (entry := self.next()):
+            pass
+        return entry

@@ -1,4 +1,4 @@
-"""judderd under a service manager: passed sockets, notifications and the watchdog."""
+"""judderd under a service manager: passed sockets, notifications, watchdog and journal."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness.programs import JUDDERD, TIMEOUT
-from harness.service import SOCKETS, Notifications, SocketUnit
+from harness.service import SOCKETS, Journal, Notifications, SocketUnit
 from harness.tracer import Tracer, check_account, freeze, snapshot, wait_for_producers
 
 
@@ -124,3 +124,25 @@ def test_the_watchdog_of_another_process_is_not_fed(sandbox):
         assert "READY" in manager.next() and sandbox.session()
         daemon.stop()
         assert "STOPPING" in manager.next()
+
+
+NO_SOURCES = "[session default]\nsources = none\n"
+
+
+def test_the_journal_gets_priorities_and_a_failed_reloads_fields(sandbox):
+    with Journal(sandbox) as journal:
+        daemon = journal.start_daemon(NO_SOURCES)
+        ready = journal.next()
+        assert (ready["MESSAGE"], ready["PRIORITY"]) == (f"ready, in {sandbox.runtime}", "6")
+        error = daemon.reload("[daemon]\ncolour = red\n")
+        entry = journal.next_with("MESSAGE_ID")
+        assert entry == {"MESSAGE": f"the reload failed, and the old config stays: {error}",
+                         "MESSAGE_ID": "14932f918d5947f19347aeaa2ec271ef", "PRIORITY": "3",
+                         "JUDDER_CONFIG": str(daemon.config_path), "JUDDER_ERROR": error,
+                         "SYSLOG_IDENTIFIER": "judderd"}
+        assert daemon.log() == ""
+
+
+def test_a_log_that_is_sent_elsewhere_stays_there(sandbox):
+    with Journal(sandbox) as journal:
+        assert "judderd: ready" in journal.start_daemon(stderr_is_journal=False).log()
