@@ -9,6 +9,8 @@
 #define MISSES_MAX 4096
 /* The rate's window moves in steps of this part of its length. */
 #define RATE_STEPS 16
+/* At a slower pace a surface is not animating, but redraws when it has cause to. */
+#define SLOWEST_ANIMATION_NS (50 * (int64_t)NS_PER_MS)
 /* The producers are polled at least this often. */
 #define POLL_MAX_NS ((int64_t)NS_PER_S)
 
@@ -209,6 +211,15 @@ check_rate(struct live_surface *surface, struct tally *tally, const struct frame
 			     format_duration((uint64_t)sum.length_ns).text);
 }
 
+/* Such as a keystroke that came a little later than the ones before. */
+static bool
+is_late_only_by_resting(const struct live_surface *surface, const struct frame *frame)
+{
+	return frame->outcome == FRAME_DELAYED && !is_known(frame->target_ns) &&
+	       !surface->owner.is_continuous && frame->cadence_ns > SLOWEST_ANIMATION_NS &&
+	       frame->rest_ns > frame->frame_time_ns / 2;
+}
+
 void
 frame_watch_take_verdict(struct live_surface *surface, const struct frame *frame)
 {
@@ -217,7 +228,8 @@ frame_watch_take_verdict(struct live_surface *surface, const struct frame *frame
 			check_length(surface, tally, frame);
 	FOR_EACH_TALLY (tally, surface, CONDITION_FPS)
 		check_rate(surface, tally, frame);
-	if (frame->outcome != FRAME_DELAYED && frame->outcome != FRAME_DROPPED)
+	if ((frame->outcome != FRAME_DELAYED && frame->outcome != FRAME_DROPPED) ||
+	    is_late_only_by_resting(surface, frame))
 		return;
 	FOR_EACH_TALLY (tally, surface, CONDITION_MISSED_FRAMES)
 		count_miss(surface, tally, frame);
