@@ -1,7 +1,7 @@
 EXTRA_DIST += tests/perf/__init__.py tests/perf/apps.py tests/perf/bench.py tests/perf/contest.py \
 	tests/perf/crowd.py tests/perf/foreign_traces.py tests/perf/gpu_clients.py \
 	tests/perf/own_code.py tests/perf/real_apps.py tests/perf/reports.py \
-	tests/perf/table.py tests/perf/tracers.py
+	tests/perf/table.py tests/perf/tracers.py tests/perf/triggers.py
 
 perf_programs = tests/perf/spans_judder tests/perf/spans_lttng tests/perf/frame_like \
 	tests/perf/busy_app tests/perf/read_every_fdinfo
@@ -85,7 +85,7 @@ endif
 
 run_bench = JUDDER_BUILD_DIR=$(abs_top_builddir) PYTHONPATH=$(abs_top_srcdir)/tests python3 -B
 
-.PHONY: bench bench-apps bench-gpu-clients bench-reports
+.PHONY: bench bench-apps bench-gpu-clients bench-reports bench-triggers
 # PARTS='own idle' picks parts.
 bench-apps: all $(perf_app_programs) $(perf_app_modules)
 	@$(run_bench) $(top_srcdir)/tests/perf/apps.py $(PARTS)
@@ -96,11 +96,17 @@ bench-gpu-clients: all tests/perf/read_every_fdinfo $(perf_gpu_modules)
 bench-reports: all tests/perf/busy_app
 	@$(run_bench) $(top_srcdir)/tests/perf/reports.py
 
+perf_trigger_programs = tests/integration/programs/stutter_app tests/integration/programs/tracer
+
+bench-triggers: all $(perf_trigger_programs)
+	@$(run_bench) $(top_srcdir)/tests/perf/triggers.py
+
 if HAVE_LTTNG
 # Built with the tests too, so that the benchmark cannot rot unseen.
 check_DATA = $(perf_programs)
 
-bench: all $(perf_programs) $(perf_app_programs) $(perf_app_modules) $(perf_gpu_modules)
+bench: all $(perf_programs) $(perf_app_programs) $(perf_app_modules) $(perf_gpu_modules) \
+		$(perf_trigger_programs)
 	@$(run_bench) $(top_srcdir)/tests/perf/bench.py
 else
 bench:

@@ -10,7 +10,7 @@ import tempfile
 import time
 
 from harness.programs import BUILD, wait_until
-from perf import apps, gpu_clients, reports
+from perf import apps, gpu_clients, reports, triggers
 from perf.table import row
 from perf.tracers import Judder, Lttng
 
@@ -137,6 +137,7 @@ def main():
         lttng_event_bytes = ring_space(judder, lttng)
         sustained(judder)
         snapshot_speed(judder, lttng, lttng_event_bytes)
+    triggers.main()
     gpu_clients.main()
     reports.main()
     apps.main()
