@@ -4,6 +4,7 @@ libconfig_la_SOURCES = \
 	daemon/live/condition.c daemon/live/condition.h \
 	daemon/config_keys.c daemon/config_loader.h \
 	daemon/config.c daemon/config.h \
+	daemon/config_print.c \
 	daemon/config_file.c daemon/config_file.h
 libconfig_la_LIBADD = $(INIH_LIBS)
 

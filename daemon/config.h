@@ -60,6 +60,10 @@ struct config {
  * a negative errno.
  */
 int config_load(const char *path, struct config **out);
+
+/* On stdout, as a file that gives the same config. */
+void config_print(const struct config *config);
+
 void config_free(struct config *config);
 DEFINE_CLEANUP(struct config *, config_free)
 

@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "daemon/server.h"
 #include "daemon/service/journal.h"
-#include "daemon/sources/source.h"
 #include "ipc/sockets.h"
 
 #define STATE_DIR_DEFAULT "/var/lib/judder"
@@ -15,27 +14,10 @@ static const char usage[] =
 	"\n"
 	"  --config FILE     read this and FILE.d/*.conf (default " CONFIG_DEFAULT_PATH ")\n"
 	"  --state-dir DIR   save snapshots under DIR (default " STATE_DIR_DEFAULT ")\n"
-	"  --check-config    print the sessions that the config gives, and exit\n"
+	"  --check-config    print the sessions, triggers and budgets in force, and exit\n"
 	"  --help, --version\n"
 	"\n"
 	"The sockets are in $" RUNTIME_DIR_VARIABLE " (default " RUNTIME_DIR_DEFAULT ").\n";
-
-static void
-print_session(const struct session_config *session)
-{
-	const char *separator = "";
-
-	printf("[session %s]\nbuffer = %llu\ncategories = %s\nsources = %s", session->name,
-	       (unsigned long long)session->buffer_bytes, session->categories,
-	       session->sources ? "" : "none");
-	for (size_t i = 0; source_types[i]; i++) {
-		if (session->sources >> i & 1) {
-			printf("%s%s", separator, source_types[i]->name);
-			separator = ", ";
-		}
-	}
-	printf("\nsample_period = %.13gms\n", (double)session->sample_period_ns / NS_PER_MS);
-}
 
 static int
 run_with_config(const char *path, const char *state_dir, bool only_check)
@@ -46,8 +28,7 @@ run_with_config(const char *path, const char *state_dir, bool only_check)
 		return EXIT_FAILURE;
 	if (!only_check)
 		return server_run(config, state_dir, false);
-	for (size_t i = 0; i < config->n_sessions; i++)
-		print_session(&config->sessions[i]);
+	config_print(config);
 	return EXIT_SUCCESS;
 }
 

@@ -82,6 +82,8 @@ prepare_process(void)
 	/* Each makes a failed write an error, and not the end of the recorder. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	/* Until the triggers start, and after they stop. */
+	signal(SIGUSR1, SIG_IGN);
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_WANTED) {
 		limit.rlim_cur = MIN(limit.rlim_max, DESCRIPTORS_WANTED);
 		setrlimit(RLIMIT_NOFILE, &limit);

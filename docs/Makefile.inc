@@ -21,6 +21,7 @@ dist_doc_DATA = \
 	docs/service.md \
 	docs/sources.md \
 	docs/trace-format.md \
+	docs/triggers.md \
 	docs/vblank.md \
 	docs/vulkan.md
 

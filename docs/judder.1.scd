@@ -20,6 +20,8 @@ judder - record and measure what apps, the GPU and the display do
 
 *judder incidents* [*--since* _TIME_] [*--json*]
 
+*judder trigger* _NAME_ [*--json*]
+
 *judder status* [*--json*]
 
 *judder gpu* [*--json*] [*--capture* _DIR_ | *--replay* _DIR_]
@@ -152,11 +154,21 @@ note. In place of a trigger there may be *(periodic)*, *(recovered)* or
 *--json*
 	Print them as JSON.
 
+## trigger
+
+Fires the trigger _NAME_, so that the daemon saves the time around this moment.
+A name that *judder.conf*(5) lacks follows the rules of *[trigger \*]*. It
+prints *started*, *joined* (an incident under way) or *suppressed*, and why. All
+three are success, and it does not wait for the snapshot.
+
+*--json*
+	Print *trigger*, *configured*, *result* and *why* as JSON.
+
 ## status
 
 Shows each session's history, ring, categories, sources, losses and producers,
-the state of each source, and what the daemon costs. Its CPU share is the
-average since it started.
+each trigger's firings and snapshots, the state of each source, and what the
+daemon costs. Its CPU share is the average since it started.
 
 *--json*
 	Print it as JSON.
@@ -451,6 +463,15 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	*name*, *categories*, *sources* (a list of names), *sample_period_seconds*,
 	*stream* (true for a *record*), *buffer_bytes*, *used_bytes*, *history_seconds*
 	(since the oldest event in the ring), *events*, *producers*[].
+
+*triggers*[]
+	*name*, *session*, *when*, *fired* (the sum of *started*, *joined* and
+	*suppressed*), *saved* and *failed* (snapshots), *today* (those that count
+	towards *max_per_day*), *max_per_day*, *cooldown_left_seconds*, *under_way*,
+	*failure* (of its latest snapshot, or null). The counts span restarts.
+
+*periodic*[]
+	*session*, *every_seconds*, *saved*, *skipped* (nothing had happened), *failed*.
 
 *sources*[]
 	*name*, *running* (a session uses it), *available* (it has something to

@@ -2,7 +2,7 @@ judder.conf(5)
 
 # NAME
 
-judder.conf - the sessions that judderd records
+judder.conf - what judderd records, and when it saves it
 
 # SYNOPSIS
 
@@ -17,19 +17,21 @@ _FILE_ and _FILE.d_ instead (_/etc_ stands for the build's *--sysconfdir*).
 A section may appear many times, and a later value
 replaces an earlier one. If no file names a session, there is one, *default*.
 
-*judderd --check-config* prints the sessions, or the errors with their files
-and lines. An unknown section, an unknown key and a bad value are errors, and
-keep judderd from starting.
+*judderd --check-config* prints the sessions, triggers and budgets, or the
+errors with their files and lines. An unknown section, an unknown key and a bad
+value are errors. They keep judderd from starting, and on a reload leave it with
+the old config.
 
 # SYNTAX
 
 Files are UTF-8. A line is a *[section]* header, _key_ *=* _value_, or a
 comment, and is at most 4096 bytes. A comment starts with *#* or *;*, at the
-start of a line or after a space. Values take no quotes and end with their line.
+start of a line or after a space. Values end with their line, and take no quotes
+except around a name in a condition.
 
 Spaces around words, the kind of line ending and a byte order mark do not
-matter. Nor does letter case, except in categories; a session keeps the first
-spelling of its name.
+matter. Nor does letter case, except in categories and other patterns; a session
+or trigger keeps the first spelling of its name.
 
 A size is a number with *K*, *M*, *G* or *T* (also *KB* or *KiB*; all are
 powers of 1024), or bytes. A duration is a number with *ns*, *us*, *ms*, *s*,
@@ -41,6 +43,16 @@ powers of 1024), or bytes. A duration is a number with *ns*, *us*, *ms*, *s*,
 	The surfaces that never rest, by name or shell pattern; *\** is all. A pause
 	between their frames is then a slow frame, and not idle time. Every trace
 	carries the list, and *judder report* follows it. Default: none.
+
+*disk_budget* = _size_
+	What the saved snapshots may take together. Older ones make room, and the
+	first and the worst of each kind of incident go last. Default: 200M.
+
+*min_free_space* = _size_
+	What snapshots leave free on their filesystem. Default: 100M.
+
+*daily_write_budget* = _size_
+	What judderd may write in a day, to spare the flash. Default: 100M.
 
 # [session NAME]
 
@@ -67,14 +79,88 @@ Starts a session, even with no keys. _NAME_ is 1 to 63 letters, digits, *\_*,
 	How often the session gets GPU counters, from 1ms to 1h. A sensor that is
 	slow, or that measures less often, is read less often. Default: *100ms*.
 
-# RESERVED SETTINGS
+*snapshot_every* = _duration_
+	How often to save what has happened since the last such snapshot, from 1s to
+	365d. It is skipped if no app wrote an event and no GPU worked. Default: 0,
+	which is never.
 
-These are checked, but this version does not act on them, and warns of that.
+# [trigger NAME]
 
-- *[daemon]*: *disk_budget* (a size).
-- *[session* _NAME_*]*: *snapshot_every* (a duration).
-- *[trigger* _NAME_*]*: *session* (a session's name), *when* (any text), and
-  *before*, *after* and *cooldown* (durations).
+Saves a snapshot when its condition holds, or when *judder_trigger*(), *judder
+trigger* or D-Bus calls its name. _NAME_ is 1 to 63 bytes. There can be 64
+triggers. Two more exist even without a section, and take no *when*:
+
+- *[trigger \*]* is for all names that no trigger has. They share its cooldown
+  and its cap.
+- *[trigger SIGUSR1]* is for that signal. It saves every session, and its
+  *cooldown* is 0 by default.
+
+*session* = _name_
+	The session to watch and to save. Default: *default*, or else the first.
+
+*when* = _condition_
+	See *CONDITIONS*. Default: *never*, so that it fires only by name.
+
+*app* = _pattern_,...
+	The apps that can fire it, by program name or shell pattern. Default: all.
+
+*surface* = _pattern_,...
+	The same for surfaces, in conditions on frames. Default: all.
+
+*before* = _duration_
+	How far the snapshot reaches back from where the trouble began, if the
+	session's *buffer* holds that much. Default: 10s.
+
+*after* = _duration_
+	How long to go on recording first. Firings in that time join the incident,
+	and a worse one extends it, up to three times this. Default: 2s.
+
+*cooldown* = _duration_
+	From one incident's start until the next may start. Default: 5m.
+
+*max_per_day* = _count_
+	The most snapshots in any 24 hours, up to 100000; 0 allows none. Default: 24.
+
+Durations are at most 365d. Cooldowns and caps survive restarts.
+
+# CONDITIONS
+
+*>* may be *>=*, and *<* may be *<=*. A _limit_ is a duration with its unit. A
+_period_ is a duration from 1ms to 1h.
+
+_length_ *>* _limit_
+	One frame's *frame_time*, *cpu_time*, *gpu_time*, *unaccounted*,
+	*submit_to_gpu_finish*, *display_latency*, *target_to_display*,
+	*submit_to_latch* or *latch_to_display*, as in *judder report*. Idle time and
+	suspend are no frame time.
+
+*missed_frames >* _count_ [*in* _period_]
+	A surface's late and dropped frames within the period, 1s by default. The
+	count is at most 1000. Below 20 fps, a frame with no target does not count if
+	the app rested for most of its frame time, as between keystrokes.
+
+*fps <* _rate_ [*for* _period_]
+	A surface's rate over its last _period_ of frame times, with idle gaps cut out.
+	The default is 1s.
+
+*unfinished_frame >* _limit_
+	A frame has begun, and after that long is not submitted or still in its swap.
+
+*span* _pattern_ *>* _limit_
+	A span whose name matches the shell pattern took that long.
+
+*counter* _pattern_ *>*|*<* _number_ [*for* _period_]
+	A counter stayed past the number for the period, by default in one sample. The
+	shell pattern matches its name with or without the ending " (_DEVICE_)". The
+	number may have a *%*, or be a size such as 512M.
+
+*throttled* [*for* _period_]
+	A GPU reported throttling for that long.
+
+*producer_died*
+	An app ended without saying goodbye, as in a crash or a kill.
+
+A _pattern_ needs quotes only if it holds *<*, *>* or *=*.
 
 # EXAMPLE
 
@@ -87,6 +173,15 @@ categories = *,-noisy
 buffer = 2M
 categories = frame
 sources = vblank
+snapshot_every = 1h
+
+[trigger slow-map]
+when = fps < 24 for 3s
+app = navigator
+
+[trigger hot]
+when = counter "GPU*temperature" > 90 for 10s
+cooldown = 1h
 ```
 
 # SEE ALSO

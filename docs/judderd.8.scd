@@ -33,7 +33,8 @@ once and records the rest.
 	Save snapshots in _DIR/snapshots_. Default: _/var/lib/judder_.
 
 *--check-config*
-	Print the sessions that the config gives, or its errors, and exit.
+	Print the sessions, triggers and budgets that the config gives, or its errors,
+	and exit.
 
 *--help*, *--version*
 	Print that, and exit.
@@ -49,7 +50,11 @@ _dbus.md_ in its documentation. It needs no bus, and joins one that appears.
 
 # SIGNALS
 
-*SIGTERM* and *SIGINT* stop it. What the rings hold is not saved.
+*SIGTERM* and *SIGINT* stop it. It first saves the incidents that are under way;
+the rest of what the rings hold is not saved.
+
+*SIGUSR1* saves a snapshot of every session, by the rules of *[trigger SIGUSR1]*
+in *judder.conf*(5).
 
 *SIGHUP* reads the config again. A session keeps its history unless its *buffer*
 changes, and those of *judder start* stay as they are. If the config is bad or

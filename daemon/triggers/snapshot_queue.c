@@ -6,7 +6,7 @@
 #include "daemon/producers.h"
 #include "daemon/snapshot.h"
 
-/* How long a disk that does not answer can hold up the daemon's exit. */
+/* After this long, the daemon's exit cancels what a slow disk has not yet taken. */
 #define EXIT_WAIT_NS (30 * NS_PER_S)
 
 struct snapshot_queue {

@@ -49,6 +49,8 @@ def test_version(sandbox):
     (["start", "a", "--buffer", "16"], "64K to 2G"),
     (["start", "a", "--categories", "x" * 2000], "--categories"),
     (["start", "a", "--sources", "radar"], "no source 'radar'"),
+    (["trigger"], "name is missing"),
+    (["trigger", ""], "1 to 255 bytes"),
     (["stop"], "name is missing"),
     (["stop", "a", "-o"], "-o needs a value"),
     (["snapshot", "a", "b"], "unexpected argument 'b'"),

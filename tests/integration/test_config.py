@@ -35,7 +35,21 @@ def places(result, level):
 def test_the_shipped_config_spells_out_the_defaults(sandbox):
     shipped = check(sandbox, (SOURCE / "conf/judder.conf").read_text(), 0)
     assert "default" in shipped.stdout
-    assert (shipped.stdout, shipped.stderr) == (check(sandbox, "", 0).stdout, "")
+    bare = check(sandbox, "[trigger stutter]\nwhen = missed_frames >= 3 in 5s", 0)
+    assert (shipped.stdout, shipped.stderr) == (bare.stdout, "")
+
+
+def test_the_shipped_examples_load(sandbox):
+    config = re.sub(r"(?m)^#(?=\S)", "", (SOURCE / "conf/judder.conf").read_text())
+    assert check(sandbox, config, 0).stdout.count("[trigger ") == 4
+
+
+def test_what_is_printed_is_the_same_config(sandbox):
+    printed = check(sandbox, UNATTENDED + "app = a*, b\nafter = 1.5us\n[trigger SIGUSR1]", 0).stdout
+    assert {"disk_budget = 209715200", "snapshot_every = 1h", "when = frame_time > 50ms",
+            "app = a*, b", "after = 1500ns", "cooldown = 5m", "cooldown = 0",
+            } <= set(printed.splitlines())
+    assert check(sandbox, printed, 0).stdout == printed
 
 
 def test_triggers_and_budgets_load_without_a_word(sandbox):
@@ -72,6 +86,8 @@ BAD_CONFIGS = {
     "budget": ("[daemon]\ndisk_budget = 5s", 2, "expected a size"),
     "period": ("[session a]\nsnapshot_every = daily", 2, "expected a duration"),
     "cooldown": ("[trigger t]\ncooldown = -1s", 2, "expected a duration"),
+    "condition for all names": ("[trigger *]\nwhen = fps < 9", 2, "takes no condition"),
+    "session for the signal": ("[trigger sigusr1]\nsession = a", 2, "saves every session"),
     "trigger without name": ("[trigger]", 1, "needs a name"),
     "trigger's session": ("[trigger t]\nsession = b\n[session a]", 2, "no session 'b'"),
     "UTF-16": ("[session a]\n".encode("utf-16"), 1, "save it as UTF-8"),

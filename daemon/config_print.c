@@ -1,0 +1,76 @@
+#include <inttypes.h>
+
+#include "daemon/config.h"
+#include "daemon/sources/source.h"
+
+/* Exactly, in the largest unit that allows it. */
+static void
+print_duration(const char *key, uint64_t ns)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = { { "h", 3600 * NS_PER_S },
+		      { "m", 60 * NS_PER_S },
+		      { "s", NS_PER_S },
+		      { "ms", NS_PER_MS },
+		      { "ns", 1 } };
+	size_t i = 0;
+
+	while (ns % units[i].ns != 0)
+		i++;
+	printf("%s = %" PRIu64 "%s\n", key, ns / units[i].ns, ns ? units[i].name : "");
+}
+
+static void
+print_unless_empty(const char *key, const char *value)
+{
+	if (*value)
+		printf("%s = %s\n", key, value);
+}
+
+static void
+print_session(const struct session_config *session)
+{
+	const char *separator = "";
+
+	printf("[session %s]\nbuffer = %" PRIu64 "\ncategories = %s\nsources = %s", session->name,
+	       session->buffer_bytes, session->categories, session->sources ? "" : "none");
+	for (size_t i = 0; source_types[i]; i++) {
+		if (session->sources >> i & 1) {
+			printf("%s%s", separator, source_types[i]->name);
+			separator = ", ";
+		}
+	}
+	printf("\nsample_period = %.13gms\n", (double)session->sample_period_ns / NS_PER_MS);
+	print_duration("snapshot_every", session->snapshot_every_ns);
+}
+
+static void
+print_trigger(const struct trigger_config *trigger)
+{
+	printf("[trigger %s]\n", trigger->name);
+	print_unless_empty("session", trigger->session);
+	printf("when = %s\n", trigger->when.kind == CONDITION_NONE ? "never" : trigger->when.text);
+	print_unless_empty("app", trigger->apps);
+	print_unless_empty("surface", trigger->surfaces);
+	print_duration("before", trigger->before_ns);
+	print_duration("after", trigger->after_ns);
+	print_duration("cooldown", trigger->cooldown_ns);
+	printf("max_per_day = %u\n", trigger->max_per_day);
+}
+
+void
+config_print(const struct config *config)
+{
+	const struct storage_config *storage = &config->storage;
+
+	for (size_t i = 0; i < config->n_sessions; i++)
+		print_session(&config->sessions[i]);
+	for (size_t i = 0; i < config->n_triggers; i++)
+		print_trigger(&config->triggers[i]);
+	printf("[daemon]\ndisk_budget = %" PRIu64 "\nmin_free_space = %" PRIu64
+	       "\ndaily_write_budget = %" PRIu64 "\n",
+	       storage->disk_budget_bytes, storage->min_free_bytes, storage->daily_write_bytes);
+	print_unless_empty("continuous", config->continuous);
+}
