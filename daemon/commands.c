@@ -1,7 +1,6 @@
 /* What each request of ipc/control.proto does. */
 #include <string.h>
 
-#include "base/text.h"
 #include "daemon/client.h"
 #include "daemon/operations.h"
 #include "daemon/replies.h"
@@ -131,28 +130,17 @@ on_snapshot_done(void *data, int error)
 static int
 run_snapshot(struct client *client, const Control__Snapshot *request, struct problem *problem)
 {
-	struct exporter_options options = { .pipe_fd = -1,
-					    .on_done = on_snapshot_done,
-					    .data = client };
+	const struct snapshot_order wanted = {
+		.session = request->name,
+		.note = request->note,
+		.last_ns = request->has_last_ns ? request->last_ns : UINT64_MAX,
+		.is_piped = request->to_client,
+		.on_done = on_snapshot_done,
+		.data = client,
+	};
 	autoclose int client_fd = -1;
-	int fds[2], r;
+	int r = operation_snapshot(client->daemon, &wanted, &client->snapshot, &client_fd, problem);
 
-	if (request->note && strlen(request->note) > SNAPSHOT_NOTE_MAX)
-		return problem_set(problem, -EINVAL, "a note has at most %d bytes",
-				   SNAPSHOT_NOTE_MAX);
-	text_copy(options.incident.note, sizeof(options.incident.note), request->note ?: "");
-	text_make_utf8(options.incident.note, strlen(options.incident.note));
-	if (request->to_client) {
-		r = export_pipe(fds);
-		if (r < 0)
-			return problem_set(problem, r, "judderd cannot start the snapshot: %s",
-					   strerror(-r));
-		client_fd = fds[0];
-		options.pipe_fd = fds[1];
-	}
-	r = operation_snapshot(client->daemon, request->name,
-			       request->has_last_ns ? request->last_ns : UINT64_MAX, options,
-			       &client->snapshot, problem);
 	if (r < 0)
 		return r;
 	if (request->to_client)

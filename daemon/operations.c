@@ -148,14 +148,30 @@ operation_stop(struct daemon *daemon, const char *name, struct problem *problem)
 	return 0;
 }
 
-int
-operation_snapshot(struct daemon *daemon, const char *name, uint64_t last_ns,
-		   struct exporter_options options, struct exporter **out, struct problem *problem)
+static int
+begin_snapshot(struct session *session, const struct snapshot_order *request, struct exporter **out,
+	       int *pipe_fd)
 {
-	autoclose int pipe_fd = options.pipe_fd;
+	struct exporter_options options = { .on_done = request->on_done, .data = request->data };
+	int fds[2] = { -1, -1 }, r = request->is_piped ? export_pipe(fds) : 0;
 	uint64_t now_ns = boottime_ns();
+
+	if (r < 0)
+		return r;
+	*pipe_fd = fds[0];
+	options.pipe_fd = fds[1];
+	options.since_ns = request->last_ns < now_ns ? now_ns - request->last_ns : 0;
+	text_copy(options.incident.note, sizeof(options.incident.note), request->note ?: "");
+	text_make_utf8(options.incident.note, strlen(options.incident.note));
+	return snapshot_start(session, &options, out);
+}
+
+int
+operation_snapshot(struct daemon *daemon, const struct snapshot_order *request,
+		   struct exporter **out, int *pipe_fd, struct problem *problem)
+{
 	struct session *session;
-	int r = find_session(daemon, name, &session, problem);
+	int r = find_session(daemon, request->session, &session, problem);
 
 	if (r < 0)
 		return r;
@@ -164,17 +180,18 @@ operation_snapshot(struct daemon *daemon, const char *name, uint64_t last_ns,
 			problem, -EINVAL,
 			"session '%s' belongs to 'judder record', and its events go to that file",
 			session->config.name);
+	if (request->note && strlen(request->note) > SNAPSHOT_NOTE_MAX)
+		return problem_set(problem, -EINVAL, "a note has at most %d bytes",
+				   SNAPSHOT_NOTE_MAX);
 	if (daemon->n_asked_snapshots == SNAPSHOTS_MAX)
 		return problem_set(problem, -EBUSY,
 				   "%d snapshots are being written; try again when one is done",
 				   SNAPSHOTS_MAX);
-	if (pipe_fd < 0 && !daemon->state_dir)
+	if (!request->is_piped && !daemon->state_dir)
 		return problem_set(problem, -EOPNOTSUPP,
 				   "this judderd has no state directory; use -o FILE");
 
-	options.since_ns = last_ns < now_ns ? now_ns - last_ns : 0;
-	options.pipe_fd = steal_fd(&pipe_fd);
-	r = snapshot_start(session, &options, out);
+	r = begin_snapshot(session, request, out, pipe_fd);
 	if (r < 0)
 		return problem_set(problem, r, "judderd cannot start the snapshot: %s",
 				   strerror(-r));

@@ -21,13 +21,21 @@ void switch_wait_free(struct switch_wait *wait);
 
 int operation_stop(struct daemon *daemon, const char *name, struct problem *problem);
 
+struct snapshot_order {
+	const char *session; /* NULL: the only one, or else the default one */
+	const char *note;    /* may be NULL */
+	uint64_t last_ns;    /* UINT64_MAX: all of it */
+	bool is_piped;       /* and not saved */
+	void (*on_done)(void *data, int error);
+	void *data;
+};
+
 /*
- * Without a name, of the only session or else the default one. `last_ns` is UINT64_MAX for all of
- * it. The pipe is taken over, even on failure. Counts towards the limit until it is freed below.
+ * It counts towards the limit until it is freed below. `*pipe_fd` is set for one that is piped, and
+ * is the caller's to close even on failure.
  */
-int operation_snapshot(struct daemon *daemon, const char *name, uint64_t last_ns,
-		       struct exporter_options options, struct exporter **out,
-		       struct problem *problem);
+int operation_snapshot(struct daemon *daemon, const struct snapshot_order *request,
+		       struct exporter **out, int *pipe_fd, struct problem *problem);
 void operation_snapshot_free(struct daemon *daemon, struct exporter *snapshot);
 
 /* Words, and logs, the error with which a trace ended. */

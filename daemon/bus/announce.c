@@ -5,17 +5,13 @@
 static int
 append_incident(sd_bus_message *signal, const struct incident *incident)
 {
-	static const char *const kinds[] = { [INCIDENT_MANUAL] = "manual",
-					     [INCIDENT_TRIGGERED] = "triggered",
-					     [INCIDENT_PERIODIC] = "periodic",
-					     [INCIDENT_RECOVERED] = "recovered" };
 	const struct {
 		const char *key;
 		const void *value;
 		char type;
 		bool applies;
 	} entries[] = {
-		{ "kind", kinds[incident->kind], 's', true },
+		{ "kind", incident_kind_name(incident->kind), 's', true },
 		{ "note", incident->note, 's', incident->note[0] },
 		{ "trigger", incident->trigger, 's', incident->trigger[0] },
 		{ "firings", &incident->n_firings, 't', incident->n_firings > 0 },

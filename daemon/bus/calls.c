@@ -1,9 +1,7 @@
 /* The calls that are answered later: a start that waits for the producers, and a snapshot. */
 #include <fcntl.h>
-#include <string.h>
 #include <utlist.h>
 
-#include "base/text.h"
 #include "daemon/bus/delivery.h"
 #include "daemon/bus/parts.h"
 #include "daemon/bus/values.h"
@@ -198,37 +196,29 @@ is_writable(int fd)
 }
 
 int
-call_snapshot(struct bus *bus, sd_bus_message *message, const struct snapshot_call *request,
+call_snapshot(struct bus *bus, sd_bus_message *message, struct snapshot_order request, int fd,
 	      sd_bus_error *error)
 {
 	CLEANUP(call_freep) struct call *call = call_new(bus, message);
-	struct exporter_options options = { .on_done = on_exported, .data = call };
-	int fds[2] = { -1, -1 }, r = call ? watch_caller(call) : -ENOMEM;
+	int r = call ? watch_caller(call) : -ENOMEM;
 	autoclose int pipe_fd = -1;
 	struct problem problem;
 
-	if (request->fd >= 0 && !is_writable(request->fd))
+	if (r < 0)
+		return r;
+	if (request.is_piped && !is_writable(fd))
 		return set_error(error, SD_BUS_ERROR_INVALID_ARGS,
 				 "the descriptor is not open for writing");
-	if (r >= 0 && request->fd >= 0)
-		r = export_pipe(fds);
-	if (r < 0)
-		return set_problem(error,
-				   problem_set(&problem, r, "judderd cannot start the snapshot: %s",
-					       strerror(-r)),
-				   &problem);
-	pipe_fd = fds[0];
-	options.pipe_fd = fds[1];
-	text_copy(options.incident.note, sizeof(options.incident.note), request->note);
-	r = operation_snapshot(bus->daemon, *request->session ? request->session : NULL,
-			       request->last_ns, options, &call->snapshot, &problem);
+	request.on_done = on_exported;
+	request.data = call;
+	r = operation_snapshot(bus->daemon, &request, &call->snapshot, &pipe_fd, &problem);
 	if (r < 0)
 		return set_problem(error, r, &problem);
 
 	call->is_exporting = true;
 	/* If this fails, the snapshot finds its pipe closed, and ends the call. */
-	if (request->fd >= 0)
-		call->error = delivery_start(bus->daemon->events, steal_fd(&pipe_fd), request->fd,
+	if (request.is_piped)
+		call->error = delivery_start(bus->daemon->events, steal_fd(&pipe_fd), fd,
 					     on_delivered, call, &call->delivery);
 	call = NULL;
 	return 1;

@@ -101,15 +101,23 @@ stop_session(sd_bus_message *message, void *data, sd_bus_error *error)
 static int
 take_snapshot(sd_bus_message *message, void *data, sd_bus_error *error)
 {
-	struct snapshot_call request = { .note = "", .last_ns = UINT64_MAX, .fd = -1 };
+	struct snapshot_order request = {
+		.session = "",
+		.last_ns = UINT64_MAX,
+		.is_piped = sd_bus_message_is_method_call(message, NULL, "Snapshot"),
+	};
 	struct method_option options[] = { { "last_ns", "t", .value = &request.last_ns },
 					   { "note", "s", .value = &request.note },
 					   { 0 } };
-	bool has_fd = sd_bus_message_is_method_call(message, NULL, "Snapshot");
-	int r = read_call(data, message, &request.session, has_fd ? &request.fd : NULL, options,
+	int fd = -1;
+	int r = read_call(data, message, &request.session, request.is_piped ? &fd : NULL, options,
 			  error);
 
-	return r < 0 ? r : call_snapshot(data, message, &request, error);
+	if (r < 0)
+		return r;
+	if (request.session[0] == '\0')
+		request.session = NULL;
+	return call_snapshot(data, message, request, fd, error);
 }
 
 static int
@@ -153,6 +161,7 @@ get_status_field(sd_bus *connection, const char *path, const char *interface, co
 		{ "ResidentBytes", "resident_bytes" },
 		{ "Sources", "sources" },
 		{ "Triggers", "triggers" },
+		{ "Storage", "storage" },
 	};
 	struct bus *bus = data;
 
@@ -203,6 +212,7 @@ static const sd_bus_vtable vtable[] = {
 	SD_BUS_PROPERTY("ResidentBytes", "t", get_status_field, 0, 0),
 	SD_BUS_PROPERTY("Sources", "aa{sv}", get_status_field, 0, 0),
 	SD_BUS_PROPERTY("Triggers", "aa{sv}", get_status_field, 0, 0),
+	SD_BUS_PROPERTY("Storage", "a{sv}", get_status_field, 0, 0),
 	SD_BUS_SIGNAL_WITH_ARGS("SnapshotSaved",
 				SD_BUS_ARGS("s", session, "s", path, "a{sv}", incident), 0),
 	SD_BUS_VTABLE_END,

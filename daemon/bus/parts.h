@@ -3,7 +3,7 @@
 
 #include <systemd/sd-bus.h>
 
-#include "daemon/exporter.h"
+#include "daemon/operations.h"
 #include "daemon/store/store.h"
 
 #define BUS_NAME "org.judder.Recorder1"
@@ -62,14 +62,8 @@ void announce_snapshot(struct store_listener *listener, const char *session, con
 /* calls.c: those that are answered later. Each returns what a method's handler should. */
 int call_await_switch(struct bus *bus, sd_bus_message *message);
 
-struct snapshot_call {
-	const char *session; /* "" for the usual one */
-	const char *note;
-	uint64_t last_ns;
-	int fd; /* the message's; -1 to save it */
-};
-
-int call_snapshot(struct bus *bus, sd_bus_message *message, const struct snapshot_call *request,
+/* `fd` is the message's, for a snapshot that is piped. */
+int call_snapshot(struct bus *bus, sd_bus_message *message, struct snapshot_order request, int fd,
 		  sd_bus_error *error);
 void calls_cancel_all(struct bus *bus);
 void calls_free_all(struct bus *bus);

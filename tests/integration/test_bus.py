@@ -78,6 +78,7 @@ def test_the_interface_is_as_promised(client):
         "ResidentBytes": "t, read, false",
         "Sources": "aa{sv}, read, false",
         "Triggers": "aa{sv}, read, false",
+        "Storage": "a{sv}, read, false",
     }
 
 
@@ -109,6 +110,7 @@ def test_busctl_starts_lists_and_stops_a_session(sandbox, bus, daemon):
 
 def test_properties_agree_with_status(sandbox, client):
     Tracer(sandbox).spans(1)
+    client.SaveSnapshot("")
     before, values, after = sandbox.status(), client.properties(), sandbox.status()["daemon"]
     assert (values["Version"], values["Producers"], values["ProducersRejected"]) == (
         after["version"], 1, 0)
@@ -117,6 +119,9 @@ def test_properties_agree_with_status(sandbox, client):
     assert after["resident_bytes"] / 2 < values["ResidentBytes"] < after["resident_bytes"] * 2
     assert [(source["name"], source["running"]) for source in values["Sources"]] == [
         (source["name"], source["running"]) for source in before["sources"]]
+    for key in ["directory", "used_bytes", "files", "disk_budget_bytes", "min_free_bytes", "saved",
+                "daily_write_budget_bytes", "written_today_bytes", "evicted", "failed", "failing"]:
+        assert values["Storage"][key] == before["storage"][key]
 
 
 def test_a_bad_call_is_refused_by_name_and_changes_nothing(sandbox, client):
@@ -134,6 +139,7 @@ def test_a_bad_call_is_refused_by_name_and_changes_nothing(sandbox, client):
         ("StopSession", "é" * 40, {}, r"NoSuchSession: .*é\?'; the running ones are: default"),
         ("StopSession", "default", {"now": ("b", True)}, "no option 'now'; it has none"),
         ("SaveSnapshot", "x", {}, "Recorder1.Error.NoSuchSession"),
+        ("SaveSnapshot", "", {"note": ("s", "x" * 256)}, "InvalidArgs: a note has at most 255"),
         ("Trigger", "", {}, "InvalidArgs: a trigger needs a name"),
     ]:
         with pytest.raises(Refusal, match=error):
@@ -280,7 +286,7 @@ def test_a_write_that_cannot_be_cancelled_holds_up_nothing(sandbox, bus, daemon,
         assert wait_until(lambda: deliveries(daemon), "the delivery") == 1
         wait_until(lambda: cli.has_output(screen), "the trace to begin")
         leaver.close()
-        assert client.SaveSnapshot("")[0]["bytes"] > 100_000
+        assert len(Trace(client.SaveSnapshot("")[0]["path"]).slices) == 10_000
         daemon.stop()
 
 

@@ -118,8 +118,7 @@ def test_a_policy_may_come_late(sandbox):
     wait_for_state(sandbox, "denied")
     Client(bus).ask_bus("ReloadConfig")
     check_recording(sandbox)
-    assert f"install {NAME}.conf" in sandbox.judder("doctor", status=None).stdout.replace(
-        "\n", " ")
+    assert f"{NAME}.conf" in sandbox.judder("doctor", status=None).stdout.split()
     bus.install_policy()
     Client(bus).ask_bus("ReloadConfig")
     check_serving(sandbox, bus)
@@ -142,10 +141,11 @@ def test_a_bus_that_hangs_up_is_tried_again(sandbox, impostor):
     daemon = sandbox.start_daemon()
     for _ in range(2):
         impostor.accept()[0].close()
-    wait_for_state(sandbox, "failed")
+    impostor.close()
     check_recording(sandbox)
     check_serving(sandbox, Bus(sandbox))
-    assert len(complaints(daemon)) == 1
+    [line] = complaints(daemon)
+    assert "did not accept judderd" in line
 
 
 def test_a_private_daemon_leaves_the_bus_alone(sandbox, impostor):
