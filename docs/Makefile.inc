@@ -20,6 +20,7 @@ dist_doc_DATA = \
 	docs/report-formats.md \
 	docs/service.md \
 	docs/sources.md \
+	docs/storage.md \
 	docs/trace-format.md \
 	docs/triggers.md \
 	docs/vblank.md \

@@ -12,3 +12,9 @@ libdaemon_la_SOURCES += \
 	daemon/store/snapshot_file.c daemon/store/snapshot_file.h \
 	daemon/store/state_file.c daemon/store/state_file.h \
 	daemon/store/store.c daemon/store/store.h
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/test_store
+TESTS += tests/unit/test_store
+tests_unit_test_store_LDADD = libdaemon.la $(CMOCKA_LIBS)
+endif
