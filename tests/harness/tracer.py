@@ -5,8 +5,6 @@ import select
 import signal
 import subprocess
 
-import pytest
-
 from harness.programs import BUILD, TIMEOUT, wait_until
 from harness.traces import Trace
 
@@ -75,6 +73,8 @@ def wait_for_producers(sandbox, count):
 
 def start_daemon_seeing(sandbox, stand_in, in_place_of):
     """Starts judderd in a mount namespace where one file is another. Skips if it may not."""
+    import pytest  # which the benchmarks, the other users of this file, do without
+
     if sandbox.run("unshare", "--mount", "true", status=None).returncode != 0:
         pytest.skip("needs to make a mount namespace")
     script = f'mount --bind "$0" {in_place_of} && exec "$@"'
