@@ -42,6 +42,7 @@ include daemon/Makefile.inc
 include daemon/helper/Makefile.inc
 include daemon/bus/Makefile.inc
 include daemon/live/Makefile.inc
+include daemon/recovery/Makefile.inc
 include daemon/service/Makefile.inc
 include daemon/store/Makefile.inc
 include daemon/triggers/Makefile.inc

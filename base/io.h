@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
+
 /* Writes everything, also to a non-blocking descriptor. 0 or a negative errno. */
 int write_all(int fd, const void *data, size_t size);
 

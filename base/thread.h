@@ -6,6 +6,9 @@
 /* It takes none of the process's signals. 0 or a negative errno; keeps errno. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *data);
 
+/* Names the calling thread, and puts it below apps: its work must not make them stutter. */
+void thread_step_back(const char *name);
+
 static inline void
 unlockp(pthread_mutex_t *const *mutex)
 {

@@ -36,6 +36,7 @@ struct daemon {
 	struct bus *bus;
 	struct manager *manager;
 	struct reload *reload;
+	struct recovery *recovery;
 	struct log_limit client_log_limit;
 };
 

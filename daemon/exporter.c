@@ -7,19 +7,17 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "daemon/clock_watch.h"
 #include "daemon/store/store.h"
 #include "trace/perfetto_writer.h"
 
 #define SNAPSHOT_FORMAT_VERSION 2
 #define PIPE_BYTES (256 * 1024)
-/* Below the event loop and the apps: writing a trace must not cause the stutter in the next. */
-#define WORKER_NICENESS 5
 
 struct exporter {
 	struct exporter_options options;
@@ -198,9 +196,7 @@ run_batch(void *data)
 {
 	struct exporter *exporter = data;
 
-	pthread_setname_np(pthread_self(), "judderd-export");
-	/* On Linux these are about the calling thread. */
-	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + WORKER_NICENESS);
+	thread_step_back("judderd-export");
 	exporter->error = write_batch(exporter);
 	snapshot_file_free(STEAL(exporter->file));
 	eventfd_write(exporter->done_fd, 1);
@@ -286,15 +282,22 @@ exporter_cancel(struct exporter *exporter)
 	eventfd_write(exporter->cancel_fd, 1);
 }
 
+bool
+exporter_abort(struct exporter *exporter)
+{
+	if (exporter->is_busy) {
+		exporter_cancel(exporter);
+		join_batch(exporter);
+	}
+	return exporter->result.path != NULL;
+}
+
 void
 exporter_free(struct exporter *exporter)
 {
 	if (!exporter)
 		return;
-	if (exporter->is_busy) {
-		exporter_cancel(exporter);
-		join_batch(exporter);
-	}
+	exporter_abort(exporter);
 	chunk_list_release(&exporter->chunks);
 	assembler_free(exporter->assembler);
 	if (exporter->sink)

@@ -32,7 +32,8 @@ int exporter_new(const struct session *session, const struct exporter_options *o
 /* The running batch ends early, with -ECANCELED. A file that was not finished does not appear. */
 void exporter_cancel(struct exporter *exporter);
 
-/* Cancels a running batch, and waits for it. */
+/* Both cancel a running batch, and wait for it. True if its file was saved all the same. */
+bool exporter_abort(struct exporter *exporter);
 void exporter_free(struct exporter *exporter);
 
 bool exporter_is_busy(const struct exporter *exporter);

@@ -80,11 +80,33 @@ ring_new(const char *path, const char *session, uint64_t bytes, struct ring **ou
 
 	memcpy(header.magic, RING_MAGIC, sizeof(header.magic));
 	header.n_pages = (uint32_t)ring->n_pages;
-	read_text_file("/proc/sys/kernel/random/boot_id", header.boot_id, sizeof(header.boot_id));
+	read_text_file(BOOT_ID_PATH, header.boot_id, sizeof(header.boot_id));
 	text_copy(header.session, sizeof(header.session), session);
 	memcpy(mapping, &header, sizeof(header));
 	*out = STEAL(ring);
 	return 0;
+}
+
+uint32_t
+ring_header_checksum(const struct ring_file_header *header)
+{
+	struct ring_file_header copy = *header;
+
+	copy.checksum = 0;
+	return (uint32_t)crc32(0, (const uint8_t *)&copy, sizeof(copy));
+}
+
+void
+ring_set_start(struct ring *ring, struct trace_clocks started)
+{
+	struct ring_file_header header;
+
+	memcpy(&header, ring->mapping, sizeof(header));
+	header.started_boottime_ns = started.boottime_ns;
+	header.started_monotonic_ns = started.monotonic_ns;
+	header.started_realtime_ns = started.realtime_ns;
+	header.checksum = ring_header_checksum(&header);
+	memcpy(ring->mapping, &header, sizeof(header));
 }
 
 int

@@ -17,6 +17,7 @@
 #include <stddef.h>
 
 #include "base/cleanup.h"
+#include "trace/event.h"
 #include "trace/ring/format.h"
 
 struct ring;
@@ -50,6 +51,10 @@ struct ring_owner {
 int ring_new(const char *path, const char *session, uint64_t bytes, struct ring **out);
 void ring_free(struct ring *ring);
 DEFINE_CLEANUP(struct ring *, ring_free)
+
+/* Completes the header, for whoever reads the file after a crash. */
+void ring_set_start(struct ring *ring, struct trace_clocks started);
+uint32_t ring_header_checksum(const struct ring_file_header *header);
 
 int ring_rename(struct ring *ring, const char *path);
 

@@ -12,12 +12,14 @@
 #include "daemon/control.h"
 #include "daemon/live/live.h"
 #include "daemon/producers.h"
+#include "daemon/recovery/recovery.h"
 #include "daemon/rendering.h"
 #include "daemon/runtime.h"
 #include "daemon/service/activation.h"
 #include "daemon/service/configured_sessions.h"
 #include "daemon/service/manager.h"
 #include "daemon/service/reload.h"
+#include "daemon/service/saved_snapshots.h"
 #include "daemon/source_hub.h"
 #include "daemon/store/store.h"
 #include "daemon/triggers/triggers.h"
@@ -121,6 +123,10 @@ start(struct server *server, struct problem *problem)
 	if (r == 0)
 		r = store_start(daemon);
 	if (r == 0)
+		log_saved_snapshots(daemon);
+	if (r == 0 && daemon->state_dir)
+		r = recovery_start(daemon);
+	if (r == 0)
 		r = live_start(daemon);
 	if (r == 0)
 		r = clock_watch_start(daemon);
@@ -151,6 +157,7 @@ stop(struct server *server)
 	triggers_stop(daemon);
 	manager_stop(daemon);
 	daemon->is_serving = false;
+	recovery_stop(daemon);
 	bus_stop(daemon);
 	control_stop(daemon);
 	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)

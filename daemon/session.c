@@ -6,6 +6,7 @@
 
 #include "daemon/clock_watch.h"
 #include "daemon/producers.h"
+#include "daemon/recovery/recovery.h"
 #include "daemon/service/manager.h"
 #include "daemon/source_hub.h"
 #include "daemon/triggers/triggers.h"
@@ -56,8 +57,11 @@ make_ring(struct session *session, struct problem *problem)
 
 	ring_path(session, UNUSED_RING_SUFFIX, path);
 	/* A stream's ring holds only what its reader has not yet taken. */
-	r = ring_new(session->is_stream ? NULL : path, config->name, config->buffer_bytes,
-		     &session->ring);
+	do
+		r = ring_new(session->is_stream ? NULL : path, config->name, config->buffer_bytes,
+			     &session->ring);
+	while ((r == -ENOSPC || r == -EDQUOT) &&
+	       recovery_make_room(session->daemon, config->buffer_bytes));
 	if (r < 0)
 		return problem_set(
 			problem, r,
@@ -109,6 +113,7 @@ session_begin(struct session *session)
 	/* What was written until now is not this session's. */
 	producers_collect(daemon);
 	session->started = clocks_now();
+	ring_set_start(session->ring, session->started);
 	ring_path(session, RING_SUFFIX, path);
 	r = session->is_stream ? 0 : ring_rename(session->ring, path);
 	if (r < 0)

@@ -60,6 +60,12 @@ in *judder.conf*(5).
 changes, and those of *judder start* stay as they are. If the config is bad or
 cannot be applied, the old one stays whole; the log and *judder status* say why.
 
+# AFTER A CRASH
+
+If judderd is killed, the next one saves what each ring held as a snapshot, which
+*judder incidents* lists as _recovered_. A damaged ring gives its good parts. Apps
+rejoin by themselves.
+
 # ENVIRONMENT
 
 *JUDDER_RUNTIME_DIR*
@@ -88,7 +94,7 @@ _/run/judder/producer.sock_, _/run/judder/control.sock_
 	The sockets for apps and for *judder*(1).
 
 _/run/judder/rings/_
-	A file for each session's ring.
+	A file for each session's ring, and for each that is yet to be recovered.
 
 _/var/lib/judder/snapshots/\*.pftrace_
 	Snapshots that were taken without *-o*.

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "daemon/recovery/recovery.h"
 #include "daemon/service/configured_sessions.h"
 #include "daemon/service/journal.h"
 #include "daemon/service/manager.h"
@@ -97,6 +98,7 @@ on_hangup(evutil_socket_t fd, short what, void *data)
 		log_info("reloaded the config");
 	}
 	manager_tell_ready(daemon);
+	recovery_retry(daemon);
 }
 
 int

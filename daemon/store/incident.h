@@ -17,8 +17,9 @@ enum incident_kind {
 struct incident {
 	enum incident_kind kind;
 	char trigger[INCIDENT_NAME_BYTES];
-	uint64_t at_ns;     /* CLOCK_BOOTTIME of the first firing; 0 for the snapshot's end */
-	uint64_t n_firings; /* in its burst */
+	uint64_t at_ns; /* CLOCK_BOOTTIME of the first firing; 0 for the snapshot's end */
+	uint64_t earlier_boot_wall_ns; /* the wall clock then, if that was in an earlier boot */
+	uint64_t n_firings;            /* in its burst */
 	char note[INCIDENT_TEXT_BYTES];
 
 	/* Of the worst firing. */

@@ -59,7 +59,7 @@ memory_open(const char *state_dir, struct memory **out)
 		log_warning("cannot read %s/" STATE_FILE_NAME
 			    ": %s; cooldowns and daily limits may start afresh",
 			    state_dir, r == -EBADMSG ? "it is damaged" : strerror(-r));
-	if (read_text_file("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id)) <= 0)
+	if (read_text_file(BOOT_ID_PATH, boot_id, sizeof(boot_id)) <= 0)
 		snprintf(boot_id, sizeof(boot_id), BOOT_ID_UNKNOWN);
 	age_clock_resume(&memory->clock, state_file_get(&memory->file, CLOCK_SECTION), boot_id,
 			 machine_time_now());

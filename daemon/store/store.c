@@ -182,9 +182,14 @@ store_prepare(const struct daemon *daemon, const char *session, const struct inc
 					  .label.age_ns = age_ns - MIN(ago_ns, age_ns),
 					  .label.wall_ns = now.wall_ns - MIN(ago_ns, now.wall_ns) };
 	label->is_ad_hoc = is_ad_hoc(daemon->config, incident);
-	out->wall_ms = label->wall_ns / NS_PER_MS;
 	text_copy(label->session, sizeof(label->session), session);
 	text_copy(label->boot_id, sizeof(label->boot_id), memory_boot_id(daemon->store->memory));
+	if (incident->earlier_boot_wall_ns) {
+		text_copy(label->boot_id, sizeof(label->boot_id), BOOT_ID_UNKNOWN);
+		label->age_ns = 0;
+		label->wall_ns = incident->earlier_boot_wall_ns;
+	}
+	out->wall_ms = label->wall_ns / NS_PER_MS;
 	return out->archive ? 0 : -EOPNOTSUPP;
 }
 

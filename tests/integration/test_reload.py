@@ -117,6 +117,11 @@ def test_a_reload_brings_its_triggers(sandbox, daemon):
     assert "slow" not in triggers()
 
 
+def test_a_reload_brings_its_budgets(sandbox, daemon):
+    daemon.reload("[daemon]\ndisk_budget = 1\n")
+    assert "disk_budget" in sandbox.judder("snapshot", status=1).stderr
+
+
 CHANGES = "[session new]\nbuffer = 64K\n[session default]\nbuffer = 128K\n"
 
 

@@ -143,6 +143,26 @@ def test_the_journal_gets_priorities_and_a_failed_reloads_fields(sandbox):
         assert daemon.log() == ""
 
 
+def test_the_journal_gets_the_fields_of_a_recovery_and_of_a_snapshot(sandbox):
+    daemon = sandbox.start_daemon(NO_SOURCES)
+    Tracer(sandbox).paced_spans(1)
+    daemon.kill()
+    with Journal(sandbox) as journal:
+        journal.start_daemon(NO_SOURCES)
+        saved, recovery = journal.next_with("MESSAGE_ID"), journal.next_with("MESSAGE_ID")
+        assert os.path.exists(saved["JUDDER_PATH"]) and saved["JUDDER_KIND"] == "recovered"
+        assert recovery.items() >= {"MESSAGE_ID": "834da226fba84175bd9090db849d3a35",
+                                    "JUDDER_RESULT": "saved", "JUDDER_SESSION": "default",
+                                    "JUDDER_PATH": saved["JUDDER_PATH"], "PRIORITY": "4"}.items()
+
+        path = sandbox.judder("snapshot", "--note", "two\nlines").stdout.strip()
+        assert journal.next_with("MESSAGE_ID") == {
+            "MESSAGE": f"saved a manual snapshot as {path}", "PRIORITY": "6",
+            "MESSAGE_ID": "56fb2071d1c3497eb8fa6cacde93a930", "SYSLOG_IDENTIFIER": "judderd",
+            "JUDDER_PATH": path, "JUDDER_SESSION": "default", "JUDDER_KIND": "manual",
+            "JUDDER_NOTE": "two?lines"}
+
+
 def test_a_log_that_is_sent_elsewhere_stays_there(sandbox):
     with Journal(sandbox) as journal:
         assert "judderd: ready" in journal.start_daemon(stderr_is_journal=False).log()

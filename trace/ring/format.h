@@ -23,10 +23,12 @@ struct ring_file_header {
 	char magic[8];
 	uint32_t version;
 	uint32_t page_bytes;
-	uint32_t n_pages; /* after this one */
-	uint32_t reserved;
-	char boot_id[40]; /* times mean nothing in another boot */
+	uint32_t n_pages;  /* after this one */
+	uint32_t checksum; /* the CRC-32 of this struct, with 0 here */
+	char boot_id[40];  /* times mean nothing in another boot */
 	char session[64];
+	/* One moment on three clocks. Earlier releases left these and the checksum 0. */
+	uint64_t started_boottime_ns, started_monotonic_ns, started_realtime_ns;
 };
 
 struct ring_page {
