@@ -102,7 +102,7 @@ preload_gl_shim(void)
 
 	if (!shim) {
 		log_warning(GL_SHIM_FILE " is not in " PKGLIBDIR ", so GL frames are not recorded: "
-					 "install judder again");
+					 "install the package judder-gl, or judder again");
 		return 0;
 	}
 	r = make_preloadable(&shim);
@@ -170,7 +170,8 @@ enable_vulkan_layer(void)
 
 	if (!directory) {
 		log_warning(VULKAN_MANIFEST_FILE " is not in " DATADIR ", so Vulkan frames are not "
-						 "recorded: install judder again");
+						 "recorded: install the package judder-vulkan, "
+						 "or judder again");
 		return 0;
 	}
 	if (setenv("JUDDER_VULKAN", "1", 1) < 0)

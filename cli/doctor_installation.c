@@ -140,7 +140,7 @@ check_gl_shim(struct doctor_report *report)
 	}
 	doctor_find(report, STATE_BROKEN, "gl",
 		    GL_SHIM_FILE " is not in " PKGLIBDIR ", so GL frames are not recorded");
-	doctor_advise(report, REINSTALL);
+	doctor_advise(report, "install the package judder-gl, or " REINSTALL);
 }
 #else
 static void
@@ -187,7 +187,7 @@ check_vulkan_layer(struct doctor_report *report)
 		doctor_find(report, STATE_BROKEN, "vulkan",
 			    "%s is missing%s, so Vulkan frames are not recorded", manifest,
 			    directory ? " its library" : "");
-		doctor_advise(report, REINSTALL);
+		doctor_advise(report, "install the package judder-vulkan, or " REINSTALL);
 	} else if (getenv("JUDDER_VULKAN_DISABLE")) {
 		doctor_find(report, STATE_FIXABLE, "vulkan", "the environment turns the layer off");
 		doctor_advise(report, "unset JUDDER_VULKAN_DISABLE");
