@@ -51,6 +51,7 @@ include conf/Makefile.inc
 include conf/dbus/Makefile.inc
 include conf/systemd/Makefile.inc
 include docs/Makefile.inc
+include packaging/Makefile.inc
 include tests/Makefile.inc
 include tests/vm/Makefile.inc
 include tests/perf/Makefile.inc

@@ -36,6 +36,7 @@ JUDDER_DIRECTORY([systemdsystemunitdir], [lib/systemd/system], [systemd's units]
 JUDDER_DIRECTORY([sysusersdir], [lib/sysusers.d], [the system users])
 JUDDER_DIRECTORY([dbuspolicydir], [share/dbus-1/system.d], [the system bus's policies])
 JUDDER_DIRECTORY([dbusservicedir], [share/dbus-1/system-services], [the system bus's services])
+JUDDER_DIRECTORY([bashcompletiondir], [share/bash-completion/completions], [bash's completions])
 
 dnl The shim has a dlsym of its own, and finds the C library's by its version. That differs between
 dnl architectures, and later releases keep it.

@@ -11,6 +11,7 @@ dist_doc_DATA = \
 	docs/gpu-counters.md \
 	docs/helper.md \
 	docs/inputs.md \
+	docs/installing.md \
 	docs/instrumenting.md \
 	docs/kernel-events.md \
 	docs/metrics.md \
