@@ -1,10 +1,12 @@
 """
-One boot runs the scenarios of the guest*.py files, for all the tests here.
+One boot runs the scenarios of the guest*.py files, for all the tests of the build tree.
 JUDDER_VM_SCENARIOS, a list of their names or their files' names, leaves out the others.
+Another boot, with systemd, runs those of guest_service.py on the packages in JUDDER_PACKAGES.
 """
 
 import json
 import os
+import pathlib
 import platform
 import shutil
 import subprocess
@@ -49,14 +51,31 @@ def plan_boot():
     return arguments, left_out
 
 
-def reason_to_skip():
-    missing = [name for name in PROGRAMS if not shutil.which(name, path=os.environ["PATH"] +
-                                                             ":/usr/sbin:/sbin")]
+def reason_to_skip(*more_programs):
+    path = os.environ["PATH"] + ":/usr/sbin:/sbin"
+    missing = [name for name in (*PROGRAMS, *more_programs) if not shutil.which(name, path=path)]
     if os.environ.get("JUDDER_SKIP_VM") == "1":
         return "JUDDER_SKIP_VM is 1"
     if platform.machine() != "x86_64":
         return "the VM runs this machine's programs on an x86-64 kernel"
     return missing and f"the VM needs {', '.join(missing)}: run ./bootstrap check"
+
+
+def boot(directory, script, arguments, *options, **env):
+    run = subprocess.run(
+        [SOURCE / "tests/vm/vm-run", *options, "env", f"PYTHONPATH={SOURCE / 'tests'}",
+         f"JUDDER_BUILD_DIR={BUILD.resolve()}",
+         f"JUDDER_SANITIZER_FLAGS={' '.join(SANITIZER_FLAGS)}",
+         sys.executable, "-u", SOURCE / "tests/vm" / script, *arguments],
+        env={"VM_TIMEOUT": "1200", **os.environ, **env}, cwd=directory)
+    assert run.returncode == 0
+
+
+def read_result(directory, name):
+    seen = json.loads((directory / f"{name}.json").read_text())
+    if "failure" in seen:
+        pytest.fail(seen["failure"], pytrace=False)
+    return types.SimpleNamespace(**seen, trace=directory / f"{name}.pftrace")
 
 
 @pytest.fixture(scope="session")
@@ -68,20 +87,25 @@ def scenario(tmp_path_factory):
     if not arguments:
         pytest.skip("every scenario is left out, by the build's options or JUDDER_VM_SCENARIOS")
     directory = tmp_path_factory.mktemp("vm")
-    boot = subprocess.run(
-        [SOURCE / "tests/vm/vm-run", "env", f"PYTHONPATH={SOURCE / 'tests'}",
-         f"JUDDER_BUILD_DIR={BUILD.resolve()}",
-         f"JUDDER_SANITIZER_FLAGS={' '.join(SANITIZER_FLAGS)}",
-         sys.executable, "-u", SOURCE / "tests/vm/guest.py", *arguments],
-        env={"VM_TIMEOUT": "1200", **os.environ, "VM_QEMU_ARGS": "-device bochs-display"},
-        cwd=directory)
-    assert boot.returncode == 0
+    boot(directory, "guest.py", arguments, VM_QEMU_ARGS="-device bochs-display")
 
     def result(name):
         if name in left_out:
             pytest.skip(left_out[name])
-        seen = json.loads((directory / f"{name}.json").read_text())
-        if "failure" in seen:
-            pytest.fail(seen["failure"], pytrace=False)
-        return types.SimpleNamespace(**seen, trace=directory / f"{name}.pftrace")
+        return read_result(directory, name)
     return result
+
+
+@pytest.fixture(scope="session")
+def service_scenario(tmp_path_factory):
+    """The same, for the installed packages."""
+    if not (folder := os.environ.get("JUDDER_PACKAGES")):
+        pytest.skip("JUDDER_PACKAGES names no folder of packages: .ci/run packages runs this")
+    packages = sorted(pathlib.Path(folder).resolve().glob("*.deb"))
+    assert packages, f"{folder} has no packages: ./bootstrap packages builds them"
+    if reason := reason_to_skip("/lib/systemd/systemd", "dbus-daemon", "gdbus"):
+        pytest.skip(reason)
+    directory = tmp_path_factory.mktemp("service")
+    boot(directory, "guest_service.py", [path for path in packages if "dbgsym" not in path.name],
+         "--systemd")
+    return lambda name: read_result(directory, name)

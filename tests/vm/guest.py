@@ -364,6 +364,21 @@ def idle_seconds():
     return float(pathlib.Path("/proc/uptime").read_text().split()[1])
 
 
+def play(scenario, make_guest):
+    name, started, idled = scenario.__name__, time.monotonic(), idle_seconds()
+    try:
+        with make_guest() as guest:
+            scenario(guest)
+        seen = guest.seen
+        if guest.trace.exists():
+            shutil.copyfile(guest.trace, f"{name}.pftrace")
+    except Exception:
+        seen = {"failure": traceback.format_exc()}
+    pathlib.Path(f"{name}.json").write_text(json.dumps(seen))
+    print(f"{name}: {time.monotonic() - started:.1f} s, {idle_seconds() - idled:.1f} s idle")
+    return "failure" not in seen
+
+
 def main():
     os.environ.update(CHEAP_RENDERING)
     subprocess.run(["mount", "-t", "debugfs", "debugfs", DEBUGFS], check=True)
@@ -371,17 +386,7 @@ def main():
     for directory in JUDDERD.parents:
         directory.chmod(directory.stat().st_mode | 0o005)
     for file, name in (argument.split(".") for argument in sys.argv[1:]):
-        started, idled = time.monotonic(), idle_seconds()
-        try:
-            with fresh_guest() as guest:
-                getattr(importlib.import_module(file), name)(guest)
-            seen = guest.seen
-            if guest.trace.exists():
-                shutil.copyfile(guest.trace, f"{name}.pftrace")
-        except Exception:
-            seen = {"failure": traceback.format_exc()}
-        pathlib.Path(f"{name}.json").write_text(json.dumps(seen))
-        print(f"{name}: {time.monotonic() - started:.1f} s, {idle_seconds() - idled:.1f} s idle")
+        play(getattr(importlib.import_module(file), name), fresh_guest)
 
 
 if __name__ == "__main__":
