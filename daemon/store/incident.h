@@ -15,16 +15,16 @@ enum incident_kind {
 
 /* Text is UTF-8, and anybody's; "" is absent. */
 struct incident {
-	enum incident_kind kind;
-	char trigger[INCIDENT_NAME_BYTES];
 	uint64_t at_ns; /* CLOCK_BOOTTIME of the first firing; 0 for the snapshot's end */
 	uint64_t earlier_boot_wall_ns; /* the wall clock then, if that was in an earlier boot */
 	uint64_t n_firings;            /* in its burst */
+	enum incident_kind kind;
+	char trigger[INCIDENT_NAME_BYTES];
 	char note[INCIDENT_TEXT_BYTES];
 
 	/* Of the worst firing. */
-	double severity; /* 1 or more for a trigger, and otherwise 0 */
 	int32_t pid;
+	double severity; /* 1 or more for a trigger, and otherwise 0 */
 	char app[INCIDENT_NAME_BYTES], surface[INCIDENT_NAME_BYTES];
 	char detail[INCIDENT_TEXT_BYTES];
 };

@@ -204,16 +204,16 @@ static void
 the_first_and_the_worst_go_last(void **state)
 {
 	static const struct incident incidents[] = {
-		{ INCIDENT_TRIGGERED, "stutter", .app = "map", .severity = 2 },
-		{ INCIDENT_MANUAL, .note = "froze" },
-		{ INCIDENT_TRIGGERED, "stutter", .app = "map", .severity = 3 },
-		{ INCIDENT_TRIGGERED, "stutter", .app = "radio", .severity = 1 },
-		{ INCIDENT_TRIGGERED, "stutter", .app = "map", .severity = 9 },
+		{ .kind = INCIDENT_TRIGGERED, .trigger = "stutter", .app = "map", .severity = 2 },
+		{ .kind = INCIDENT_MANUAL, .note = "froze" },
+		{ .kind = INCIDENT_TRIGGERED, .trigger = "stutter", .app = "map", .severity = 3 },
+		{ .kind = INCIDENT_TRIGGERED, .trigger = "stutter", .app = "radio", .severity = 1 },
+		{ .kind = INCIDENT_TRIGGERED, .trigger = "stutter", .app = "map", .severity = 9 },
 		{ .kind = INCIDENT_MANUAL },
-		{ INCIDENT_TRIGGERED, "stutter", .app = "map", .severity = 9 },
+		{ .kind = INCIDENT_TRIGGERED, .trigger = "stutter", .app = "map", .severity = 9 },
 		{ .kind = INCIDENT_RECOVERED },
 		{ .kind = INCIDENT_PERIODIC },
-		{ INCIDENT_TRIGGERED, "hot", .severity = 1 },
+		{ .kind = INCIDENT_TRIGGERED, .trigger = "hot", .severity = 1 },
 		{ .kind = INCIDENT_RECOVERED },
 	};
 	static const uint64_t order[] = { 8, 2, 5, 6, 10, 1, 3, 0, 4, 7, 9 };
@@ -234,7 +234,8 @@ the_first_and_the_worst_go_last(void **state)
 static void
 a_label_comes_back_whole_or_not_at_all(void **state)
 {
-	struct label label = { .serial = 7, .incident = { INCIDENT_RECOVERED, .severity = 2.5 } };
+	struct label label = { .serial = 7,
+			       .incident = { .kind = INCIDENT_RECOVERED, .severity = 2.5 } };
 	uint8_t bytes[LABEL_MAX_BYTES], again[LABEL_MAX_BYTES];
 	struct label decoded;
 	size_t size;
