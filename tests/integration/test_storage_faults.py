@@ -10,13 +10,15 @@ import zlib
 
 import pytest
 
-from harness.programs import JUDDER, TIMEOUT, wait_until
+from harness.programs import JUDDER, SANITIZER_FLAGS, TIMEOUT, wait_until
 from harness.protobuf import fields
 from harness.storage import AT_ONCE, config, contents, cost, fill, fire, incidents, save, storage
 from harness.tracer import freeze, thaw
 from harness.traces import COMPRESSED, Trace
 
 BUDGET = 512 * 1024
+# The sanitizers make each start slow, and say nothing of a process that is killed.
+KILLS = 20 if SANITIZER_FLAGS else 100
 
 
 def check_whole(path):
@@ -47,7 +49,7 @@ def freeze_while_saving(process, directory, moments):
 def test_every_file_is_whole_after_100_kills_during_snapshots(sandbox):
     directory, moments = sandbox.state / "snapshots", random.Random(6)
     seen, sizes = set(), []
-    for _ in range(100):
+    for _ in range(KILLS):
         daemon = sandbox.start_daemon(config(disk_budget=BUDGET))
         app = fill(sandbox, 4000)
         asker = sandbox.spawn("sh", "-c", 'while "$0" snapshot; do :; done', JUDDER,
@@ -62,13 +64,14 @@ def test_every_file_is_whole_after_100_kills_during_snapshots(sandbox):
             check_whole(path)
             seen.add(path)
 
-    sandbox.start_daemon(config(disk_budget=BUDGET))
+    daemon = sandbox.start_daemon(config(disk_budget=BUDGET))
     fill(sandbox, 4000)
     whole = save(sandbox).stat().st_size
     assert any(0 < size < whole * 0.9 for size in sizes), "no kill left a file half written"
-    wait_until(lambda: cost(directory.iterdir()) <= BUDGET, "the budget to hold")
+    daemon.stop()
+    assert cost(directory.iterdir()) <= BUDGET
     assert seen and {path.suffix for path in directory.iterdir()} == {".pftrace"}
-    assert len(Trace(min(directory.iterdir())).accounts) > 0
+    assert Trace(min(directory.iterdir())).instants.one(name="snapshot")
 
 
 def attach_strace(sandbox, daemon, *options):
