@@ -314,6 +314,17 @@ def test_each_saved_snapshot_is_announced(sandbox, client):
     assert state["max_per_day"] > 1 and 0 < state["cooldown_left_ns"] <= 3600e9
 
 
+def test_what_is_recovered_after_a_crash_is_announced(sandbox, daemon, client):
+    Tracer(sandbox).spans(10)
+    assert sandbox.session()["events"]["written"] == 40
+    client.listen()
+    daemon.kill()
+    wait_until(lambda: client.ask_bus("NameHasOwner", "s", NAME) == [0], "the bus to notice")
+    sandbox.start_daemon(CONFIG)
+    session, path, incident = client.next_signal()
+    assert (session, incident["kind"], len(Trace(path).slices)) == ("default", "recovered", 20)
+
+
 def test_a_snapshot_that_cannot_be_saved_says_why(sandbox, client):
     shutil.rmtree(sandbox.state, ignore_errors=True)
     sandbox.state.write_text("a file in the way")
