@@ -42,8 +42,9 @@ judder - record and measure what apps, the GPU and the display do
 display into _sessions_. A session is a ring that keeps the most recent events.
 Traces are in Perfetto's format, and open at https://ui.perfetto.dev.
 
-*record* needs no privilege and no running daemon. *start*, *stop*, *snapshot*
-and *status* are for root, the daemon's user and the group *judder*.
+*record* needs no privilege and no running daemon. *start*, *stop*, *snapshot*,
+*trigger*, *incidents* and *status* are for root, the daemon's user and the group
+*judder*.
 
 Results go to standard output, and messages to standard error. Every subcommand
 takes *--help*. A _TIME_ is written like *250ms*, *5s*, *10m* or *1h*, and a

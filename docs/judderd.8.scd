@@ -97,7 +97,10 @@ _/run/judder/rings/_
 	A file for each session's ring, and for each that is yet to be recovered.
 
 _/var/lib/judder/snapshots/\*.pftrace_
-	Snapshots that were taken without *-o*.
+	Snapshots that were taken without *-o*. Rename one to keep it from eviction.
+
+_/var/lib/judder/state_
+	Cooldowns, counts and the day's writes. Without it they start afresh.
 
 # EXIT STATUS
 
