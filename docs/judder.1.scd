@@ -168,8 +168,9 @@ three are success, and it does not wait for the snapshot.
 ## status
 
 Shows each session's history, ring, categories, sources, losses and producers,
-each trigger's firings and snapshots, the state of each source, and what the
-daemon costs. Its CPU share is the average since it started.
+each trigger's firings and snapshots, the state of each source and whether
+*judder-helper*(8) runs it, and what the daemon costs. Its CPU share is the
+average since it started.
 
 *--json*
 	Print it as JSON.
@@ -476,7 +477,9 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 
 *sources*[]
 	*name*, *running* (a session uses it), *available* (it has something to
-	measure), *detail* (what, or why not).
+	measure), *detail* (what, or why not). If the daemon looks for a helper for
+	it, *helper* has *state* ("used", "absent" or "failing"), and in the last two
+	*problem* and *fix*.
 
 *storage*
 	*directory*; *used_bytes* and *files*, once it has been read;

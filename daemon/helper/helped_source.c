@@ -129,14 +129,13 @@ on_record(struct helper_listener *listener, const struct helper_record *record)
 static struct source_help
 explain(int error)
 {
-	static const char restart[] = "systemctl restart judder-helper.socket, or start it by hand";
+	static const char start[] = "systemctl start judder-helper.socket, or see judder-helper(8)";
 	static const char see_log[] = "see its log: journalctl -u judder-helper";
 
 	switch (-error) {
 	case ENOENT:
-		return (struct source_help){ SOURCE_HELP_ABSENT, "is not there", restart };
 	case ECONNREFUSED:
-		return (struct source_help){ SOURCE_HELP_FAILING, "has died", restart };
+		return (struct source_help){ SOURCE_HELP_ABSENT, "is not running", start };
 	case EACCES:
 		return (struct source_help){ SOURCE_HELP_FAILING, "does not admit judderd's user",
 					     "name that user in SocketUser= or --for" };
@@ -191,13 +190,15 @@ on_trouble(struct helper_listener *listener, int error)
 {
 	struct helped_source *source = CONTAINER_OF(listener, struct helped_source, listener);
 	struct source_help help = explain(error);
+	/* What a frozen one holds is stale, but one that has never answered is waited for. */
+	bool is_starting = error == -ETIMEDOUT && !source->is_helped;
 
 	if (help.state == SOURCE_HELP_FAILING && error != source->link_error)
-		log_warning("reading %s without the helper, which %s; %s", source->type->name,
+		log_message(is_starting ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,
+			    "reading %s without the helper, which %s; %s", source->type->name,
 			    help.problem, help.fix);
 	source->link_error = error;
-	/* One that has never answered may be slow to start. What a frozen one holds is stale. */
-	if (error != -ETIMEDOUT || source->is_helped)
+	if (!is_starting)
 		retry_later(source);
 	if (source->is_helped)
 		leave_helper(source);

@@ -7,7 +7,9 @@
 #include "base/cleanup.h"
 #include "ipc/sockets.h"
 
-/* For a first answer, and for a status that is due. */
+/* The connection may be what starts the helper, on a small machine that is still booting. */
+#define START_NS (7 * NS_PER_S)
+/* For an answer that is due. */
 #define PATIENCE_NS (3 * NS_PER_S)
 /* These take all that a socket holds, and bound the event loop's pause. */
 #define READ_SIZE (4 * HELPER_RECORD_MAX)
@@ -155,7 +157,7 @@ helper_link_new(struct event_base *events, struct helper_listener *listener,
 	link->listener = listener;
 	link->fd = steal_fd(&fd);
 	link->readable = event_new(events, link->fd, EV_READ | EV_PERSIST, on_readable, link);
-	if (!link->readable || expect_within(link, 0) < 0)
+	if (!link->readable || expect_within(link, START_NS) < 0)
 		return -ENOMEM;
 	*out = STEAL(link);
 	return 0;

@@ -34,10 +34,10 @@ helper_source_type(uint32_t id)
 }
 
 struct cursor {
-	char *out; /* NULL when reading */
+	char *out;
 	const char *in;
 	size_t at, size;
-	bool has_failed;
+	bool is_writing, has_failed;
 };
 
 static uint64_t
@@ -47,7 +47,7 @@ move_number(struct cursor *cursor, uint64_t number, uint64_t most)
 		cursor->has_failed = true;
 		return 0;
 	}
-	if (cursor->out)
+	if (cursor->is_writing)
 		memcpy(cursor->out + cursor->at, &number, NUMBER_SIZE);
 	else
 		memcpy(&number, cursor->in + cursor->at, NUMBER_SIZE);
@@ -72,7 +72,7 @@ move_text(struct cursor *cursor, const char *text)
 {
 	size_t room = MIN(cursor->size - cursor->at, TEXT_MAX + 1), length;
 
-	if (cursor->out) {
+	if (cursor->is_writing) {
 		length = text_cut_length(text, TEXT_MAX);
 		memcpy(cursor->out + cursor->at, text, length);
 		cursor->out[cursor->at + length] = '\0';
@@ -160,7 +160,9 @@ move_record(struct cursor *cursor, struct helper_record *record)
 size_t
 helper_record_encode(struct helper_record record, char bytes[HELPER_RECORD_MAX])
 {
-	struct cursor cursor = { .out = bytes, .at = NUMBER_SIZE, .size = HELPER_RECORD_MAX };
+	struct cursor cursor = {
+		.is_writing = true, .out = bytes, .at = NUMBER_SIZE, .size = HELPER_RECORD_MAX
+	};
 
 	move_record(&cursor, &record);
 	memcpy(bytes, &(uint64_t){ cursor.at }, NUMBER_SIZE);

@@ -7,9 +7,6 @@ import socket
 import struct
 import time
 
-import pytest
-
-from harness.gpu_tree import built_with
 from harness.programs import BUILD, TIMEOUT, wait_until
 
 HELPER = BUILD / "judder-helper"
@@ -19,9 +16,6 @@ ACCOUNT = pwd.getpwnam("daemon")
 VERSION = 1
 RUN, NOTE_BUSY = 1, 2
 FDINFO, TRACEFS = 1, 2
-
-needs_helper = pytest.mark.skipif(not built_with("WITH_HELPER") or not built_with("WITH_FDINFO"),
-                                  reason="built without the helper or fdinfo")
 
 
 def request(version=VERSION, verb=RUN, subject=FDINFO, ns=10**8):

@@ -15,12 +15,13 @@ from harness import helper as wire
 from harness.cli import NOBODY, copy_programs, needs_root
 from harness.gpu_apps import App, StandInGpu
 from harness.gpu_tree import PDEV, GpuTree, built_with, fdinfo
-from harness.helper import ACCOUNT, Helper, needs_helper, request, socket_of
+from harness.helper import ACCOUNT, Helper, request, socket_of
 from harness.programs import TIMEOUT, wait_until
 from harness.service import Notifications, SocketUnit
 from harness.traces import Trace
 
-pytestmark = needs_helper
+pytestmark = pytest.mark.skipif(not built_with("WITH_HELPER") or not built_with("WITH_FDINFO"),
+                                reason="built without the helper or fdinfo")
 
 CONFIG = "[session default]\nsources = fdinfo\n"
 GAME = 4000001
@@ -119,9 +120,9 @@ def test_its_coming_death_and_return_each_leave_a_gap(sandbox):
         await_history(sandbox, OWN, None, HELPED)
         helper.kill()
     await_history(sandbox, OWN, None, HELPED, None, OWN)
-    fix = await_helper(sandbox, state="failing")["helper"]["fix"]
-    assert fix in daemon.log() and "without the helper" in sandbox.judder("status").stdout
-    assert helper_finding(sandbox)["state"] == "fixable"
+    assert "without the helper, which has hung up" in daemon.log()
+    fix = await_helper(sandbox, state="absent")["helper"]["fix"]
+    assert fix in sandbox.judder("status").stdout and fix == helper_finding(sandbox)["fix"]
 
     with Helper(sandbox, env=env):
         await_history(sandbox, OWN, None, HELPED, None, OWN, None, HELPED)

@@ -1,6 +1,7 @@
 """`make bench-gpu-clients`: what the fdinfo source costs. docs/performance.md has the method."""
 
 import contextlib
+import os
 import pathlib
 import re
 import statistics
@@ -11,6 +12,7 @@ import time
 
 from harness.gpu_apps import App, StandInGpu
 from harness.gpu_tree import built_with, fdinfo
+from harness.helper import ACCOUNT, Helper
 from harness.programs import BUILD, wait_until
 from perf import crowd
 from perf.table import row
@@ -63,24 +65,33 @@ def slowest_find(sandbox, gpu):
     return max(delays)
 
 
-def measure(n_running, is_target):
+def start_helper(sandbox, gpu):
+    if os.getuid() == 0:
+        for node in gpu.directory.glob("*/dev/dri/*"):
+            os.chown(node, ACCOUNT.pw_uid, -1)  # the stand-in reads it with O_NOATIME
+    return Helper(sandbox, env=gpu.env).process.pid
+
+
+def measure(n_running, is_target, is_helped=False):
     with crowded_machine(n_running) as (sandbox, gpu):
         everything = share_of_reading_everything(sandbox)
-        pid = sandbox.start_daemon(CONFIG, env=gpu.env).process.pid
+        pids = [start_helper(sandbox, gpu)] if is_helped else []
+        pids.append(sandbox.start_daemon(CONFIG, env=gpu.env).process.pid)
         wait_until(lambda: n_clients(sandbox) >= N_CLIENTS, "the first search")
-        start_up_ns, start = cpu_ns(pid), time.monotonic_ns()
+        start_up_ns, start = sum(map(cpu_ns, pids)), time.monotonic_ns()
         time.sleep(SECONDS)
-        share = (cpu_ns(pid) - start_up_ns) / (time.monotonic_ns() - start)
+        share = (sum(map(cpu_ns, pids)) - start_up_ns) / (time.monotonic_ns() - start)
         taken = share_of_samples(sandbox)
 
         def verdict(target, holds):
             return [target, holds and (taken >= 0.95 or "unsure")] if is_target else []
 
-        row(f"  {n_running} other processes run", f"{share:.2%}", "",
+        label = "the same, with the helper" if is_helped else f"{n_running} other processes run"
+        row(f"  {label}", f"{share:.2%}", "",
             f"of a core, {taken:.0%} sampled", *verdict("< 0.5%", share < 0.005))
         row("", "", f"{everything:.0%}", f"{share / everything:.4f} x reading all",
             *verdict("<= 0.1", share <= everything / 10))
-        if is_target:
+        if is_target and not is_helped:
             row("  start-up, with a whole search", f"{start_up_ns / 1e6:.0f} ms", "", "")
             row("  a new app shows after", f"{slowest_find(sandbox, gpu):.2f} s", "",
                 "the slowest of five")
@@ -93,6 +104,8 @@ def main():
         return
     row(f"{N_CLIENTS} GPU clients at {RATE} Hz", "judder", "peer", "", "target")
     measure(50, is_target=True)
+    if built_with("WITH_HELPER"):
+        measure(50, is_target=True, is_helped=True)
     measure(N_PROCESSES - N_CLIENTS, is_target=False)
 
 
