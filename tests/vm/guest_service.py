@@ -163,6 +163,29 @@ def stutter(system):
     shutil.copyfile(incident["path"], system.trace)
 
 
+def helper(system):
+    """weston holds the card, as root, and the kernel tells of its vblanks."""
+    def helped_sources():
+        sources = {source["name"]: source for source in system.status()["sources"]
+                   if source.get("helper", {}).get("state") == "used"}
+        return len(sources) == 2 and "vblanks" in sources["tracefs"]["detail"] and sources
+
+    def has_kernel_events():
+        return any(producer["name"] == "tracefs" and producer["events"]["kept"]
+                   for producer in system.session()["producers"])
+
+    system.seen["sources"] = wait_until(helped_sources, "the helper's sources")
+    wait_until(has_kernel_events, "the kernel's events")
+    system.judder("snapshot", "-o", system.trace)
+    system.seen["own_network"] = os.readlink("/proc/self/ns/net")
+    for name in ("judderd", "judder-helper"):
+        process = pathlib.Path("/proc", system.unit(f"{name}.service")["MainPID"])
+        system.seen[name.replace("-", "_")] = {
+            "status": dict(re.findall(r"(\w+):\s+(\S+)", (process / "status").read_text())),
+            "network": os.readlink(process / "ns/net"),
+            "interfaces": re.findall(r"(\S+):", (process / "net/dev").read_text())}
+
+
 def kill(system):
     system.seen["app_before"] = system.await_app()
     pid = system.pid()
@@ -291,7 +314,7 @@ def installed_system():
 
 def main():
     passed = [play(scenario, installed_system) for scenario in (
-        install, stutter, kill, close_app, bus, outsider, reload, upgrade, freeze,
+        install, stutter, helper, kill, close_app, bus, outsider, reload, upgrade, freeze,
         remove_and_purge)]
     if not all(passed):
         subprocess.run(["journalctl", "--output=short-monotonic", "_TRANSPORT=journal",

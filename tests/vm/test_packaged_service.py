@@ -9,6 +9,7 @@ from harness.traces import Trace
 pytestmark = pytest.mark.vm
 
 NOBODY = 65534
+CAP_DAC_OVERRIDE, CAP_SYS_PTRACE = 1 << 1, 1 << 19
 APP = "weston-simple-egl"
 CONFIG_LINE = "/etc/judder/judder.conf.d/test.conf:2"
 
@@ -38,6 +39,25 @@ def test_installing_starts_the_service_without_privileges(service_scenario):
     complaints = [entry["MESSAGE"] for entry in seen.log if int(entry["PRIORITY"]) < 6]
     # Under emulation the helper can take longer to start than judderd waits.
     assert [text for text in complaints if "which does not answer" not in text] == []
+
+
+def test_only_the_helper_has_capabilities_and_neither_has_a_network(service_scenario):
+    seen = service_scenario("helper")
+    for process, capabilities in [(seen.judderd, 0),
+                                  (seen.judder_helper, CAP_DAC_OVERRIDE | CAP_SYS_PTRACE)]:
+        status = process["status"]
+        assert int(status["CapEff"], 16) == int(status["CapBnd"], 16) == capabilities
+        assert status["Uid"] != "0" and (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
+        assert process["network"] != seen.own_network and process["interfaces"] == ["lo"]
+    assert seen.judderd["status"]["Uid"] != seen.judder_helper["status"]["Uid"]
+
+
+def test_the_helper_gives_kernel_events_and_other_users_descriptors(service_scenario):
+    seen = service_scenario("helper")
+    assert Trace(seen.trace).instants.where(category="kernel.vblank")
+    # vkms has no counters. This is said only if some descriptor was found, and the helper has none.
+    detail = seen.sources["fdinfo"]["detail"]
+    assert "its driver reports no usage" in detail and "left out" not in detail
 
 
 def test_the_command_finds_the_other_parts(service_scenario):
