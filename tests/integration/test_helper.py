@@ -155,16 +155,16 @@ def test_it_follows_the_shortest_period(sandbox):
 @pytest.mark.parametrize("witness", ["sysfs", "fdinfo"])
 def test_work_that_one_process_sees_ends_the_others_rest(sandbox, witness):
     tree = GpuTree(sandbox.directory / "root")
-    card = tree.add_gpu("amdgpu", control="auto", delay_ms=100)
-    tree.write(f"{card}/device/gpu_busy_percent", 90 if witness == "sysfs" else 0)
+    # Reading xe's fdinfo wakes the GPU, and so does reading amdgpu's sysfs.
+    card = tree.add_gpu("xe" if witness == "sysfs" else "amdgpu", control="auto", delay_ms=100)
+    tree.write(f"{card}/device/gpu_busy_percent", 0)
+    tree.write(f"{card}/device/tile0/gt0/gtidle/idle_residency_ms", 1)
+    tree.write(f"{card}/device/tile0/gt0/gtidle/name", "gt0-rc")
     ticks = itertools.count(1)
 
     def work():
-        if witness == "fdinfo":
-            tree.put(GAME, 5, fdinfo(driver="amdgpu", engine_gfx=f"{next(ticks) * 10**7} ns"))
-        else:
-            # Reading a driver that is unknown is taken to wake the GPU.
-            tree.put(GAME, 5, fdinfo(driver="unknown", resident_vram=1))
+        tree.put(GAME, 5, fdinfo(driver="xe", resident_gtt=1) if witness == "sysfs" else
+                 fdinfo(driver="amdgpu", engine_gfx=f"{next(ticks) * 10**7} ns"))
 
     def has_outlasted_a_rest():
         work()
