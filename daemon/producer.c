@@ -90,7 +90,7 @@ note_dropped(struct producer *producer, uint64_t count)
 int
 producer_drain(struct producer *producer, struct problem *problem)
 {
-	uint64_t dropped = 0, began_ns = boottime_ns();
+	uint64_t dropped = 0, began_ns = monotonic_ns();
 	struct thread_buffer *thread, *next;
 	int result = 0;
 
@@ -104,7 +104,8 @@ producer_drain(struct producer *producer, struct problem *problem)
 			result = r;
 	}
 	note_dropped(producer, dropped);
-	live_look(producer, began_ns);
+	/* Unlike CLOCK_BOOTTIME, this leaves out a suspend that the daemon has yet to notice. */
+	live_look(producer, timebase_from_monotonic(&producer->daemon->timebase, began_ns));
 	return result;
 }
 

@@ -21,6 +21,7 @@ struct frame_engine {
 	/* The frames before the first went to the judge early, and those before the second have no
 	 * news. */
 	uint64_t first_unhurried, first_with_news;
+	bool has_drops;
 	struct slot window[FRAME_WINDOW];
 	struct frame_judge judge;
 };
@@ -253,6 +254,7 @@ apply(struct frame_engine *engine, struct slot *slot, const struct frame_fact *f
 		break;
 	case FACT_DROPPED:
 		keep_earlier(&frame->dropped_ns, fact->at_ns);
+		engine->has_drops = true;
 		break;
 	case FACT_GPU_FINISHED:
 		frame->gpu_end_ns = MAX(frame->gpu_end_ns, fact->at_ns);
@@ -297,14 +299,17 @@ slot_of(struct frame_engine *engine, uint64_t number)
 }
 
 static bool
-has_fate(const struct frame_engine *engine, const struct slot *slot)
+has_fate(const struct frame_engine *engine, const struct slot *slot, int64_t now_ns)
 {
 	const struct frame *frame = slot ? &slot->frame : NULL;
 
-	return frame && (frame->is_cancelled ||
-			 (is_known(frame->submit_ns) &&
-			  (!engine->judge.owner->is_presented || is_known(frame->presented_ns) ||
-			   is_known(frame->dropped_ns))));
+	if (!frame || !is_known(frame->submit_ns))
+		return frame && frame->is_cancelled;
+	if (frame->is_cancelled || is_known(frame->presented_ns) || is_known(frame->dropped_ns))
+		return true;
+	/* Where only drops are reported, no news is good news after a while. */
+	return !engine->judge.owner->is_presented &&
+	       (!engine->has_drops || now_ns - frame->submit_ns >= FRAME_PATIENCE_NS);
 }
 
 /* The frame after the newest that was shown so long ago that no earlier one is worth waiting for.
@@ -316,7 +321,7 @@ first_worth_waiting_for(struct frame_engine *engine, int64_t now_ns)
 
 	for (; end > engine->first_unhurried; end--) {
 		const struct slot *slot = slot_of(engine, end - 1);
-		int64_t tick_ns = has_fate(engine, slot) && !slot->frame.is_cancelled
+		int64_t tick_ns = has_fate(engine, slot, now_ns) && !slot->frame.is_cancelled
 					  ? frame_judge_tick(&engine->judge, &slot->frame)
 					  : UNKNOWN_NS;
 
@@ -347,7 +352,7 @@ frame_engine_hurry(struct frame_engine *engine, int64_t now_ns)
 		struct frame frame;
 
 		slot = slot_of(engine, engine->first_unhurried);
-		if (engine->first_unhurried >= wait_from && !has_fate(engine, slot))
+		if (engine->first_unhurried >= wait_from && !has_fate(engine, slot, now_ns))
 			break;
 		if (slot) {
 			frame = without_passes(&slot->frame);
@@ -357,6 +362,25 @@ frame_engine_hurry(struct frame_engine *engine, int64_t now_ns)
 	frame_judge_hurry(&engine->judge, now_ns,
 			  engine->first_unhurried < end && slot ? slot->frame.submit_ns
 								: UNKNOWN_NS);
+}
+
+const struct frame *
+frame_engine_unfinished(struct frame_engine *engine, uint64_t after)
+{
+	const struct frame *oldest = NULL;
+
+	for (uint64_t number = engine->newest;
+	     number > after && engine->newest - number < FRAME_WINDOW; number--) {
+		const struct slot *slot = slot_of(engine, number);
+
+		if (!slot || slot->frame.is_cancelled)
+			continue;
+		if (is_known(slot->frame.submit_ns))
+			break;
+		if (is_known(slot->frame.begin_ns))
+			oldest = &slot->frame;
+	}
+	return oldest;
 }
 
 int

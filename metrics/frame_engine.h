@@ -99,4 +99,7 @@ int frame_engine_finish(struct frame_engine *engine);
  */
 void frame_engine_hurry(struct frame_engine *engine, int64_t now_ns);
 
+/* The oldest frame above `after` that has begun and not ended, with no later one submitted. */
+const struct frame *frame_engine_unfinished(struct frame_engine *engine, uint64_t after);
+
 const struct frame_engine_counts *frame_engine_counts(const struct frame_engine *engine);

@@ -6,6 +6,7 @@ libdaemon_la_SOURCES += \
 	daemon/live/live.h \
 	daemon/live/live_private.h \
 	daemon/live/machine.c \
+	daemon/live/misses.c \
 	daemon/live/span_watch.c \
 	daemon/live/surface.c \
 	daemon/live/watch.c daemon/live/watch.h

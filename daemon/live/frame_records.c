@@ -99,8 +99,6 @@ take_begin(struct live_surface *surface, const struct frame_args *args, struct f
 	fact.lead_ns = args->lead_ns;
 	if (is_known(fact.lead_ns))
 		live_surface_add(surface, &fact);
-	if (!surface->open.number && fact.frame > surface->last_submitted.number)
-		surface->open = (struct open_frame){ fact.frame, fact.at_ns };
 }
 
 static void
@@ -112,9 +110,7 @@ take_end(struct thread_buffer *thread, struct live_surface *surface, const struc
 				   .at_ns = (int64_t)(record->ts_ns + record->duration_ns),
 				   .cpu_ns = args->cpu_ns };
 
-	if (fact.frame >= surface->open.number)
-		surface->open.number = 0;
-	if (fact.frame > surface->last_submitted.number)
+	if (!args->is_cancelled && fact.frame > surface->last_submitted.number)
 		surface->last_submitted = (struct open_frame){ fact.frame, (int64_t)record->ts_ns };
 	surface->expects_presented =
 		args->display_source &&

@@ -9,8 +9,6 @@
 #define MISSES_MAX 4096
 /* The rate's window moves in steps of this part of its length. */
 #define RATE_STEPS 16
-/* At a slower pace a surface is not animating, but redraws when it has cause to. */
-#define SLOWEST_ANIMATION_NS (50 * (int64_t)NS_PER_MS)
 /* The producers are polled at least this often. */
 #define POLL_MAX_NS ((int64_t)NS_PER_S)
 
@@ -138,10 +136,9 @@ check_length(struct live_surface *surface, struct tally *tally, const struct fra
 }
 
 static void
-count_miss(struct live_surface *surface, struct tally *tally, const struct frame *frame)
+count_miss(struct live_surface *surface, struct tally *tally, int64_t at_ns)
 {
 	const struct condition *when = &tally->watch->config.when;
-	int64_t at_ns = frame->outcome == FRAME_DELAYED ? frame->tick_ns : frame->dropped_ns;
 	size_t n_old = tally->misses.count == MISSES_MAX ? MISSES_MAX / 2 : 0;
 	struct sighting sighting;
 
@@ -211,13 +208,11 @@ check_rate(struct live_surface *surface, struct tally *tally, const struct frame
 			     format_duration((uint64_t)sum.length_ns).text);
 }
 
-/* Such as a keystroke that came a little later than the ones before. */
-static bool
-is_late_only_by_resting(const struct live_surface *surface, const struct frame *frame)
+static void
+take_miss(struct live_surface *surface, int64_t at_ns)
 {
-	return frame->outcome == FRAME_DELAYED && !is_known(frame->target_ns) &&
-	       !surface->owner.is_continuous && frame->cadence_ns > SLOWEST_ANIMATION_NS &&
-	       frame->rest_ns > frame->frame_time_ns / 2;
+	FOR_EACH_TALLY (tally, surface, CONDITION_MISSED_FRAMES)
+		count_miss(surface, tally, at_ns);
 }
 
 void
@@ -228,11 +223,7 @@ frame_watch_take_verdict(struct live_surface *surface, const struct frame *frame
 			check_length(surface, tally, frame);
 	FOR_EACH_TALLY (tally, surface, CONDITION_FPS)
 		check_rate(surface, tally, frame);
-	if ((frame->outcome != FRAME_DELAYED && frame->outcome != FRAME_DROPPED) ||
-	    is_late_only_by_resting(surface, frame))
-		return;
-	FOR_EACH_TALLY (tally, surface, CONDITION_MISSED_FRAMES)
-		count_miss(surface, tally, frame);
+	misses_find(surface, frame, take_miss);
 }
 
 void
@@ -247,11 +238,14 @@ void
 frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns)
 {
 	struct live *live = surface->producer->daemon->live;
-	bool is_open = surface->open.number != 0;
-	struct open_frame frame = is_open ? surface->open : surface->last_submitted;
+	const struct frame *open =
+		frame_engine_unfinished(surface->engine, surface->doubtful_until);
+	struct open_frame frame = open ? (struct open_frame){ open->number, open->begin_ns }
+				       : surface->last_submitted;
 	int64_t open_ns = now_ns - frame.begin_ns - live_slept_ns(live, frame.begin_ns, now_ns);
 
-	if (!frame.number || (!is_open && !frame_records_is_in_swap(surface)))
+	if (frame.number <= surface->doubtful_until ||
+	    (!open && !frame_records_is_in_swap(surface)))
 		return;
 	FOR_EACH_TALLY (tally, surface, CONDITION_UNFINISHED_FRAME) {
 		const struct condition *when = &tally->watch->config.when;
@@ -264,7 +258,7 @@ frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns)
 				     sighting_on(surface, tally, frame.begin_ns, now_ns,
 						 (double)open_ns),
 				     "frame %llu %s after %s", (unsigned long long)frame.number,
-				     is_open ? "not submitted" : "still in its swap",
+				     open ? "not submitted" : "still in its swap",
 				     format_duration((uint64_t)open_ns).text);
 		} else if (condition_is_met(when, (double)(open_ns + POLL_MAX_NS))) {
 			live->busy_until_ns =

@@ -9,6 +9,8 @@
 #define LIVE_SUSPENDS 16
 #define LIVE_OUTPUTS 16
 #define LIVE_NAME_BYTES 128
+/* 25 fps on 60 Hz repeats after so many frames. */
+#define LIVE_PATTERN_GAPS 5
 
 struct watch {
 	struct daemon *daemon;
@@ -17,6 +19,12 @@ struct watch {
 	void *data;
 	struct episode *episodes; /* of counters that are past the limit */
 	struct watch *next;
+};
+
+struct miss_history {
+	ARRAY_OF(int64_t) drops; /* since the last frame that was shown */
+	int64_t gaps_ns[LIVE_PATTERN_GAPS];
+	size_t n_gaps; /* ever */
 };
 
 struct live_surface {
@@ -32,12 +40,14 @@ struct live_surface {
 	bool needs_sorting, expects_presented;
 	int64_t first_submit_ns;
 	uint64_t active_ns, lost_ns; /* the last look with news; the last loss */
+	int64_t latest_edge_ns;      /* of the begins and submits, which the library times itself */
 
-	/* The oldest frame that began after the newest submitted one; its number is 0 if none. */
+	uint64_t doubtful_until; /* the end of a frame up to this one may never be reported */
 	struct open_frame {
 		uint64_t number;
 		int64_t begin_ns;
-	} open, last_submitted;
+	} last_submitted;
+	struct miss_history history;
 
 	struct live_surface *prev, *next;  /* all, the least recently active first */
 	struct live_surface *next_sibling; /* of its producer */
@@ -47,7 +57,7 @@ struct live {
 	struct watch *watches;
 	uint32_t kinds; /* a bit for each condition_kind that is watched */
 	uint64_t shortest_span_ns;
-	uint64_t busy_until_ns;
+	uint64_t looked_ns, busy_until_ns;
 	struct live_surface *surfaces;
 
 	struct live_suspend {
@@ -78,7 +88,7 @@ void watch_report(struct watch *watch, struct sighting sighting, const char *det
 int64_t live_slept_ns(const struct live *live, int64_t from_ns, int64_t to_ns);
 struct output_refresh live_refresh_of(const struct live *live, const char *output);
 
-/* surface.c. The first gives NULL if memory is short. */
+/* surface.c. The first gives NULL if there is no room. */
 struct live_surface *live_surface_get(struct producer *producer, uint64_t id, const char *name);
 struct live_surface *live_surface_find(const struct producer *producer, uint64_t id);
 void live_surface_add(struct live_surface *surface, const struct frame_fact *fact);
@@ -89,6 +99,10 @@ void frame_records_take(struct thread_buffer *thread, const struct record *recor
 void frame_records_take_span(struct thread_buffer *thread, uint32_t slot, const struct span *span,
 			     uint64_t end_ns);
 bool frame_records_is_in_swap(const struct live_surface *surface);
+
+/* misses.c. Passes on the time of each miss that this verdict makes certain. */
+void misses_find(struct live_surface *surface, const struct frame *frame,
+		 void (*take)(struct live_surface *surface, int64_t at_ns));
 
 /* frame_watch.c */
 void frame_watch_take_verdict(struct live_surface *surface, const struct frame *frame);

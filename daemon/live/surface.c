@@ -5,10 +5,11 @@
 #include "base/text.h"
 #include "daemon/live/live_private.h"
 
-/* An engine takes 130 KiB. Past a limit, the surface that has rested longest gives way. */
+/* An engine takes 130 KiB. Past a limit, the surface that has rested longest may give way. */
 #define SURFACES_PER_PRODUCER 16
 #define SURFACES_PER_USER 64
 #define SURFACES_MAX 256
+#define SHORTEST_REST_NS NS_PER_S
 #define GPU_INTERVALS_PER_FRAME 256
 
 #define FACTS_MAX 8192
@@ -17,6 +18,8 @@
 #define LOSS_LASTS_NS (5 * NS_PER_S)
 /* A window's first frame can take long to show, and its submits are then no estimate to act on. */
 #define FIRST_PRESENTED_WAIT_NS ((int64_t)NS_PER_S)
+/* One time that is far ahead would put all later ones out of order. */
+#define LATEST_AHEAD_NS ((int64_t)NS_PER_S)
 /* Frames are still waiting for their verdicts this long after the last news. */
 #define BUSY_NS (2 * (uint64_t)FRAME_PATIENCE_NS)
 
@@ -64,10 +67,22 @@ live_surface_free(struct live_surface *surface)
 	frame_watch_forget(surface, NULL);
 	frame_engine_free(surface->engine);
 	free(surface->facts.items);
+	free(surface->history.drops.items);
 	free(surface);
 }
 
-static void
+/* Surfaces that took each other's places in turn would all go unjudged. */
+static bool
+evict_if_resting(struct live_surface *surface)
+{
+	if (surface->facts.count > 0 ||
+	    live_of(surface)->looked_ns < surface->active_ns + SHORTEST_REST_NS)
+		return false;
+	live_surface_free(surface);
+	return true;
+}
+
+static bool
 make_room_for(const struct producer *producer)
 {
 	struct live_surface *surface, *oldest_own = NULL, *oldest_of_user = NULL;
@@ -82,11 +97,10 @@ make_room_for(const struct producer *producer)
 			oldest_of_user = surface;
 	}
 	if (n_own >= SURFACES_PER_PRODUCER)
-		live_surface_free(oldest_own);
-	else if (n_of_user >= SURFACES_PER_USER)
-		live_surface_free(oldest_of_user);
-	else if (n_all >= SURFACES_MAX)
-		live_surface_free(live->surfaces);
+		return evict_if_resting(oldest_own);
+	if (n_of_user >= SURFACES_PER_USER)
+		return evict_if_resting(oldest_of_user);
+	return n_all < SURFACES_MAX || evict_if_resting(live->surfaces);
 }
 
 struct live_surface *
@@ -106,8 +120,7 @@ live_surface_get(struct producer *producer, uint64_t id, const char *name)
 
 	if (surface)
 		return surface;
-	make_room_for(producer);
-	surface = malloc(sizeof(*surface));
+	surface = make_room_for(producer) ? malloc(sizeof(*surface)) : NULL;
 	if (!surface)
 		return NULL;
 	*surface = (struct live_surface){ .owner = { .take = on_verdict,
@@ -117,6 +130,7 @@ live_surface_get(struct producer *producer, uint64_t id, const char *name)
 						     .max_gpu_intervals = GPU_INTERVALS_PER_FRAME },
 					  .producer = producer,
 					  .id = id,
+					  .active_ns = producer->daemon->live->looked_ns,
 					  .first_submit_ns = UNKNOWN_NS };
 	text_copy(surface->name, sizeof(surface->name), name);
 	surface->engine = frame_engine_new(&surface->owner);
@@ -124,17 +138,27 @@ live_surface_get(struct producer *producer, uint64_t id, const char *name)
 		free(surface);
 		return NULL;
 	}
+	/* It may replace one of its name, as on a resize, in the middle of a frame. */
+	for (struct live_surface *other = producer->surfaces; other; other = other->next_sibling)
+		if (strcmp(other->name, surface->name) == 0)
+			other->doubtful_until = other->newest;
 	DL_APPEND(producer->daemon->live->surfaces, surface);
 	LL_PREPEND2(producer->surfaces, surface, next_sibling);
 	return surface;
 }
 
 static void
-note_loss(struct live_surface *surface)
+note_missing_fact(struct live_surface *surface)
 {
 	surface->owner.has_lost_events = true;
 	surface->lost_ns = boottime_ns();
-	surface->open.number = surface->last_submitted.number = 0;
+}
+
+static void
+note_loss(struct live_surface *surface)
+{
+	note_missing_fact(surface);
+	surface->doubtful_until = surface->newest;
 }
 
 void
@@ -152,9 +176,25 @@ by_frame(const void *a, const void *b)
 		       ((const struct frame_fact *)b)->frame);
 }
 
+static void
+feed_fact(struct live_surface *surface, const struct frame_fact *fact, int64_t now_ns)
+{
+	int64_t end_ns = fact->type == FACT_GPU_INTERVAL ? fact->end_ns : fact->at_ns;
+
+	if (end_ns - MAX(now_ns, surface->latest_edge_ns) > LATEST_AHEAD_NS) {
+		note_missing_fact(surface);
+		return;
+	}
+	/* A window that is hidden from the start has only drops, and its submits show nothing. */
+	surface->owner.is_presented |= fact->type == FACT_PRESENTED ||
+				       (fact->type == FACT_DROPPED && surface->expects_presented);
+	if (frame_engine_add(surface->engine, fact) < 0)
+		note_loss(surface);
+}
+
 /* One thread's facts come before another's, which in a fast app is more than a window apart. */
 static void
-feed_engine(struct live_surface *surface)
+feed_engine(struct live_surface *surface, uint64_t now_ns)
 {
 	const struct config *config = surface->producer->daemon->config;
 
@@ -162,8 +202,7 @@ feed_engine(struct live_surface *surface)
 	if (surface->needs_sorting)
 		ARRAY_SORT(&surface->facts, by_frame);
 	ARRAY_FOR_EACH (fact, &surface->facts)
-		if (frame_engine_add(surface->engine, fact) < 0)
-			note_loss(surface);
+		feed_fact(surface, fact, (int64_t)now_ns);
 	surface->facts.count = 0;
 	surface->needs_sorting = false;
 	if (surface->facts.capacity > FACTS_KEPT_ROOM) {
@@ -178,13 +217,14 @@ live_surface_add(struct live_surface *surface, const struct frame_fact *fact)
 	if (surface->facts.count == FACTS_MAX) {
 		/* Frames now leave the window before the other threads have had their say. */
 		note_loss(surface);
-		feed_engine(surface);
+		feed_engine(surface, boottime_ns());
 	}
 	if (ARRAY_APPEND(&surface->facts, *fact) < 0)
 		note_loss(surface);
 	surface->newest = MAX(surface->newest, fact->frame);
 	surface->needs_sorting |= surface->newest - fact->frame >= FRAME_WINDOW;
-	surface->owner.is_presented |= fact->type == FACT_PRESENTED;
+	if (fact->type == FACT_BEGIN || fact->type == FACT_SUBMIT || fact->type == FACT_CANCEL)
+		surface->latest_edge_ns = MAX(surface->latest_edge_ns, fact->at_ns);
 	if (fact->type == FACT_SUBMIT && !is_known(surface->first_submit_ns))
 		surface->first_submit_ns = MIN(fact->at_ns, (int64_t)boottime_ns());
 }
@@ -205,7 +245,7 @@ look_at(struct live_surface *surface, uint64_t now_ns)
 	struct live *live = live_of(surface);
 
 	if (surface->facts.count > 0) {
-		feed_engine(surface);
+		feed_engine(surface, now_ns);
 		surface->active_ns = now_ns;
 		DL_DELETE(live->surfaces, surface);
 		DL_APPEND(live->surfaces, surface);
@@ -224,6 +264,7 @@ look_at(struct live_surface *surface, uint64_t now_ns)
 void
 live_look(struct producer *producer, uint64_t drained_ns)
 {
+	producer->daemon->live->looked_ns = drained_ns;
 	for (struct live_surface *surface = producer->surfaces; surface;
 	     surface = surface->next_sibling)
 		look_at(surface, drained_ns);

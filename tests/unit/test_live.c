@@ -267,6 +267,176 @@ test_lost_events_are_no_long_frame_and_no_hang(void **state)
 }
 
 static void
+cancel(uint64_t frame)
+{
+	const struct trace_arg args[] = { TRACE_STRING("surface", "map"),
+					  TRACE_UINT("surface_id", rig.surface_id),
+					  TRACE_UINT("frame", frame),
+					  TRACE_BOOL("cancelled", true) };
+
+	live_take_record(&rig.thread, &(struct record){ .type = RECORD_ASYNC_END,
+							.ts_ns = rig.now_ns,
+							.category = "frame",
+							.name = "frame",
+							.args = args,
+							.n_args = ARRAY_SIZE(args) });
+}
+
+static void
+test_a_hang_is_seen_among_frames_that_overlap(void **state)
+{
+	watch_for("unfinished_frame > 1s");
+	begin();
+	begin();
+	report(RECORD_ASYNC_END, "frame", "frame", 1, rig.now_ns, rig.now_ns);
+	look_after(2000);
+	assert_string_equal(rig.detail, "frame 2 not submitted after 2 s");
+	begin();
+	cancel(2);
+	look_after(3000);
+	assert_string_equal(rig.detail, "frame 3 not submitted after 3 s");
+	submit_after(0);
+	begin();
+	begin();
+	cancel(5);
+	look_after(4000);
+	assert_string_equal(rig.detail, "frame 4 not submitted after 4 s");
+	begin();
+	submit_after(0);
+	begin();
+	cancel(7);
+	look_after(5000);
+	assert_int_equal(rig.n_sightings, 3);
+}
+
+static void
+test_a_surface_that_is_replaced_within_a_frame_does_not_hang(void **state)
+{
+	watch_for("unfinished_frame > 1s");
+	begin();
+	rig.surface_id++;
+	draw(300, 5, 5);
+	assert_int_equal(rig.n_sightings, 0);
+}
+
+static void
+drop(unsigned count)
+{
+	while (count-- > 0) {
+		begin();
+		submit_after(10);
+		look_after(0);
+		display("dropped", rig.frame, rig.now_ns);
+	}
+}
+
+static void
+test_a_hidden_window_misses_no_frames(void **state)
+{
+	watch_for("missed_frames >= 3 in 5s");
+	draw(20, 5, 5);
+	drop(300);
+	draw(600, 5, 5);
+	assert_int_equal(rig.n_sightings, 0);
+	drop(2);
+	draw(20, 5, 5);
+	assert_string_equal(rig.detail, "3 missed frames in 5 s");
+
+	watch_for("missed_frames >= 3 in 5s");
+	text_copy(rig.config.continuous, sizeof(rig.config.continuous), "*");
+	draw(20, 5, 5);
+	drop(30);
+	assert_true(rig.n_sightings > 0);
+}
+
+static void
+test_a_drop_counts_where_no_frame_is_presented(void **state)
+{
+	watch_for("missed_frames > 0 in 1ms");
+	for (int round = 0; round < 3; round++) {
+		rig.n_sightings = 0;
+		drop(1);
+		for (int i = 0; i < 30; i++) {
+			begin();
+			submit_after(10);
+			look_after(0);
+		}
+	}
+	/* The drop, and the frame after it, which is late. */
+	assert_int_equal(rig.n_sightings, 2);
+}
+
+/* Frames that begin at a steady pace, and are shown at the first refresh after their work. */
+static void
+play(unsigned count, uint64_t period_ms, uint64_t work_ms)
+{
+	for (; count > 0; count--) {
+		uint64_t next_ns = rig.now_ns + period_ms * MS;
+
+		begin();
+		submit_after(work_ms);
+		rig.now_ns += REFRESH_NS - rig.now_ns % REFRESH_NS;
+		display("presented", rig.frame, rig.now_ns);
+		look_after(0);
+		rig.now_ns = MAX(rig.now_ns, next_ns);
+	}
+}
+
+static void
+test_a_rate_that_does_not_divide_the_refresh_misses_no_frames(void **state)
+{
+	/* What 24 and 25 fps are to 60 Hz. */
+	for (uint64_t period_ms = 25; period_ms >= 24; period_ms--) {
+		watch_for("missed_frames >= 3 in 5s");
+		play(300, period_ms, 2);
+		assert_int_equal(rig.n_sightings, 0);
+		for (int i = 0; i < 3; i++) {
+			play(1, period_ms, 22);
+			play(20, period_ms, 2);
+		}
+		assert_true(rig.n_sightings > 0);
+	}
+	watch_for("missed_frames >= 3 in 5s");
+	for (int i = 0; i < 20; i++) {
+		draw(1, 0, 20);
+		draw(1, 0, 30);
+	}
+	assert_true(rig.n_sightings > 0);
+}
+
+static void
+test_one_time_from_another_clock_spoils_nothing(void **state)
+{
+	watch_for("frame_time > 50ms");
+	draw(20, 5, 5);
+	begin();
+	submit_after(10);
+	display("presented", rig.frame, rig.now_ns + 86400 * NS_PER_S);
+	draw(20, 5, 5);
+	assert_int_equal(rig.n_sightings, 0);
+	draw(1, 5, 95);
+	assert_string_equal(rig.detail, "frame_time 100 ms");
+}
+
+static void
+test_too_many_busy_surfaces_leave_some_judged(void **state)
+{
+	watch_for("frame_time > 50ms");
+	for (int round = 0; round < 10; round++) {
+		rig.frame++;
+		rig.now_ns += 10 * MS;
+		for (rig.surface_id = 0; rig.surface_id < 20; rig.surface_id++) {
+			report(RECORD_ASYNC_BEGIN, "frame", "frame", rig.frame,
+			       rig.now_ns - 10 * MS, rig.now_ns - 10 * MS);
+			submit_after(0);
+			display("presented", rig.frame, rig.now_ns + (round == 9 ? 90 * MS : 0));
+		}
+		look_after(0);
+	}
+	assert_int_equal(rig.n_sightings, 16);
+}
+
+static void
 test_surfaces_are_bounded(void **state)
 {
 	size_t count = 0;
@@ -278,7 +448,7 @@ test_surfaces_are_bounded(void **state)
 	     surface = surface->next)
 		count++;
 	assert_int_equal(count, 16);
-	draw(20, 5, 5);
+	draw(200, 5, 5);
 	draw(1, 5, 95);
 	assert_int_equal(rig.n_sightings, 1);
 }
@@ -370,6 +540,13 @@ main(void)
 		LIVE_TEST(test_gpu_times_that_come_late_count_once),
 		LIVE_TEST(test_an_uncapped_app_misses_nothing),
 		LIVE_TEST(test_lost_events_are_no_long_frame_and_no_hang),
+		LIVE_TEST(test_a_hang_is_seen_among_frames_that_overlap),
+		LIVE_TEST(test_a_surface_that_is_replaced_within_a_frame_does_not_hang),
+		LIVE_TEST(test_a_hidden_window_misses_no_frames),
+		LIVE_TEST(test_a_drop_counts_where_no_frame_is_presented),
+		LIVE_TEST(test_a_rate_that_does_not_divide_the_refresh_misses_no_frames),
+		LIVE_TEST(test_one_time_from_another_clock_spoils_nothing),
+		LIVE_TEST(test_too_many_busy_surfaces_leave_some_judged),
 		LIVE_TEST(test_surfaces_are_bounded),
 		LIVE_TEST(test_a_counter_must_be_held_without_a_break),
 		cmocka_unit_test(test_conditions_that_make_no_sense_are_refused),
