@@ -119,6 +119,19 @@ read_drop_ins(struct loader *loader, const char *main_path)
 	}
 }
 
+/* Warnings only, as one file may set a filter and a later one take the condition back. */
+static void
+check_filters(const struct trigger_config *trigger, const struct config_place *place)
+{
+	if (trigger->surfaces[0] && !condition_is_about_frames(&trigger->when))
+		log_warning("%s:%u: trigger '%s' is not about frames, so its surface has no effect",
+			    place->path, place->line, trigger->name);
+	if (trigger->apps[0] && strcmp(trigger->when.pattern, CONDITION_THROTTLED_COUNTER) == 0)
+		log_warning("%s:%u: trigger '%s' never sees throttling, which is no app's; remove "
+			    "its app",
+			    place->path, place->line, trigger->name);
+}
+
 /* A trigger that names no session has "default", or else the first. */
 static void
 bind_trigger(struct loader *loader, struct trigger_config *trigger,
@@ -184,8 +197,10 @@ config_load(const char *path, struct config **out)
 	read_drop_ins(&loader, main_path);
 	if (config->n_sessions == 0)
 		config_open_session(&loader, SESSION_DEFAULT_NAME);
-	for (size_t i = 0; i < config->n_triggers; i++)
+	for (size_t i = 0; i < config->n_triggers; i++) {
 		bind_trigger(&loader, &config->triggers[i], &places[i]);
+		check_filters(&config->triggers[i], &places[i]);
+	}
 
 	if (loader.file.n_errors > 0)
 		return -EINVAL;

@@ -162,16 +162,6 @@ producer_join_session(struct producer *producer, struct session *session)
 	name_table_match_sessions(&producer->names, producer->daemon);
 }
 
-static bool
-records_frames(const struct producer *producer)
-{
-	FOR_EACH_SLOT (slot, producer->sessions)
-		if (category_list_matches(producer->daemon->sessions[slot]->config.categories,
-					  CATEGORY_FRAME))
-			return true;
-	return false;
-}
-
 void
 producer_leave_session(struct producer *producer, struct session *session)
 {
@@ -180,8 +170,7 @@ producer_leave_session(struct producer *producer, struct session *session)
 	for (struct thread_buffer *thread = producer->threads; thread; thread = thread->hh.next)
 		thread_buffer_leave_session(thread, session->slot);
 	producer->sessions &= ~(UINT32_C(1) << session->slot);
-	if (!records_frames(producer))
-		live_forget_producer(producer);
+	live_forget_unrecorded(producer);
 }
 
 void
@@ -196,6 +185,7 @@ producer_change_categories(struct producer *producer, struct session *session)
 		thread_buffer_leave_session(thread, session->slot);
 	feed_mark_gap(producer->feeds[session->slot]);
 	live_note_loss(producer);
+	live_forget_unrecorded(producer);
 }
 
 void

@@ -18,6 +18,7 @@ struct producer {
 	uint32_t sessions;   /* those that it has a feed into */
 	struct feed *feeds[SESSIONS_MAX];
 	struct live_surface *surfaces;
+	struct app_levels *levels;
 };
 
 /* Calls that fail say why the producer must be cut off. */

@@ -107,7 +107,8 @@ decode_with_payload(struct thread_buffer *thread, struct tick_scale *scale, cons
 	if (type == SHM_STATE)
 		text_copy(producer->state, sizeof(producer->state), parsed.record.name);
 	if (name->sessions & producer->sessions)
-		live_take_record(thread, &parsed.record);
+		live_take_record(thread, &parsed.record,
+				 parsed.has_own_name ? 0 : (uint16_t)(words[0] >> SHM_NAME_SHIFT));
 	FOR_EACH_SLOT (slot, name->sessions & producer->sessions)
 		deliver(thread, slot, &parsed.record, 0, parsed.has_own_name);
 	triggers_note_record(producer, &parsed.record);

@@ -146,7 +146,7 @@ on_sample(struct source_host *host, const struct source_sample *sample)
 
 	if (!source->type->share_busy_news)
 		share_busy_news(source->daemon->sources, sample->at_ns);
-	live_take_sample(source->daemon, sample);
+	live_take_sample(source->daemon, host, sample);
 	FOR_EACH_SLOT (slot, source->sessions) {
 		struct resampler *resampler = &source->subscriptions[slot].resampler;
 		struct source_sample own = *sample;
@@ -307,7 +307,7 @@ unsubscribe(struct daemon *daemon, struct session *session, uint32_t sources)
 		source->type->status(source->state, &source->status);
 		source->type->stop(source->state);
 		source->is_running = false;
-		live_forget_levels(daemon);
+		live_forget_source(daemon, &source->host);
 	}
 }
 

@@ -52,6 +52,9 @@ struct tick_scale timebase_scale(const struct timebase *timebase, enum tick_cloc
 /* For times that an app or a source states, which may lie in the future. */
 uint64_t timebase_from_monotonic(const struct timebase *timebase, uint64_t monotonic_ns);
 
+/* The inverse, as far back as the suspend before the latest, and no later than the last reading. */
+uint64_t timebase_to_monotonic(const struct timebase *timebase, uint64_t boottime_ns);
+
 static inline bool
 tick_scale_holds(const struct tick_scale *scale, uint64_t tick)
 {

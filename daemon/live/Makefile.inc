@@ -1,4 +1,5 @@
 libdaemon_la_SOURCES += \
+	daemon/live/app_counters.c \
 	daemon/live/counter_watch.c \
 	daemon/live/death_watch.c \
 	daemon/live/frame_records.c \

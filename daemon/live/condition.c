@@ -55,7 +55,8 @@ static const struct subject subjects[] = {
 	{ "span", "\"decode\" > 20ms", CONDITION_SPAN, LIMIT_LENGTH, NULL, 0, "" },
 	{ "counter", "\"GPU temperature\" > 90 for 10s", CONDITION_COUNTER, LIMIT_ANY, "for", 0,
 	  "" },
-	{ "throttled", "for 5s", CONDITION_COUNTER, LIMIT_NONE, "for", 0, "GPU throttled" },
+	{ "throttled", "for 5s", CONDITION_COUNTER, LIMIT_NONE, "for", 0,
+	  CONDITION_THROTTLED_COUNTER },
 	{ "producer_died", "", CONDITION_PRODUCER_DIED, LIMIT_NONE, NULL, 0, NULL },
 };
 

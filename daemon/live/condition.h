@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define CONDITION_TEXT_MAX 255
+#define CONDITION_THROTTLED_COUNTER "GPU throttled"
 
 enum condition_kind {
 	CONDITION_NONE,

@@ -1,5 +1,4 @@
-/* The condition that a counter is held past a limit. Times are CLOCK_MONOTONIC: no suspend counts.
- */
+/* The condition that a counter is held past a limit. Times are CLOCK_MONOTONIC, without suspend. */
 #include <event2/event.h>
 #include <fnmatch.h>
 #include <math.h>
@@ -20,13 +19,12 @@
 /* A time in which one counter has been past the limit without a break. */
 struct episode {
 	struct watch *watch;
-	const struct producer *producer; /* NULL for a source's counter */
+	struct counter_origin origin;
 	int32_t pid;
 	char name[SHM_NAME_MAX + 1], app[PRODUCER_NAME_BYTES], unit[16];
 	uint64_t since_ns, until_ns;
 	double worst;
-	bool is_reported;
-	struct event *deadline; /* a level's, which holds with no further sample */
+	bool is_level, is_reported;
 	struct episode *next;
 };
 
@@ -34,8 +32,6 @@ static void
 end_episode(struct episode *episode)
 {
 	LL_DELETE(episode->watch->episodes, episode);
-	if (episode->deadline)
-		event_free(episode->deadline);
 	free(episode);
 }
 
@@ -61,7 +57,29 @@ report_if_due(struct episode *episode)
 		     held_ns ? format_duration(held_ns).text : "");
 }
 
-/* The episode may not outlive the collection, so the watch's are looked at afresh. */
+static bool
+is_same_origin(struct counter_origin a, struct counter_origin b)
+{
+	return a.producer == b.producer && a.source == b.source;
+}
+
+/* A level holds with no further sample. */
+static void
+set_deadline(struct watch *watch)
+{
+	uint64_t due_ns = watch->knows_levels ? UINT64_MAX : 0;
+	struct timeval wait;
+
+	for (const struct episode *episode = watch->episodes; episode; episode = episode->next)
+		if (episode->is_level && !episode->is_reported)
+			due_ns = MIN(due_ns, episode->since_ns + watch->config.when.period_ns +
+						     ROUNDING_NS);
+	if (due_ns == UINT64_MAX)
+		return;
+	wait = timeval_from_ns(due_ns - MIN(due_ns, monotonic_ns()));
+	event_add(watch->deadline, &wait);
+}
+
 static void
 on_deadline(evutil_socket_t fd, short what, void *data)
 {
@@ -69,35 +87,28 @@ on_deadline(evutil_socket_t fd, short what, void *data)
 	uint64_t now_ns = monotonic_ns();
 
 	producers_collect(watch->daemon);
+	if (!watch->knows_levels)
+		app_counters_repeat_levels(watch, now_ns);
+	watch->knows_levels = true;
 	for (struct episode *episode = watch->episodes; episode; episode = episode->next) {
-		if (!episode->deadline)
+		if (!episode->is_level)
 			continue;
 		episode->until_ns = MAX(episode->until_ns, now_ns);
 		report_if_due(episode);
 	}
-}
-
-static void
-set_deadline(struct episode *episode)
-{
-	struct watch *watch = episode->watch;
-	uint64_t due_ns = episode->since_ns + watch->config.when.period_ns + ROUNDING_NS;
-	struct timeval wait = timeval_from_ns(due_ns - MIN(due_ns, monotonic_ns()));
-
-	episode->deadline = evtimer_new(watch->daemon->events, on_deadline, watch);
-	if (episode->deadline)
-		event_add(episode->deadline, &wait);
+	/* libevent counts a wait from the start of the callback that set it, so this may be early.
+	 */
+	set_deadline(watch);
 }
 
 static struct episode *
-begin_episode(struct watch *watch, const struct producer *producer,
-	      const struct source_sample *sample)
+begin_episode(struct watch *watch, struct counter_origin origin, const struct source_sample *sample)
 {
 	struct episode *episode, *oldest = NULL;
 	size_t count = 0;
 
 	LL_FOREACH (watch->episodes, episode) {
-		if (!episode->producer == !producer) {
+		if (!episode->origin.producer == !origin.producer) {
 			oldest = episode;
 			count++;
 		}
@@ -108,7 +119,8 @@ begin_episode(struct watch *watch, const struct producer *producer,
 	if (!episode)
 		return NULL;
 	episode->watch = watch;
-	episode->producer = producer;
+	episode->origin = origin;
+	episode->is_level = sample->kind == SOURCE_LEVEL;
 	episode->pid = sample->pid;
 	episode->worst = sample->value;
 	episode->since_ns = sample->kind == SOURCE_INTERVAL ? sample->since_ns : sample->at_ns;
@@ -118,22 +130,21 @@ begin_episode(struct watch *watch, const struct producer *producer,
 	text_make_utf8(episode->name, strlen(episode->name));
 	text_make_utf8(episode->app, strlen(episode->app));
 	LL_PREPEND(watch->episodes, episode);
-	if (sample->kind == SOURCE_LEVEL && watch->config.when.period_ns)
-		set_deadline(episode);
+	if (episode->is_level && watch->config.when.period_ns)
+		set_deadline(watch);
 	return episode;
 }
 
 static void
-take_sample(struct watch *watch, const struct producer *producer,
-	    const struct source_sample *sample)
+take_sample(struct watch *watch, struct counter_origin origin, const struct source_sample *sample)
 {
 	const struct condition *when = &watch->config.when;
 	bool is_met = sample->kind != SOURCE_GAP && isfinite(sample->value) &&
 		      condition_is_met(when, sample->value);
 	struct episode *episode = watch->episodes;
 
-	while (episode && (episode->producer != producer || episode->pid != sample->pid ||
-			   strcmp(episode->name, sample->name) != 0))
+	while (episode && (!is_same_origin(episode->origin, origin) ||
+			   episode->pid != sample->pid || strcmp(episode->name, sample->name) != 0))
 		episode = episode->next;
 	/* A level held until this sample, whatever its value. */
 	if (episode && sample->kind != SOURCE_INTERVAL) {
@@ -143,7 +154,7 @@ take_sample(struct watch *watch, const struct producer *producer,
 	if (episode && (!is_met || (sample->kind == SOURCE_INTERVAL &&
 				    sample->since_ns > episode->until_ns + ROUNDING_NS)))
 		end_episode(STEAL(episode));
-	if (!is_met || (!episode && !(episode = begin_episode(watch, producer, sample))))
+	if (!is_met || (!episode && !(episode = begin_episode(watch, origin, sample))))
 		return;
 	episode->until_ns = MAX(MAX(episode->until_ns, episode->since_ns), sample->at_ns);
 	episode->worst = when->is_below ? MIN(episode->worst, sample->value)
@@ -172,49 +183,58 @@ names_counter(const char *pattern, const char *name)
 	return matches(pattern, bare);
 }
 
-static void
-offer_sample(struct daemon *daemon, const struct producer *producer,
-	     const struct source_sample *sample)
+void
+counter_watch_take(struct watch *watch, struct counter_origin origin,
+		   const struct source_sample *sample)
 {
-	for (struct watch *watch = daemon->live->watches; watch; watch = watch->next)
-		if (watch->config.when.kind == CONDITION_COUNTER &&
-		    names_counter(watch->config.when.pattern, sample->name) &&
-		    watch_covers_app(watch, sample->process))
-			take_sample(watch, producer, sample);
+	if (watch->config.when.kind == CONDITION_COUNTER &&
+	    names_counter(watch->config.when.pattern, sample->name) &&
+	    watch_covers_app(watch, sample->process))
+		take_sample(watch, origin, sample);
 }
 
 void
-live_take_sample(struct daemon *daemon, const struct source_sample *sample)
+counter_watches_take(struct live *live, struct counter_origin origin,
+		     const struct source_sample *sample)
 {
-	if (live_watches(daemon->live, CONDITION_COUNTER))
-		offer_sample(daemon, NULL, sample);
+	if (!live_watches(live, CONDITION_COUNTER))
+		return;
+	for (struct watch *watch = live->watches; watch; watch = watch->next)
+		counter_watch_take(watch, origin, sample);
 }
 
 void
-counter_watch_take_record(struct producer *producer, const struct record *record)
+live_take_sample(struct daemon *daemon, const struct source_host *source,
+		 const struct source_sample *sample)
 {
-	uint64_t slept_ns = producer->daemon->timebase.last.slept_ns, now_ns = monotonic_ns();
-	uint64_t since_ns = MIN(record->ts_ns - MIN(slept_ns, record->ts_ns), now_ns);
-
-	offer_sample(producer->daemon, producer,
-		     &(struct source_sample){
-			     .kind = record->type == RECORD_LEVEL ? SOURCE_LEVEL : SOURCE_INTERVAL,
-			     .pid = producer->identity.pid,
-			     .process = producer->identity.name,
-			     .name = record->name,
-			     .value = record->value,
-			     .since_ns = since_ns,
-			     .at_ns = since_ns + MIN(record->duration_ns, now_ns - since_ns) });
+	counter_watches_take(daemon->live, (struct counter_origin){ .source = source }, sample);
 }
 
 void
-counter_watch_forget(struct watch *watch, const struct producer *producer)
+counter_watches_forget(struct live *live, struct counter_origin origin)
 {
 	struct episode *episode, *next;
 
-	LL_FOREACH_SAFE (watch->episodes, episode, next)
-		if (episode->producer == producer)
-			end_episode(episode);
+	for (struct watch *watch = live->watches; watch; watch = watch->next)
+		LL_FOREACH_SAFE (watch->episodes, episode, next)
+			if (is_same_origin(episode->origin, origin))
+				end_episode(episode);
+}
+
+void
+live_forget_source(struct daemon *daemon, const struct source_host *source)
+{
+	counter_watches_forget(daemon->live, (struct counter_origin){ .source = source });
+}
+
+int
+counter_watch_init(struct watch *watch)
+{
+	watch->deadline = evtimer_new(watch->daemon->events, on_deadline, watch);
+	if (!watch->deadline)
+		return -ENOMEM;
+	set_deadline(watch);
+	return 0;
 }
 
 void
@@ -222,11 +242,6 @@ counter_watch_deinit(struct watch *watch)
 {
 	while (watch->episodes)
 		end_episode(watch->episodes);
-}
-
-void
-live_forget_levels(struct daemon *daemon)
-{
-	for (struct watch *watch = daemon->live->watches; watch; watch = watch->next)
-		counter_watch_forget(watch, NULL);
+	if (watch->deadline)
+		event_free(watch->deadline);
 }

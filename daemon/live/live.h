@@ -1,6 +1,6 @@
 /*
  * What the daemon makes of events as they come, for the watches of watch.h. Without a watch that
- * needs them, these calls do nothing. Times are CLOCK_BOOTTIME ns.
+ * needs them, these calls do next to nothing. Times are CLOCK_BOOTTIME ns.
  */
 #pragma once
 
@@ -8,6 +8,7 @@
 
 struct producer;
 struct record;
+struct source_host;
 struct source_sample;
 struct source_vsync;
 struct span;
@@ -24,8 +25,8 @@ struct live_thread {
 int live_start(struct daemon *daemon);
 void live_stop(struct daemon *daemon); /* after its watches and the producers */
 
-/* A record with a payload. */
-void live_take_record(struct thread_buffer *thread, const struct record *record);
+/* A record with a payload. `name_id` is 0 if it has a name of its own. */
+void live_take_record(struct thread_buffer *thread, const struct record *record, uint16_t name_id);
 
 /* Shorter spans of this thread are of no interest, and the usual path need not pass them on. */
 uint64_t live_shortest_span_ns(const struct thread_buffer *thread);
@@ -38,16 +39,20 @@ void live_look(struct producer *producer, uint64_t drained_ns);
 /* Some of its events are missing, so what seems unfinished may not be. */
 void live_note_loss(struct producer *producer);
 
+/* After the producer's sessions or their categories have changed. */
+void live_forget_unrecorded(struct producer *producer);
+
 /* The producer has hung up, and has been drained. */
 void live_note_hang_up(struct producer *producer);
 void live_forget_producer(struct producer *producer);
 
-void live_take_sample(struct daemon *daemon, const struct source_sample *sample);
+void live_take_sample(struct daemon *daemon, const struct source_host *source,
+		      const struct source_sample *sample);
 void live_take_vsync(struct daemon *daemon, const struct source_vsync *vsync);
 void live_note_suspend(struct daemon *daemon, uint64_t from_ns, uint64_t length_ns);
 
 /* A source has stopped, so its levels hold no longer. */
-void live_forget_levels(struct daemon *daemon);
+void live_forget_source(struct daemon *daemon, const struct source_host *source);
 
 /* Whether frames are watched, and whether some will soon need another look. */
 bool live_wants_frames(const struct daemon *daemon);

@@ -18,6 +18,8 @@ struct watch {
 	void (*on_sighting)(void *data, const struct sighting *sighting);
 	void *data;
 	struct episode *episodes; /* of counters that are past the limit */
+	struct event *deadline;   /* for those, and to learn the apps' levels at the start */
+	bool knows_levels;
 	struct watch *next;
 };
 
@@ -59,6 +61,7 @@ struct live {
 	uint64_t shortest_span_ns;
 	uint64_t looked_ns, busy_until_ns;
 	struct live_surface *surfaces;
+	struct app_levels *app_levels;
 
 	struct live_suspend {
 		int64_t from_ns, to_ns;
@@ -110,8 +113,23 @@ void frame_watch_take_change(struct live_surface *surface, const struct frame *f
 void frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns);
 void frame_watch_forget(struct live_surface *surface, const struct watch *watch); /* NULL: all */
 
+/* One of the two. */
+struct counter_origin {
+	const struct producer *producer;
+	const struct source_host *source;
+};
+
 /* counter_watch.c */
-void counter_watch_take_record(struct producer *producer, const struct record *record);
-void counter_watch_forget(struct watch *watch,
-			  const struct producer *producer); /* NULL: sources' */
+int counter_watch_init(struct watch *watch);
 void counter_watch_deinit(struct watch *watch);
+void counter_watch_take(struct watch *watch, struct counter_origin origin,
+			const struct source_sample *sample);
+void counter_watches_take(struct live *live, struct counter_origin origin,
+			  const struct source_sample *sample);
+void counter_watches_forget(struct live *live, struct counter_origin origin);
+
+/* app_counters.c */
+void app_counters_take(struct producer *producer, const struct record *record, uint16_t name_id);
+void app_counters_repeat_levels(struct watch *watch, uint64_t now_ns);
+void app_counters_end_unrecorded(struct producer *producer);
+void app_counters_forget(struct producer *producer);

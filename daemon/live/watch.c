@@ -68,6 +68,10 @@ watch_new(struct daemon *daemon, const struct trigger_config *config,
 	*watch = (struct watch){
 		.daemon = daemon, .config = *config, .on_sighting = on_sighting, .data = data
 	};
+	if (config->when.kind == CONDITION_COUNTER && counter_watch_init(watch) < 0) {
+		free(watch);
+		return -ENOMEM;
+	}
 	LL_APPEND(daemon->live->watches, watch);
 	sum_up_watches(daemon);
 	*out = watch;
@@ -127,16 +131,30 @@ watch_report(struct watch *watch, struct sighting sighting, const char *detail_f
 }
 
 void
-live_take_record(struct thread_buffer *thread, const struct record *record)
+live_take_record(struct thread_buffer *thread, const struct record *record, uint16_t name_id)
 {
-	const struct daemon *daemon = thread->producer->daemon;
-
-	if (record->type == RECORD_LEVEL || record->type == RECORD_INTERVAL) {
-		if (live_watches(daemon->live, CONDITION_COUNTER))
-			counter_watch_take_record(thread->producer, record);
-	} else if (!record_is_on_thread(record->type) && live_wants_frames(daemon)) {
+	if (record->type == RECORD_LEVEL || record->type == RECORD_INTERVAL)
+		app_counters_take(thread->producer, record, name_id);
+	else if (!record_is_on_thread(record->type) && live_wants_frames(thread->producer->daemon))
 		frame_records_take(thread, record);
-	}
+}
+
+static bool
+records_frames(const struct producer *producer)
+{
+	FOR_EACH_SLOT (slot, producer->sessions)
+		if (category_list_matches(producer->daemon->sessions[slot]->config.categories,
+					  CATEGORY_FRAME))
+			return true;
+	return false;
+}
+
+void
+live_forget_unrecorded(struct producer *producer)
+{
+	while (producer->surfaces && !records_frames(producer))
+		live_surface_free(producer->surfaces);
+	app_counters_end_unrecorded(producer);
 }
 
 void
@@ -144,6 +162,5 @@ live_forget_producer(struct producer *producer)
 {
 	while (producer->surfaces)
 		live_surface_free(producer->surfaces);
-	for (struct watch *watch = producer->daemon->live->watches; watch; watch = watch->next)
-		counter_watch_forget(watch, producer);
+	app_counters_forget(producer);
 }

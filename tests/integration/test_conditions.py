@@ -89,6 +89,26 @@ def test_an_apps_level_holds_without_further_samples(sandbox):
     assert firings(sandbox) == {"leak": 1, "long": 0}
 
 
+def test_a_new_trigger_sees_the_levels_that_are_still_recorded(sandbox):
+    daemon = start(sandbox)
+    app = Tracer(sandbox)
+    app.level(150)
+    wait_until(lambda: sandbox.session()["events"]["written"], "the level")
+    config = sandbox.directory / "judder.conf"
+
+    def reload_with(text):
+        count = daemon.log().count("reloaded the config")
+        config.write_text(config.read_text() + text)
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: daemon.log().count("reloaded the config") > count, "the reload")
+
+    reload_with("[trigger leak]\nwhen = counter textures > 100 for 10ms\n")
+    assert "textures at 150 for" in await_firing(sandbox, daemon, "leak")
+    reload_with("[session default]\ncategories = -gfx\n")
+    reload_with("[trigger stale]\nwhen = counter textures > 100\n")
+    assert firings(sandbox) == {"leak": 1, "stale": 0}
+
+
 @needs_sysfs
 def test_a_hot_gpu_fires(sandbox):
     tree = GpuTree(sandbox.directory / "root")

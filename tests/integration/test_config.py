@@ -61,6 +61,14 @@ def test_a_frame_trigger_on_a_session_without_frames_gets_a_warning(sandbox):
     assert places(result, "warning") == ["j.conf:3"]
 
 
+@pytest.mark.parametrize("keys, advice", [
+    ("when = producer_died\nsurface = map", "its surface has no effect"),
+    ("when = throttled\napp = navigator", "remove its app")])
+def test_a_filter_that_does_not_fit_the_condition_gets_a_warning(sandbox, keys, advice):
+    result = check(sandbox, f"\n[trigger t]\n{keys}", 0)
+    assert places(result, "warning") == ["j.conf:2"] and advice in result.stderr
+
+
 BAD_CONFIGS = {
     "unknown section": ("[sesion a]\nbuffer = 1M", 1, "daemon, session, trigger"),
     "unknown key": ("[session a]\n\nbufer = 1M", 3, "takes buffer, categories"),
