@@ -136,8 +136,8 @@ _length_ *>* _limit_
 
 *missed_frames >* _count_ [*in* _period_]
 	A surface's late and dropped frames within the period, 1s by default. The
-	count is at most 1000. Below 20 fps, a frame with no target does not count if
-	the app rested for most of its frame time, as between keystrokes.
+	count is at most 1000. Uneven keystrokes, 24 or 25 fps on a 60 Hz display and
+	a hidden window's drops do not count, unless the surface is *continuous*.
 
 *fps <* _rate_ [*for* _period_]
 	A surface's rate over its last _period_ of frame times, with idle gaps cut out.
