@@ -1,5 +1,6 @@
 /* The conditions, on made-up times. tests/integration/test_conditions.py has real processes. */
 #include <event2/event.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -19,6 +20,7 @@ static struct rig {
 	struct source_host source;
 	struct watch *watch;
 	uint64_t surface_id, frame, now_ns;
+	const char *display_source;
 
 	size_t n_sightings;
 	double severity;
@@ -34,6 +36,8 @@ producers_collect(struct daemon *daemon)
 static void
 on_sighting(void *data, const struct sighting *sighting)
 {
+	assert_true(sighting->since_ns <= sighting->at_ns && sighting->at_ns <= boottime_ns());
+	assert_true(sighting->severity >= 1 && isfinite(sighting->severity));
 	rig.n_sightings++;
 	rig.severity = sighting->severity;
 	text_copy(rig.detail, sizeof(rig.detail), sighting->detail);
@@ -78,10 +82,11 @@ static void
 report(enum record_type type, const char *category, const char *name, uint64_t frame,
        uint64_t from_ns, uint64_t to_ns)
 {
-	const struct trace_arg args[] = { TRACE_STRING("surface", "map"),
-					  TRACE_UINT("surface_id", rig.surface_id),
-					  TRACE_UINT("frame", frame),
-					  TRACE_UINT("refresh_ns", REFRESH_NS) };
+	const struct trace_arg args[] = {
+		TRACE_STRING("surface", "map"), TRACE_UINT("surface_id", rig.surface_id),
+		TRACE_UINT("frame", frame), TRACE_UINT("refresh_ns", REFRESH_NS),
+		TRACE_STRING("display_source", rig.display_source ?: "none")
+	};
 
 	live_take_record(&rig.thread,
 			 &(struct record){ .type = type,
@@ -361,6 +366,22 @@ test_a_hidden_window_misses_no_frames(void **state)
 	assert_true(rig.n_sightings > 0);
 }
 
+/* Each frame is dropped when the next replaces it, some sooner than a verdict waits and some later.
+ */
+static void
+test_a_window_that_was_never_shown_misses_no_frames(void **state)
+{
+	watch_for("missed_frames > 0");
+	rig.display_source = "wayland";
+	for (int i = 0; i < 100; i++) {
+		begin();
+		submit_after(5);
+		look_after(i % 2 ? 50 : 90);
+		display("dropped", rig.frame, rig.now_ns);
+	}
+	assert_int_equal(rig.n_sightings, 0);
+}
+
 static void
 test_a_drop_counts_where_no_frame_is_presented(void **state)
 {
@@ -465,6 +486,57 @@ test_surfaces_are_bounded(void **state)
 	assert_int_equal(rig.n_sightings, 1);
 }
 
+/* Mostly near the usual one, and now and then at an end of the range. */
+static uint64_t
+made_up(unsigned *seed, uint64_t usual, uint64_t step)
+{
+	static const uint64_t extremes[] = { 0, 1, INT64_MAX / 8, INT64_MAX, UINT64_MAX };
+	unsigned choice = (unsigned)rand_r(seed);
+
+	return choice % 400 < ARRAY_SIZE(extremes) ? extremes[choice % 400]
+						   : usual + choice / 400 % 4 * step;
+}
+
+/* The sanitizers are the main judges. */
+static void
+test_made_up_frames_harm_no_other_surface(void **state)
+{
+	static const char *const conditions[] = { "frame_time > 50ms", "missed_frames > 0",
+						  "fps < 25 for 200ms", "display_latency > 50ms",
+						  "unfinished_frame > 1s" };
+	static const struct {
+		enum record_type type;
+		const char *category, *name;
+	} kinds[] = { { RECORD_ASYNC_BEGIN, "frame", "frame" },
+		      { RECORD_ASYNC_END, "frame", "frame" },
+		      { RECORD_LANE_INSTANT, "frame", "presented" },
+		      { RECORD_LANE_INSTANT, "frame", "dropped" },
+		      { RECORD_LANE_SPAN, "frame.gpu", "pass" } };
+
+	for (unsigned round = 0, seed = 1; round < 200; round++) {
+		watch_for(conditions[round % ARRAY_SIZE(conditions)]);
+		for (int i = 0; i < 500; i++) {
+			size_t kind = (size_t)rand_r(&seed) % ARRAY_SIZE(kinds);
+			uint64_t from_ns = made_up(&seed, rig.now_ns, MS);
+
+			rig.frame += i % 8 == 0;
+			report(kinds[kind].type, kinds[kind].category, kinds[kind].name,
+			       made_up(&seed, rig.frame, 1), from_ns, made_up(&seed, from_ns, MS));
+			if (i % 5 == 0)
+				look_after(7);
+		}
+		rig.surface_id++;
+		draw(30, 5, 5);
+		rig.n_sightings = 0;
+		begin();
+		look_after(2000);
+		submit_after(0);
+		display("presented", rig.frame, rig.now_ns);
+		look_after(0);
+		assert_int_equal(rig.n_sightings, 1);
+	}
+}
+
 static void
 sample(enum source_sample_kind kind, const char *name, double value, uint64_t length_ms)
 {
@@ -523,12 +595,11 @@ set_level(double value, uint64_t boottime_ns)
 	static struct name names[] = { { 0 }, { .name = text } };
 
 	rig.producer.names = (struct name_table){ .names = names, .count = 1, .capacity = 2 };
-	live_take_record(&rig.thread,
-			 &(struct record){ .type = RECORD_LEVEL,
-					   .ts_ns = boottime_ns,
-					   .name = text,
-					   .value = value },
-			 1);
+	live_take_record(
+		&rig.thread,
+		&(struct record){
+			.type = RECORD_LEVEL, .ts_ns = boottime_ns, .name = text, .value = value },
+		1);
 }
 
 /* Until no deadline is left. */
@@ -643,11 +714,13 @@ main(void)
 		LIVE_TEST(test_a_hang_is_seen_among_frames_that_overlap),
 		LIVE_TEST(test_a_surface_that_is_replaced_within_a_frame_does_not_hang),
 		LIVE_TEST(test_a_hidden_window_misses_no_frames),
+		LIVE_TEST(test_a_window_that_was_never_shown_misses_no_frames),
 		LIVE_TEST(test_a_drop_counts_where_no_frame_is_presented),
 		LIVE_TEST(test_a_rate_that_does_not_divide_the_refresh_misses_no_frames),
 		LIVE_TEST(test_one_time_from_another_clock_spoils_nothing),
 		LIVE_TEST(test_too_many_busy_surfaces_leave_some_judged),
 		LIVE_TEST(test_surfaces_are_bounded),
+		LIVE_TEST(test_made_up_frames_harm_no_other_surface),
 		LIVE_TEST(test_a_counter_must_be_held_without_a_break),
 		LIVE_TEST(test_a_source_that_stops_ends_only_its_own_levels),
 		LIVE_TEST(test_the_latest_level_holds_whichever_thread_is_drained_first),
