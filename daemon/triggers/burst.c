@@ -19,6 +19,7 @@ struct burst {
 	struct member {
 		struct trigger *trigger; /* NULL once a reload has removed it */
 		uint64_t spent_ns;
+		double severity; /* of its worst firing; those of two triggers do not compare */
 	} members[MEMBERS_MAX];
 	size_t n_members;
 	struct burst *prev, *next;
@@ -54,22 +55,23 @@ firing_of(struct trigger *trigger, const char *name, const struct sighting *sigh
 	};
 }
 
-static bool
-is_open_to(const struct burst *burst, const struct trigger *trigger)
+/* NULL unless the burst is open to the trigger. */
+static struct member *
+find_member(struct burst *burst, const struct trigger *trigger)
 {
 	for (size_t i = 0; burst->snapshot.session && i < burst->n_members; i++)
 		if (burst->members[i].trigger == trigger)
-			return true;
-	return false;
+			return &burst->members[i];
+	return NULL;
 }
 
 bool
 burst_is_under_way(const struct trigger *trigger)
 {
-	const struct burst *burst;
+	struct burst *burst;
 
 	DL_FOREACH (trigger->triggers->bursts, burst)
-		if (is_open_to(burst, trigger))
+		if (find_member(burst, trigger))
 			return true;
 	return false;
 }
@@ -93,18 +95,22 @@ copy_as_utf8(char *out, size_t size, const char *text)
 }
 
 static void
-add_firing(struct burst *burst, const struct firing *firing)
+add_firing(struct burst *burst, struct member *member, const struct firing *firing)
 {
 	struct queued_snapshot *snapshot = &burst->snapshot;
 	struct incident *incident = &snapshot->incident;
 	const struct sighting *sighting = firing->sighting;
 
 	incident->n_firings++;
-	if (incident->n_firings > 1 && !(sighting->severity > incident->severity))
+	if (sighting->severity <= member->severity)
 		return;
+	member->severity = sighting->severity;
 	/* Only a worse one makes it longer, so that a storm writes no more than one firing. */
 	snapshot->since_ns = MIN(snapshot->since_ns, firing->since_ns);
 	snapshot->due_ns = MAX(snapshot->due_ns, MIN(firing->due_ns, burst->latest_due_ns));
+	/* The incident has the first member's name. */
+	if (member != burst->members)
+		return;
 	incident->severity = sighting->severity;
 	incident->pid = sighting->pid;
 	copy_as_utf8(incident->app, sizeof(incident->app), sighting->app);
@@ -117,6 +123,7 @@ add_member(struct burst *burst, const struct firing *firing)
 {
 	struct queued_snapshot *snapshot = &burst->snapshot;
 	char *note = snapshot->incident.note;
+	struct member *member = &burst->members[burst->n_members];
 	size_t length = strlen(note);
 
 	if (burst->n_members > 0) {
@@ -124,11 +131,12 @@ add_member(struct burst *burst, const struct firing *firing)
 			 length ? ", " : "also fired: ", firing->name);
 		text_make_utf8(note, strlen(note));
 	}
-	burst->members[burst->n_members++] = (struct member){ firing->trigger, firing->age_ns };
+	*member = (struct member){ .trigger = firing->trigger, .spent_ns = firing->age_ns };
+	burst->n_members++;
 	allowance_spend(&firing->trigger->allowance, firing->age_ns);
 	snapshot->since_ns = MIN(snapshot->since_ns, firing->since_ns);
 	snapshot->due_ns = MAX(snapshot->due_ns, firing->due_ns);
-	add_firing(burst, firing);
+	add_firing(burst, member, firing);
 }
 
 static void
@@ -201,9 +209,11 @@ join_own_bursts(const struct firing *firing, struct problem *why)
 	struct burst *burst;
 
 	DL_FOREACH (firing->trigger->triggers->bursts, burst) {
-		if (!is_open_to(burst, firing->trigger))
+		struct member *member = find_member(burst, firing->trigger);
+
+		if (!member)
 			continue;
-		add_firing(burst, firing);
+		add_firing(burst, member, firing);
 		has_joined = true;
 		if (why)
 			problem_set(why, 0, "the incident '%s' is still being recorded",

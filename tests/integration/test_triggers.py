@@ -96,9 +96,19 @@ def test_a_long_frame_is_whole_and_the_worst_of_a_burst_counts(sandbox):
     lengths = trace.slices.where(category="frame", name="frame").column("dur")
     about = incident(trace)
     assert sum(ns >= 30 * MS for ns in lengths) >= 3
-    assert about["severity"] >= max(lengths) / (20 * MS) and about["firings"] >= 4
-    assert (about["trigger"], about["note"]) in [("slow", "also fired: laggy"),
-                                                 ("laggy", "also fired: slow")]
+    limit_ms, other = {"slow": (20, "laggy"), "laggy": (100, "slow")}[about["trigger"]]
+    assert about["severity"] >= max(lengths) / (limit_ms * MS) and about["firings"] >= 4
+    assert about["note"] == f"also fired: {other}"
+
+
+def test_a_shared_snapshot_has_the_severity_of_the_trigger_that_names_it(sandbox):
+    daemon = start(sandbox, "[trigger mild]\nwhen = display_latency > 10ms\nafter = 1h\n"
+                            "[trigger touchy]\nwhen = cpu_time > 1ns\nafter = 1h\n")
+    Tracer(sandbox, PROGRAMS / "stutter_app").frame(0, 20)
+    daemon.stop()
+    about = incident(await_traces(sandbox)[0])
+    subject = {"mild": "display_latency", "touchy": "cpu_time"}[about["trigger"]]
+    assert about["detail"].startswith(subject) and about["firings"] == 2
 
 
 def test_a_worse_firing_gets_its_own_after(sandbox):
