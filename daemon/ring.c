@@ -261,6 +261,40 @@ evict(struct ring *ring, struct ring_chunk *chunk)
 	DL_APPEND(ring->set_aside, chunk);
 }
 
+/* To the pages after `last`. Returns the new last. */
+static struct ring_page *
+move_pages(struct ring_chunk *chunk, struct ring_page *last)
+{
+	pthread_mutex_lock(&chunk_bytes_lock);
+	for (uint32_t i = 0; i < chunk->n_pages; i++)
+		chunk->pages[i] = memcpy(++last, chunk->pages[i], sizeof(*last));
+	pthread_mutex_unlock(&chunk_bytes_lock);
+	return last;
+}
+
+int
+ring_resize(struct ring *ring, struct ring *spare)
+{
+	struct ring_page *last = spare->mapping;
+	struct ring_chunk *chunk;
+
+	while (ring->n_touched - ring->n_freed > spare->n_pages)
+		evict(ring, choose_victim(ring, &(struct ring_owner){ 0 })->chunks);
+	DL_FOREACH (ring->chunks, chunk) {
+		chunk->owner->open = NULL;
+		last = move_pages(chunk, last);
+	}
+	munmap(ring->mapping, mapping_size(ring));
+	free(ring->freed);
+	ring->mapping = STEAL(spare->mapping);
+	ring->freed = STEAL(spare->freed);
+	ring->n_pages = spare->n_pages;
+	ring->pages_per_chunk = spare->pages_per_chunk;
+	ring->n_touched = (size_t)(last - ring->mapping);
+	ring->n_freed = 0;
+	return rename(spare->path, ring->path) < 0 ? -errno : 0;
+}
+
 int
 ring_open_chunk(struct ring *ring, struct ring_owner *owner)
 {

@@ -58,6 +58,13 @@ uint32_t ring_header_checksum(const struct ring_file_header *header);
 
 int ring_rename(struct ring *ring, const char *path);
 
+/*
+ * Moves the chunks into the pages of `spare`, an unused ring whose file replaces this one's. Those
+ * that do not fit are overwritten, and open ones are closed. `spare` is left only to be freed. On
+ * an error the chunks have moved, but not the file.
+ */
+int ring_resize(struct ring *ring, struct ring *spare);
+
 uint64_t ring_used_bytes(const struct ring *ring);
 
 /* Closes the owner's chunk, if any, and gives it a new one with no page yet. */

@@ -103,6 +103,16 @@ first_free_slot(const struct daemon *daemon)
 	return slot;
 }
 
+static void
+warn_unrecoverable(const struct session *session, int error)
+{
+	char path[PATH_MAX];
+
+	ring_path(session, RING_SUFFIX, path);
+	log_warning("session '%s' cannot be recovered after a crash: %s: %s", session->config.name,
+		    path, strerror(-error));
+}
+
 void
 session_begin(struct session *session)
 {
@@ -117,8 +127,7 @@ session_begin(struct session *session)
 	ring_path(session, RING_SUFFIX, path);
 	r = session->is_stream ? 0 : ring_rename(session->ring, path);
 	if (r < 0)
-		log_warning("session '%s' cannot be recovered after a crash: %s: %s",
-			    session->config.name, path, strerror(-r));
+		warn_unrecoverable(session, r);
 
 	session->slot = first_free_slot(daemon);
 	daemon->sessions[session->slot] = session;
@@ -149,12 +158,29 @@ session_start(struct daemon *daemon, const struct session_config *config, bool i
 	return r;
 }
 
+static void
+resize_ring(struct session *session, struct session *spare)
+{
+	int r;
+
+	/* The smaller ring could not hold what the incidents under way need. */
+	if (spare->config.buffer_bytes < session->config.buffer_bytes)
+		triggers_session_ends(session);
+	ring_set_start(spare->ring, session->started);
+	r = ring_resize(session->ring, spare->ring);
+	if (r < 0)
+		warn_unrecoverable(session, r);
+	session_free(spare);
+}
+
 void
-session_change(struct session *session, const struct session_config *config)
+session_change(struct session *session, const struct session_config *config, struct session *spare)
 {
 	struct session_config old = session->config;
 
 	producers_collect(session->daemon);
+	if (spare)
+		resize_ring(session, spare);
 	session->config = *config;
 	if (strcmp(old.categories, config->categories) != 0)
 		producers_change_categories(session->daemon, session);

@@ -38,8 +38,12 @@ int session_new(struct daemon *daemon, const struct session_config *config, bool
 		struct session **out, struct problem *problem);
 void session_begin(struct session *session);
 
-/* Gives a running session other settings, with the same buffer. It keeps its history. */
-void session_change(struct session *session, const struct session_config *config);
+/*
+ * Gives a running session other settings. It keeps its history, as far as that fits. For another
+ * buffer it uses up `spare`, from session_new() with that config; otherwise `spare` is NULL.
+ */
+void session_change(struct session *session, const struct session_config *config,
+		    struct session *spare);
 
 /* Takes in what producers have written by now, and then no more. */
 void session_stop_recording(struct session *session);

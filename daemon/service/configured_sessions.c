@@ -1,12 +1,15 @@
 #include "daemon/service/configured_sessions.h"
 
 static bool
-keeps_its_ring(const struct session *session, const struct config *config)
+stays(const struct session *session, const struct config *config)
 {
-	const struct session_config *wanted = config_find_session(config, session->config.name);
+	return !session->is_configured || config_find_session(config, session->config.name);
+}
 
-	return !session->is_configured ||
-	       (wanted && wanted->buffer_bytes == session->config.buffer_bytes);
+static bool
+keeps_its_ring(const struct session *session, const struct session_config *wanted)
+{
+	return !session->is_configured || wanted->buffer_bytes == session->config.buffer_bytes;
 }
 
 static size_t
@@ -15,7 +18,7 @@ count_staying(const struct daemon *daemon, const struct config *config)
 	size_t count = 0;
 
 	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
-		count += daemon->sessions[slot] && keeps_its_ring(daemon->sessions[slot], config);
+		count += daemon->sessions[slot] && stays(daemon->sessions[slot], config);
 	return count;
 }
 
@@ -32,9 +35,9 @@ session_plan_make(struct session_plan *plan, struct daemon *daemon, const struct
 		struct problem cause;
 		int r;
 
-		if (running && keeps_its_ring(running, config))
+		if (running && keeps_its_ring(running, wanted))
 			continue;
-		if (++count > SESSIONS_MAX)
+		if (!running && ++count > SESSIONS_MAX)
 			r = problem_set(&cause, -ENOSPC,
 					"session '%s' would be one more than the limit of %d; stop "
 					"one that 'judder start' made",
@@ -55,15 +58,15 @@ session_plan_carry_out(struct session_plan *plan, struct daemon *daemon)
 	const struct config *config = daemon->config;
 
 	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
-		if (daemon->sessions[slot] && !keeps_its_ring(daemon->sessions[slot], config))
+		if (daemon->sessions[slot] && !stays(daemon->sessions[slot], config))
 			session_free(daemon->sessions[slot]);
 	for (size_t i = 0; i < config->n_sessions; i++) {
 		struct session *running = session_find(daemon, config->sessions[i].name);
 
-		if (plan->made[i])
+		if (!running)
 			session_begin(STEAL(plan->made[i]));
 		else if (running->is_configured)
-			session_change(running, &config->sessions[i]);
+			session_change(running, &config->sessions[i], STEAL(plan->made[i]));
 		else
 			log_warning("session '%s' was started by a client, and keeps its settings; "
 				    "stop it and reload to get the config's",

@@ -29,5 +29,5 @@ int triggers_fire(struct daemon *daemon, const char *name, const char *app, int3
 /* Fires if the record is a call of judder_trigger(). */
 void triggers_note_record(struct producer *producer, const struct record *record);
 
-/* When a session has stopped recording, and before its ring goes. */
+/* Takes the snapshots that wait for a session, before its ring goes or shrinks. */
 void triggers_session_ends(struct session *session);

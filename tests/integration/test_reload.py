@@ -10,6 +10,7 @@ from harness.gpu_tree import GpuTree, built_with, fdinfo
 from harness.programs import JUDDERD, wait_until
 from harness.service import Notifications
 from harness.tracer import Tracer, check_account, snapshot
+from harness.traces import Trace
 
 
 def buffers(sandbox):
@@ -36,9 +37,62 @@ def test_each_session_gets_what_the_new_config_says_of_it(sandbox):
     app.instant("after")
     assert buffers(sandbox) == {"same": 64, "resized": 128, "added": 64, "by-hand": 64}
     assert rings(sandbox) == ["added.ring", "by-hand.ring", "resized.ring", "same.ring"]
-    assert marks(sandbox, "same") == marks(sandbox, "by-hand") == ["before", "after"]
-    assert marks(sandbox, "resized") == marks(sandbox, "added") == ["after"]
+    for name in ["same", "resized", "by-hand"]:
+        assert marks(sandbox, name) == ["before", "after"]
+    assert marks(sandbox, "added") == ["after"]
     assert "reloaded 1 time\n" in sandbox.judder("status").stdout
+
+
+def await_saved(sandbox):
+    return Trace(*wait_until(lambda: list(sandbox.state.glob("snapshots/*.pftrace")), "a snapshot"))
+
+
+def with_buffer(size):
+    return f"[session default]\nsources = none\nbuffer = {size}\n"
+
+
+def test_a_larger_buffer_keeps_all_and_is_recovered(sandbox):
+    daemon = sandbox.start_daemon(with_buffer("64K"))
+    app = Tracer(sandbox)
+    app.begin("across")
+    app.paced_spans(1000)
+    started = snapshot(sandbox).clocks[0]
+    assert daemon.reload(with_buffer("1M")) is None
+    app.paced_spans(8000)
+    app.end()
+    assert sandbox.session()["used_bytes"] > 64 << 10
+    daemon.kill()
+
+    daemon = sandbox.start_daemon(with_buffer("64K"))
+    trace = await_saved(sandbox)
+    assert check_account(trace, app.pid, 36_002).kept == 36_002
+    assert trace.slices.one(name="across").args == {} and trace.clocks[0] == started
+    assert "damaged" not in daemon.log()
+
+
+def test_a_smaller_buffer_costs_an_incident_under_way_nothing(sandbox):
+    daemon = sandbox.start_daemon(with_buffer("1M") + "[trigger later]\nafter = 1m\n")
+    app = Tracer(sandbox)
+    app.paced_spans(9000)
+    sandbox.judder("trigger", "later")
+    assert daemon.reload(with_buffer("64K") + "[trigger later]\nafter = 1m\n") is None
+    assert sandbox.session()["used_bytes"] <= 64 << 10
+    assert (sandbox.runtime / "rings/default.ring").stat().st_size == 68 << 10
+    assert check_account(await_saved(sandbox), app.pid, 36_000).kept == 36_000
+
+
+def test_a_smaller_buffer_counts_what_does_not_fit(sandbox):
+    daemon = sandbox.start_daemon(with_buffer("1M"))
+    quiet, app = Tracer(sandbox), Tracer(sandbox)
+    quiet.instant("quiet")
+    app.paced_spans(9000)
+    app.instant("latest")
+    assert daemon.reload(with_buffer("64K")) is None
+    trace = snapshot(sandbox)
+    assert trace.instants.where(category="gfx").column("name") == ["quiet", "latest"]
+    assert check_account(trace, app.pid, 36_001).overwritten > 0
+    app.paced_spans(9000)
+    assert check_account(snapshot(sandbox), app.pid, 72_001).kept < 36_000
 
 
 def test_a_clients_session_is_not_the_configs_even_with_its_name(sandbox, daemon):

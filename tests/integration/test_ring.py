@@ -142,12 +142,14 @@ def read_rest(process, path):
     return Trace(path)
 
 
-def test_a_stalled_snapshot_stays_whole_while_the_ring_wraps_and_goes(sandbox):
-    sandbox.start_daemon("[session default]\nbuffer = 512K\n")
+def test_a_stalled_snapshot_stays_whole_while_the_ring_moves_wraps_and_goes(sandbox):
+    daemon = sandbox.start_daemon("[session default]\nbuffer = 512K\n")
     app = Tracer(sandbox)
     app.mixed(5000, "paced")
     reader = sandbox.spawn(JUDDER, "snapshot", "-o", "-", stdout=subprocess.PIPE, text=False)
     assert select.select([reader.stdout], [], [], TIMEOUT)[0]
+    for size in ["1M", "256K"]:
+        assert daemon.reload(f"[session default]\nbuffer = {size}\n") is None
     app.paced_spans(300_000)
     events = sandbox.session()["events"]
     assert events["overwritten"] > 500_000 and events["dropped"] == 0
