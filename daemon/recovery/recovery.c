@@ -37,6 +37,9 @@ struct recovery {
 	int file_fd, done_fd, error;
 	_Atomic bool is_cancelled;
 	struct salvage salvage;
+	const char *snapshots;       /* the directory */
+	char earlier_copy[PATH_MAX]; /* "" unless a daemon died between saving and removing the ring
+				      */
 	struct problem problem;
 	struct event *done;
 };
@@ -45,7 +48,8 @@ static void PRINTF_LIKE(4, 5) report(const struct recovery *recovery, enum log_l
 				     const char *result, const char *format, ...)
 {
 	const char *session = recovery->current->session;
-	const char *path = recovery->exporter ? exporter_result(recovery->exporter)->path : NULL;
+	const char *path = recovery->exporter ? exporter_result(recovery->exporter)->path
+					      : recovery->earlier_copy;
 	const struct log_field fields[] = {
 		{ "MESSAGE_ID", MESSAGE_ID_RECOVERY },
 		{ "JUDDER_SESSION", session },
@@ -130,6 +134,9 @@ conclude(struct recovery *recovery, int error)
 	} else {
 		if (salvage->n_events == 0)
 			report(recovery, LOG_LEVEL_INFO, "empty", "its ring held no events");
+		else if (recovery->earlier_copy[0])
+			report(recovery, LOG_LEVEL_INFO, "saved", "its ring is already saved as %s",
+			       recovery->earlier_copy);
 		else
 			report(recovery, LOG_LEVEL_WARNING, "saved",
 			       "recovered %" PRIu64 " event%s%s%s", salvage->n_events,
@@ -139,7 +146,23 @@ conclude(struct recovery *recovery, int error)
 	}
 	exporter_free(STEAL(recovery->exporter));
 	salvage_deinit(&recovery->salvage);
+	recovery->earlier_copy[0] = '\0';
 	recovery->current = next;
+}
+
+/* No other ring of that session ends on the same nanosecond. */
+static void
+find_earlier_copy(struct recovery *recovery)
+{
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+
+	catalog_read(&catalog, recovery->snapshots);
+	ARRAY_FOR_EACH (entry, &catalog.entries)
+		if (entry->label.incident.kind == INCIDENT_RECOVERED &&
+		    entry->label.incident.at_ns == recovery->salvage.session.stopped.boottime_ns &&
+		    strcmp(entry->label.session, recovery->current->session) == 0)
+			snprintf(recovery->earlier_copy, sizeof(recovery->earlier_copy), "%s/%s",
+				 recovery->snapshots, entry->label.file_name);
 }
 
 static void *
@@ -150,6 +173,8 @@ read_ring(void *data)
 	thread_step_back("judderd-recover");
 	recovery->error = salvage_read(&recovery->salvage, recovery->file_fd,
 				       &recovery->is_cancelled, &recovery->problem);
+	if (recovery->error == 0 && recovery->salvage.n_events > 0)
+		find_earlier_copy(recovery);
 	eventfd_write(recovery->done_fd, 1);
 	return NULL;
 }
@@ -268,7 +293,7 @@ on_read(evutil_socket_t fd, short what, void *data)
 	if (eventfd_read(fd, &count) < 0)
 		return;
 	join_reader(recovery);
-	if (recovery->error < 0 || recovery->salvage.n_events == 0)
+	if (recovery->error < 0 || recovery->salvage.n_events == 0 || recovery->earlier_copy[0])
 		end_try(recovery, recovery->error);
 	else if ((r = start_saving(recovery)) < 0)
 		end_try(recovery, r);
@@ -298,10 +323,12 @@ int
 recovery_start(struct daemon *daemon)
 {
 	struct recovery *recovery = daemon->recovery = calloc(1, sizeof(*recovery));
+	struct store_status store;
 
 	if (!recovery)
 		return -ENOMEM;
 	recovery->daemon = daemon;
+	recovery->snapshots = store_status(daemon, &store) ? store.directory : "";
 	recovery->file_fd = recovery->done_fd = -1;
 	leftovers_gather(&recovery->leftovers, daemon->runtime_dir);
 	if (!recovery->leftovers.list)

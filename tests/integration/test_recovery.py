@@ -58,12 +58,15 @@ def restart(sandbox, config=CONFIG, reports=1, **options):
 
 
 class Crash:
-    """The ring of a killed daemon, with 40,000 events in several chunks."""
+    """The ring of a killed daemon, with four events for each of the counts."""
 
-    def __init__(self, sandbox):
+    def __init__(self, sandbox, *counts):
         daemon = sandbox.start_daemon(CONFIG)
         self.app = Tracer(sandbox)
-        self.app.paced_spans(10_000)
+        self.app.paced_spans(counts[0])
+        for count in counts[1:]:
+            sandbox.judder("snapshot", "-o", "ends-the-chunk.pftrace")
+            self.app.paced_spans(count)
         self.app.exit()
         self.wall_ns = time.time_ns()
         daemon.kill()
@@ -84,19 +87,24 @@ class Crash:
 
 @pytest.fixture
 def crash(sandbox):
-    return Crash(sandbox)
+    """4,000 events, in two chunks of two pages."""
+    return Crash(sandbox, 500, 500)
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGABRT])
-def test_every_ring_is_saved_and_the_app_rejoins(sandbox, number):
-    daemon = sandbox.start_daemon(CONFIG, wrapper=["prlimit", "--core=0"])
+@pytest.fixture
+def long_crash(sandbox):
+    """40,000 events, in chunks of eight pages. They take long to check."""
+    return Crash(sandbox, 10_000)
+
+
+def test_every_ring_is_saved_and_the_app_rejoins(sandbox):
+    daemon = sandbox.start_daemon(CONFIG)
     sandbox.judder("start", "small.one", "--buffer", "64K", "--sources", "none")
     app = Tracer(sandbox)
     app.begin("still open")
     app.mixed(2000, "paced")
     live = [snapshot(sandbox, name) for name in ["default", "small.one"]]
-    daemon.process.send_signal(number)
-    daemon.process.wait(TIMEOUT)
+    daemon.kill()
 
     restart(sandbox, reports=2)
     for before, after in zip(live, saved(sandbox), strict=True):
@@ -115,14 +123,24 @@ def test_every_ring_is_saved_and_the_app_rejoins(sandbox, number):
     assert marks(snapshot(sandbox)) == ["rejoined"]
 
 
-def test_perfetto_reads_a_recovered_snapshot(sandbox, crash):
-    crash.patch(11 * PAGE + 100, b"damage")
+def test_the_watchdogs_signal_leaves_the_ring_too(sandbox):
+    daemon = sandbox.start_daemon(CONFIG, wrapper=["prlimit", "--core=0"])
+    app = Tracer(sandbox)
+    app.paced_spans(1)
+    daemon.process.send_signal(signal.SIGABRT)
+    daemon.process.wait(TIMEOUT)
+    restart(sandbox)
+    assert check_account(saved(sandbox)[0], app.pid, 4).kept == 4
+
+
+def test_perfetto_reads_a_recovered_snapshot(sandbox, long_crash):
+    long_crash.patch(11 * PAGE + 100, b"damage")
     restart(sandbox)
     judge(incidents(sandbox)[0]["path"])
 
 
 def test_events_that_the_app_dropped_are_in_the_account(sandbox):
-    daemon = sandbox.start_daemon(CONFIG)
+    daemon = sandbox.start_daemon(CONFIG.replace("1M", "64K"))
     app = Tracer(sandbox)
     app.paced_spans(1)
     daemon.process.send_signal(signal.SIGSTOP)
@@ -149,7 +167,7 @@ def test_a_ring_of_an_earlier_release_is_saved(sandbox, crash):
     crash.make_it_an_earlier_releases()
     assert "damaged" not in restart(sandbox).log()
     (trace,) = saved(sandbox)
-    check_account(trace, crash.app.pid, 40_000)
+    check_account(trace, crash.app.pid, 4000)
     assert trace.clocks[-1].boottime == max(span.end for span in trace.slices)
     assert abs(trace.clocks[-1].realtime - crash.wall_ns) < TIMEOUT * 10**9
 
@@ -166,7 +184,7 @@ def test_a_ring_of_another_boot_keeps_that_boots_time(sandbox, crash, has_clocks
         os.utime(crash.ring, ns=(then_ns, then_ns))
     restart(sandbox)
     (trace,), (incident,) = saved(sandbox), incidents(sandbox)
-    check_account(trace, crash.app.pid, 40_000)
+    check_account(trace, crash.app.pid, 4000)
     assert all(abs(clocks.realtime - then_ns) < TIMEOUT * 10**9 for clocks in trace.clocks)
     assert "in an earlier boot" in incident["detail"]
     assert round(incident["age_seconds"] / 86400) == 10
@@ -178,11 +196,11 @@ def test_a_ring_of_another_boot_keeps_that_boots_time(sandbox, crash, has_clocks
     (16 * PAGE, bytes(PAGE), "damaged: at least"),
     (9 * PAGE + 8, b"\xff" * 4, "8 pages unreadable, at least"),
 ], ids=["in a chunk", "at its head", "its end zeroed", "a wrong length"])
-def test_a_damaged_chunk_costs_only_itself(sandbox, crash, offset, data, words):
-    crash.patch(offset, data)
+def test_a_damaged_chunk_costs_only_itself(sandbox, long_crash, offset, data, words):
+    long_crash.patch(offset, data)
     daemon = restart(sandbox)
     (trace,) = saved(sandbox)
-    account = check_account(trace, crash.app.pid, 40_000)
+    account = check_account(trace, long_crash.app.pid, 40_000)
     detail = trace.instants.one(category="judder", name="incident").args["detail"]
     assert words in detail and detail.partition("damaged: ")[2] in daemon.log()
     lost = int(detail.split()[-3])
@@ -196,14 +214,14 @@ def test_a_damaged_chunk_costs_only_itself(sandbox, crash, offset, data, words):
 def test_a_damaged_header_costs_no_event(sandbox, crash, offset):
     crash.patch(offset, b"\x7f")
     restart(sandbox)
-    check_account(saved(sandbox)[0], crash.app.pid, 40_000)
+    check_account(saved(sandbox)[0], crash.app.pid, 4000)
     assert incidents(sandbox)[0]["detail"].endswith("ly; its ring was damaged: no sound header")
 
 
-def test_a_truncated_ring_gives_what_is_left(sandbox, crash):
-    os.truncate(crash.ring, 12 * PAGE + 2000)
+def test_a_truncated_ring_gives_what_is_left(sandbox, long_crash):
+    os.truncate(long_crash.ring, 12 * PAGE + 2000)
     restart(sandbox)
-    assert 10_000 < events_in(saved(sandbox)[0], crash.app.pid) < 40_000
+    assert 10_000 < events_in(saved(sandbox)[0], long_crash.app.pid) < 40_000
     assert incidents(sandbox)[0]["detail"].endswith("1 page unreadable, 244 pages cut off")
 
 
@@ -240,7 +258,17 @@ def test_a_kill_during_the_recovery_loses_nothing(sandbox, crash):
         die_reading(sandbox, attempt)
     restart(sandbox, reports=2)
     (trace,) = saved(sandbox)
-    check_account(trace, crash.app.pid, 40_000)
+    check_account(trace, crash.app.pid, 4000)
+
+
+def test_a_death_between_the_save_and_the_removal_gives_one_snapshot(sandbox, crash):
+    ring = crash.ring.read_bytes()
+    restart(sandbox).stop()
+    crash.ring.parent.mkdir()
+    crash.ring.with_name("1.1.default.left").write_bytes(ring)
+    log = restart(sandbox).log()
+    (incident,) = incidents(sandbox)
+    assert f"already saved as {incident['path']}" in log and rings(sandbox) == ["default.ring"]
 
 
 def test_a_ring_that_kills_its_reader_is_given_up(sandbox, crash):
@@ -260,7 +288,7 @@ def test_a_ring_waits_for_a_disk_that_has_no_room(sandbox, crash):
     assert saved(sandbox) == []
     daemon.reload(CONFIG)
     await_reports(sandbox, daemon, 2)
-    check_account(saved(sandbox)[0], crash.app.pid, 40_000)
+    check_account(saved(sandbox)[0], crash.app.pid, 4000)
     assert rings(sandbox) == ["default.ring"]
 
 
@@ -287,4 +315,4 @@ def test_a_runtime_directory_with_room_for_one_ring_is_enough(sandbox, crash):
     script = (f'mount -t tmpfs -o size=1500k none "$0" && cp --sparse=never {old} "$0" && '
               f'! "$1" --config big.conf --state-dir {sandbox.state} && exec "$@"')
     restart(sandbox, wrapper=["unshare", "--mount", "sh", "-c", script, crash.ring.parent])
-    check_account(saved(sandbox)[0], crash.app.pid, 40_000)
+    check_account(saved(sandbox)[0], crash.app.pid, 4000)
