@@ -26,7 +26,7 @@ static void on_turn(evutil_socket_t fd, short what, void *data);
 static void
 enter_state(struct bus *bus, enum bus_state state)
 {
-	bool is_outage = state != BUS_SERVING && state != BUS_CONNECTING;
+	bool is_outage = state != BUS_SERVING && state != BUS_CONNECTING && state != BUS_OFF;
 
 	/* Many devices have no bus at all. */
 	if (is_outage && !bus->has_logged && (state != BUS_ABSENT || bus->has_answered)) {
@@ -300,6 +300,10 @@ bus_start(struct daemon *daemon)
 	if (!bus->address || !bus->turn || !bus->watch)
 		return -ENOMEM;
 
+	if (address[0] == '\0') {
+		SET_STATE(bus, BUS_OFF, "DBUS_SYSTEM_BUS_ADDRESS is empty");
+		return 0;
+	}
 	/* The other transports look up a host or run a program, and tell no credentials. */
 	if (strncmp(address, "unix:", strlen("unix:")) != 0) {
 		SET_STATE(bus, BUS_FAILED,
@@ -336,12 +340,17 @@ Control__Bus
 bus_describe(const struct daemon *daemon)
 {
 	static const char *const names[] = {
-		[BUS_CONNECTING] = "connecting", [BUS_SERVING] = "serving", [BUS_ABSENT] = "absent",
-		[BUS_NAME_TAKEN] = "name-taken", [BUS_DENIED] = "denied",   [BUS_FAILED] = "failed",
+		[BUS_CONNECTING] = "connecting",
+		[BUS_SERVING] = "serving",
+		[BUS_ABSENT] = "absent",
+		[BUS_NAME_TAKEN] = "name-taken",
+		[BUS_DENIED] = "denied",
+		[BUS_FAILED] = "failed",
+		[BUS_OFF] = "off",
 	};
 	Control__Bus status = CONTROL__BUS__INIT;
 
-	status.state = (char *)(daemon->bus ? names[daemon->bus->state] : "off");
+	status.state = (char *)names[daemon->bus ? daemon->bus->state : BUS_OFF];
 	status.detail = daemon->bus ? daemon->bus->detail.text : (char *)"this judderd is private";
 	return status;
 }

@@ -21,6 +21,7 @@ enum bus_state {
 	BUS_NAME_TAKEN,
 	BUS_DENIED,
 	BUS_FAILED,
+	BUS_OFF,
 };
 
 struct bus {

@@ -47,15 +47,21 @@ def with_accounts(sandbox):
             'mount --bind passwd /etc/passwd && mount --bind group /etc/group && exec "$@"', "sh"]
 
 
+def expect_bus(sandbox):
+    """Daemons that start from now on look for a bus. Returns its socket."""
+    sandbox.env["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={sandbox.directory}/a%20bus/socket"
+    return sandbox.directory / "a bus/socket"
+
+
 class Bus:
     """dbus-daemon with the system bus's own policies, at the sandbox's address."""
 
     def __init__(self, sandbox, has_policy=True, wrapper=()):
         self.sandbox = sandbox
+        expect_bus(sandbox).parent.mkdir(exist_ok=True)
         self.address = sandbox.env["DBUS_SYSTEM_BUS_ADDRESS"]
         self._policies = sandbox.directory / "system.d"
         self._policies.mkdir(exist_ok=True)
-        sandbox.bus_socket.parent.mkdir(exist_ok=True)
         if has_policy:
             self.install_policy()
         defaults = "".join(ElementTree.tostring(policy, encoding="unicode")
@@ -137,13 +143,13 @@ class Client:
         elif fields[jeepney.HeaderFields.sender] != "org.freedesktop.DBus":
             self.signals.append(plain(message.body))
 
-    def reply(self, serial):
+    def reply(self, serial, convert=plain):
         while serial not in self._replies:
             self._receive()
         message = self._replies.pop(serial)
         if message.header.message_type == jeepney.MessageType.error:
             raise Refusal(message.header.fields[jeepney.HeaderFields.error_name], *message.body)
-        return plain(message.body)
+        return convert(message.body)
 
     def call(self, *args, **options):
         return self.reply(self.send(*args, **options))

@@ -35,9 +35,8 @@ class Sandbox:
         self.state = directory / "state"
         self.env = dict(os.environ, JUDDER_RUNTIME_DIR=str(self.runtime))
         self.env.pop("NOTIFY_SOCKET", None)
-        # Nothing listens there unless the test starts a bus. The machine's own is never reached.
-        self.bus_socket = directory / "bus" / "socket"
-        self.env["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={self.bus_socket}"
+        # The machine's own bus is never reached, and a wait for one would delay each exit.
+        self.env["DBUS_SYSTEM_BUS_ADDRESS"] = ""
         self._processes = []
         self._daemons = []
 

@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from harness import cli
-from harness.bus import NAME, Bus, Client, bus_state, needs_bus, wait_for_state
+from harness.bus import NAME, Bus, Client, bus_state, expect_bus, needs_bus, wait_for_state
 from harness.programs import TIMEOUT
 from harness.tracer import Tracer, freeze, snapshot, thaw
 
@@ -29,8 +29,7 @@ def check_serving(sandbox, bus):
 
 
 def test_a_bus_may_come_late_and_restart(sandbox):
-    sandbox.bus_socket = sandbox.directory / "a b" / "socket"
-    sandbox.env["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={sandbox.directory}/a%20b/socket"
+    path = expect_bus(sandbox)
     daemon = sandbox.start_daemon()
     assert "bus         absent: no bus listens at unix:path=" in sandbox.judder("status").stdout
     check_recording(sandbox)
@@ -42,7 +41,7 @@ def test_a_bus_may_come_late_and_restart(sandbox):
         bus.process.kill()
         bus.process.wait(TIMEOUT)
         if not leaves_its_socket:
-            shutil.rmtree(sandbox.bus_socket.parent)
+            shutil.rmtree(path.parent)
         check_recording(sandbox)
         assert bus_state(sandbox) in ["absent", "failed"]
         sandbox.judder("snapshot")
@@ -129,9 +128,10 @@ def test_a_policy_may_come_late(sandbox):
 @pytest.fixture
 def impostor(sandbox):
     """A socket at the bus's address that is no bus."""
-    sandbox.bus_socket.parent.mkdir()
+    path = expect_bus(sandbox)
+    path.parent.mkdir()
     with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(sandbox.bus_socket))
+        listener.bind(str(path))
         listener.listen()
         listener.settimeout(TIMEOUT)
         yield listener
@@ -151,6 +151,13 @@ def test_a_bus_that_hangs_up_is_tried_again(sandbox, impostor):
 def test_a_private_daemon_leaves_the_bus_alone(sandbox, impostor):
     cli.run(sandbox, "record", "-o", "out.pftrace", "--", "true")
     assert not cli.has_output(impostor)
+
+
+def test_an_empty_address_switches_the_bus_off(sandbox):
+    daemon = sandbox.start_daemon(env={"DBUS_SYSTEM_BUS_ADDRESS": ""})
+    sandbox.judder("snapshot")
+    assert sandbox.status()["bus"] == {"state": "off", "detail": "DBUS_SYSTEM_BUS_ADDRESS is empty"}
+    assert complaints(daemon) == []
 
 
 def test_an_address_that_is_no_socket_is_refused(sandbox):
