@@ -42,17 +42,22 @@ control_is_winding_down(const struct daemon *daemon)
 	return daemon->control->is_winding_down;
 }
 
+static bool
+owes_a_trace(const struct daemon *daemon)
+{
+	const struct client *client;
+
+	DL_FOREACH (daemon->control->clients, client)
+		if (client->stream)
+			return true;
+	return daemon->n_asked_snapshots > daemon->n_abandoned_snapshots;
+}
+
 void
 control_exit_if_wound_down(struct daemon *daemon)
 {
-	struct client *client;
-
-	if (!daemon->control->is_winding_down || daemon->n_asked_snapshots > 0)
-		return;
-	DL_FOREACH (daemon->control->clients, client)
-		if (client->stream)
-			return;
-	event_base_loopbreak(daemon->events);
+	if (daemon->control->is_winding_down && !owes_a_trace(daemon))
+		event_base_loopbreak(daemon->events);
 }
 
 static void
@@ -183,6 +188,17 @@ control_start(struct daemon *daemon, struct problem *problem)
 			    &daemon->control->listener, problem);
 }
 
+static void
+on_wind_down_over(evutil_socket_t fd, short what, void *data)
+{
+	struct daemon *daemon = data;
+
+	if (owes_a_trace(daemon))
+		log_warning("a trace is cut short: it was not written within %d s of the stop",
+			    WIND_DOWN_S);
+	event_base_loopbreak(daemon->events);
+}
+
 void
 control_wind_down(struct daemon *daemon)
 {
@@ -195,7 +211,8 @@ control_wind_down(struct daemon *daemon)
 	DL_FOREACH (daemon->control->clients, client)
 		if (client->stream)
 			stream_finish(client->stream);
-	event_base_loopexit(daemon->events, &(struct timeval){ .tv_sec = WIND_DOWN_S });
+	event_base_once(daemon->events, -1, EV_TIMEOUT, on_wind_down_over, daemon,
+			&(struct timeval){ .tv_sec = WIND_DOWN_S });
 	control_exit_if_wound_down(daemon);
 }
 

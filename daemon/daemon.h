@@ -22,8 +22,9 @@ struct daemon {
 
 	/* A session's slot is its bit in a mask of sessions. */
 	struct session *sessions[SESSIONS_MAX];
-	uint32_t recording;       /* the sessions that take events */
-	size_t n_asked_snapshots; /* being written for controllers */
+	uint32_t recording;           /* the sessions that take events */
+	size_t n_asked_snapshots;     /* being written for controllers */
+	size_t n_abandoned_snapshots; /* those of them whose caller has left the bus */
 
 	struct clock_watch *clock_watch;
 	struct producers *producers;

@@ -51,14 +51,14 @@ _dbus.md_ in its documentation. It needs no bus, and joins one that appears.
 # SIGNALS
 
 *SIGTERM* and *SIGINT* stop it. It first saves the incidents that are under way;
-the rest of what the rings hold is not saved.
+the rest of what the rings hold is not saved. A client's snapshot gets 5 s to end.
 
 *SIGUSR1* saves a snapshot of every session, by the rules of *[trigger SIGUSR1]*
 in *judder.conf*(5).
 
-*SIGHUP* reads the config again. A session keeps its history unless its *buffer*
-changes, and those of *judder start* stay as they are. If the config is bad or
-cannot be applied, the old one stays whole; the log and *judder status* say why.
+*SIGHUP* reads the config again. A session keeps as much of its history as its
+*buffer* holds, and those of *judder start* stay as they are. If the config is bad
+or cannot be applied, the old one stays whole; the log and *judder status* say why.
 
 # AFTER A CRASH
 
@@ -78,7 +78,8 @@ rejoin by themselves.
 	*JUDDER_GPU_ROOT*.
 
 *DBUS_SYSTEM_BUS_ADDRESS*
-	The system bus, as *unix:path=*_FILE_. Default: _/run/dbus/system_bus_socket_.
+	The system bus, as *unix:path=*_FILE_; if empty, none is used. Default:
+	_/run/dbus/system_bus_socket_.
 
 *JUDDER_GPU_ROOT*
 	A directory whose _proc_ and _sys_ are read instead of the machine's, for

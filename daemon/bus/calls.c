@@ -40,6 +40,7 @@ call_free(struct call *call)
 {
 	DL_DELETE(call->bus->calls, call);
 	switch_wait_free(call->switch_wait);
+	call->bus->daemon->n_abandoned_snapshots -= call->is_cancelled;
 	operation_snapshot_free(call->bus->daemon, call->snapshot);
 	sd_bus_slot_unref(call->departure);
 	sd_bus_slot_unref(call->presence);
@@ -144,11 +145,18 @@ on_delivered(void *data, int error)
 static void
 cancel(struct call *call)
 {
+	struct daemon *daemon = call->bus->daemon;
+
+	if (!call->snapshot || call->is_cancelled)
+		return;
 	call->is_cancelled = true;
 	if (call->is_exporting)
 		exporter_cancel(call->snapshot);
 	if (call->delivery)
 		delivery_cancel(call->delivery);
+	/* Its write may be stuck, and the daemon's exit need not wait for that. */
+	daemon->n_abandoned_snapshots++;
+	control_exit_if_wound_down(daemon);
 }
 
 static int

@@ -12,6 +12,7 @@ import pytest
 
 from harness import cli
 from harness.bus import NAME, Bus, Client, Refusal, jeepney, needs_bus, wait_for_state
+from harness.gpu_tree import built_with
 from harness.programs import wait_until
 from harness.tracer import Tracer, freeze, thaw
 from harness.traces import Trace
@@ -19,7 +20,6 @@ from harness.traces import Trace
 pytestmark = needs_bus
 
 CONFIG = "[trigger stutter]\nafter = 0\ncooldown = 1h\n"
-ACCOUNT = {"written", "kept", "dropped", "overwritten", "unmatched", "trimmed"}
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def bus(sandbox):
 
 @pytest.fixture
 def daemon(sandbox, bus):
-    started = sandbox.start_daemon(CONFIG)
+    started = sandbox.start_daemon(CONFIG, env={"JUDDER_GPU_ROOT": str(sandbox.directory)})
     wait_for_state(sandbox, "serving")
     return started
 
@@ -82,6 +82,43 @@ def test_the_interface_is_as_promised(client):
     }
 
 
+def test_the_dictionaries_keys_are_as_promised(sandbox, client):
+    """They are field names of control.proto, where a new name would break no build."""
+    def check(dictionary, **promised):
+        assert {(key, kind) for key, (kind, _) in dictionary.items()} >= {
+            (key, {"dict": "a{sv}", "dicts": "aa{sv}", "texts": "as"}.get(kind, kind))
+            for kind, keys in promised.items() for key in keys.split()}
+
+    def call(*args, **options):
+        return client.reply(client.send(*args, **options), convert=tuple)[0]
+
+    Tracer(sandbox).spans(1)
+    [session] = call("ListSessions")
+    check(session, s="name categories", texts="sources", b="stream", dict="events",
+          t="sample_period_ns buffer_bytes used_bytes history_ns", dicts="producers")
+    check(session["producers"][1][0], t="history_ns used_bytes", u="threads")
+    summary = call("SaveSnapshot", "sa{sv}", "", {})
+    check(summary, s="session path", t="bytes duration_ns frames vsyncs gpu_samples",
+          dict="events", dicts="producers sources")
+    for whole in session, summary:
+        producer = whole["producers"][1][0]
+        check(producer, i="pid", u="uid", s="name", b="connected", t="frames", dict="events")
+        for part in whole, producer:
+            check(part["events"][1], t="written kept dropped overwritten unmatched trimmed")
+
+    values = call("GetAll", "s", NAME, interface="org.freedesktop.DBus.Properties")
+    check(values["Triggers"][1][0], s="name", b="under_way", u="today max_per_day",
+          t="cooldown_left_ns started joined suppressed saved failed")
+    check(values["Storage"][1], s="directory", b="failing",
+          t="disk_budget_bytes min_free_bytes daily_write_budget_bytes written_today_bytes saved "
+            "evicted failed used_bytes files")
+    for source in values["Sources"][1]:
+        check(source, s="name detail", b="running available")
+    if built_with("WITH_SYSFS"):
+        wait_until(lambda: any(source.get("absent") is True for source in
+                               client.properties()["Sources"]), "sysfs to find no GPU")
+
+
 @pytest.mark.skipif(not shutil.which("busctl"), reason="needs busctl, from systemd")
 def test_busctl_starts_lists_and_stops_a_session(sandbox, bus, daemon):
     app = Tracer(sandbox)
@@ -91,13 +128,6 @@ def test_busctl_starts_lists_and_stops_a_session(sandbox, bus, daemon):
     app.spans(3)
     [[_, second]] = json.loads(bus.busctl("call", "ListSessions", "--json=short").stdout)["data"]
     [producer] = second["producers"]["data"]
-    assert {key: value["type"] for key, value in second.items()} == {
-        "name": "s", "categories": "s", "sources": "as", "stream": "b", "buffer_bytes": "t",
-        "used_bytes": "t", "history_ns": "t", "sample_period_ns": "t", "events": "a{sv}",
-        "producers": "aa{sv}"}
-    assert {key: value["type"] for key, value in producer.items()} == {
-        "pid": "i", "uid": "u", "name": "s", "connected": "b", "events": "a{sv}", "frames": "t",
-        "history_ns": "t", "used_bytes": "t", "threads": "u"}
     assert [second[key]["data"] for key in ["name", "buffer_bytes", "sources", "sample_period_ns"]
             ] == ["second", 1 << 20, [], 50_000_000]
     assert producer["pid"]["data"] == app.pid
@@ -172,9 +202,7 @@ def test_a_snapshot_goes_to_a_file_from_its_offset(sandbox, client):
         [summary] = client.reply(client.begin_snapshot(file))
         written = path.read_bytes()
         [recent] = client.reply(client.begin_snapshot(file, "default", last_ns=("t", 1)))
-    assert summary.keys() == {"session", "bytes", "duration_ns", "events", "frames", "vsyncs",
-                              "gpu_samples", "producers", "sources"}
-    assert summary["events"].keys() == ACCOUNT
+    assert "path" not in summary
     assert (written[:4], len(written)) == (b"mine", 4 + summary["bytes"])
     path.write_bytes(written[4:])
     assert len(Trace(path).slices) == 200
@@ -288,6 +316,7 @@ def test_a_write_that_cannot_be_cancelled_holds_up_nothing(sandbox, bus, daemon,
         leaver.close()
         assert len(Trace(client.SaveSnapshot("")[0]["path"]).slices) == 10_000
         daemon.stop()
+    assert "cut short" not in daemon.log()
 
 
 def test_each_saved_snapshot_is_announced(sandbox, client):
