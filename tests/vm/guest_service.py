@@ -249,7 +249,7 @@ def outsider(system):
 def reload(system):
     def reload_with(config, counter):
         EXTRA_CONFIG.write_text(config)
-        system.run("systemctl", "reload", "judderd.service")
+        system.seen[counter] = system.outcome("systemctl", "reload", "judderd.service")
         return wait_until(lambda: (status := system.status())["reload"][counter] and status,
                           "the reload")
 

@@ -133,6 +133,7 @@ def test_a_user_outside_the_group_is_refused(service_scenario, way, message):
 
 def test_a_bad_config_is_named_and_the_old_one_stays(service_scenario):
     seen = service_scenario("reload")
+    assert seen.failed["status"] != 0 and seen.unit["ActiveState"] == "active"
     assert sessions(seen.after_bad).keys() == {"default"}
     assert CONFIG_LINE in seen.after_bad["reload"]["error"]
     assert CONFIG_LINE in seen.unit["StatusText"]
@@ -141,6 +142,7 @@ def test_a_bad_config_is_named_and_the_old_one_stays(service_scenario):
 
 def test_a_reload_keeps_the_history(service_scenario):
     seen = service_scenario("reload")
+    assert seen.applied["status"] == 0
     assert seen.after_good["daemon"]["pid"] == seen.before["daemon"]["pid"]
     before, after = sessions(seen.before), sessions(seen.after_good)
     assert after.keys() == {"default", "second"}
