@@ -6,6 +6,7 @@ libdaemon_la_SOURCES = \
 	daemon/connection.c daemon/connection.h \
 	daemon/control.c daemon/control.h \
 	daemon/daemon.c daemon/daemon.h \
+	daemon/event_loop.h \
 	daemon/exporter.c daemon/exporter.h \
 	daemon/feed.c daemon/feed.h \
 	daemon/ledger.c daemon/ledger.h \

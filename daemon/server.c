@@ -10,6 +10,7 @@
 #include "daemon/bus/bus.h"
 #include "daemon/clock_watch.h"
 #include "daemon/control.h"
+#include "daemon/event_loop.h"
 #include "daemon/live/live.h"
 #include "daemon/producers.h"
 #include "daemon/recovery/recovery.h"
@@ -60,20 +61,6 @@ watch_for_stop(struct server *server)
 		if (!server->stop_events[i] || event_add(server->stop_events[i], NULL) < 0)
 			return errno ? -errno : -ENOMEM;
 	return 0;
-}
-
-static struct event_base *
-new_event_loop(void)
-{
-	struct event_config *config = event_config_new();
-	struct event_base *events = NULL;
-
-	/* The default clock is as coarse as the scheduler's tick. */
-	if (config && event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER) == 0)
-		events = event_base_new_with_config(config);
-	if (config)
-		event_config_free(config);
-	return events;
 }
 
 static void

@@ -9,6 +9,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "daemon/event_loop.h"
 #include "daemon/helper/relay.h"
 
 #define ROUND_NS (30 * NS_PER_S)
@@ -102,7 +103,7 @@ run_loop(struct event_base *events, int listener, bool is_activated)
 int
 helper_serve(int listener, bool is_activated)
 {
-	CLEANUP(event_base_freep) struct event_base *events = event_base_new();
+	CLEANUP(event_base_freep) struct event_base *events = new_event_loop();
 
 	signal(SIGPIPE, SIG_IGN);
 	if (evutil_make_socket_nonblocking(listener) < 0)
