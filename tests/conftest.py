@@ -1,14 +1,11 @@
-import pathlib
-import shutil
 import signal
-import tempfile
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness.display import weston, xvfb  # noqa: E402
-from harness.programs import Sandbox  # noqa: E402
+from harness.programs import new_sandbox  # noqa: E402
 
 # A shell's background job, or nohup, has these ignored, and our children would inherit that.
 for number in [signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM]:
@@ -19,15 +16,8 @@ signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 @pytest.fixture
 def sandbox():
-    # Not tmp_path: a socket's path has room for 107 bytes, and other users must reach it.
-    directory = pathlib.Path(tempfile.mkdtemp(prefix="judder-test-"))
-    directory.chmod(0o755)
-    box = Sandbox(directory)
-    try:
+    with new_sandbox() as box:
         yield box
-    finally:
-        box.close()
-        shutil.rmtree(directory)
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ struct helped_source {
 	/* Where it runs: at most one of these. Neither, while a first answer is awaited. */
 	bool is_helped, is_own;
 	struct source_status helper_status;
+	bool has_said_unavailable;
 	struct source_host own_host;
 	void *own_state;
 	int own_error;
@@ -31,7 +32,7 @@ struct helped_source {
 	struct helper_link *link;
 	int link_error; /* why it is not helped */
 	struct event *retry;
-	uint64_t retry_delay_ns, helped_since_ns, heard_ns, busy_news_seen;
+	uint64_t retry_delay_ns, helped_since_ns, busy_news_seen;
 	struct suspend_watch suspends;
 
 	struct open_levels levels;
@@ -100,6 +101,27 @@ move_to_helper(struct helped_source *source)
 	log_info("%s comes through the helper", source->type->name);
 }
 
+/* A trace puts a suspend where this process noticed it, and not where the helper did. */
+static void
+on_heard(struct helper_listener *listener)
+{
+	suspend_watch_check(&CONTAINER_OF(listener, struct helped_source, listener)->suspends);
+}
+
+static void
+take_status(struct helped_source *source, const struct helper_status *status)
+{
+	source->helper_status.available = status->available;
+	source->helper_status.is_absent = status->is_absent;
+	text_copy(source->helper_status.detail, sizeof(source->helper_status.detail),
+		  status->detail);
+	/* The daemon logs only what a source says as it starts, which is before any answer. */
+	if (!status->available && !source->has_said_unavailable) {
+		log_info("recording without %s for now: %s", source->type->name, status->detail);
+		source->has_said_unavailable = true;
+	}
+}
+
 static void
 on_record(struct helper_listener *listener, const struct helper_record *record)
 {
@@ -108,14 +130,8 @@ on_record(struct helper_listener *listener, const struct helper_record *record)
 
 	if (!source->is_helped)
 		move_to_helper(source);
-	/* A trace puts a suspend where this process noticed it, and not where the helper did. */
-	suspend_watch_check(&source->suspends);
-	source->heard_ns = source->suspends.checked_ns;
 	if (record->kind == HELPER_STATUS) {
-		source->helper_status.available = record->status.available;
-		source->helper_status.is_absent = record->status.is_absent;
-		text_copy(source->helper_status.detail, sizeof(source->helper_status.detail),
-			  record->status.detail);
+		take_status(source, &record->status);
 	} else if (record->kind == HELPER_BUSY) {
 		gpu_adopt_busy_note(record->busy);
 	} else if (record->kind == HELPER_SPAN) {
@@ -168,7 +184,7 @@ leave_helper(struct helped_source *source)
 				       .lane = "helper",
 				       .name = "helper lost",
 				       .is_instant = true,
-				       .start_ns = source->heard_ns,
+				       .start_ns = source->suspends.checked_ns,
 				       .args = { TRACE_STRING("source", source->type->name) },
 				       .n_args = 1 });
 }
@@ -232,7 +248,7 @@ start(enum helper_source_id id, struct source_host *host, void **handle)
 		.own_host = { .events = host->events,
 			      .sample = on_own_sample,
 			      .span = on_own_span },
-		.listener = { on_record, on_trouble },
+		.listener = { on_heard, on_record, on_trouble },
 		.retry = evtimer_new(host->events, on_retry, source),
 	};
 	if (!source->retry)

@@ -99,6 +99,7 @@ receive(struct helper_link *link)
 		return false;
 	}
 	link->held += (size_t)got;
+	link->listener->heard(link->listener);
 	link->is_delivering = true;
 	link->error = take_records(link) ?: link->error;
 	link->is_delivering = false;

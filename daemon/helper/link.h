@@ -6,6 +6,8 @@
 struct helper_link;
 
 struct helper_listener {
+	/* Before the records of each read. */
+	void (*heard)(struct helper_listener *listener);
 	/* Any record but the greeting. It must not free the link. */
 	void (*record)(struct helper_listener *listener, const struct helper_record *record);
 	/*

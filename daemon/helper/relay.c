@@ -2,6 +2,7 @@
 
 #include <event2/buffer.h>
 #include <event2/event.h>
+#include <sys/socket.h>
 #include <utlist.h>
 
 #include "base/cleanup.h"
@@ -150,6 +151,16 @@ on_span(struct source_host *host, const struct source_span *span)
 	send_measured(host, &(struct helper_record){ HELPER_SPAN, .span = *span });
 }
 
+/* 0 if it is in another namespace. */
+static int32_t
+peer_pid(int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
+}
+
 /* Like the next, it returns NULL or what is wrong. */
 static const char *
 run_source(struct relay *relay, uint32_t id, uint64_t period_ns)
@@ -167,6 +178,9 @@ run_source(struct relay *relay, uint32_t id, uint64_t period_ns)
 		type->wake(relay->state);
 		return NULL;
 	}
+	/* The kernel's events come in batches already. */
+	relay->host.is_far = id == HELPER_SOURCE_FDINFO;
+	relay->host.daemon_pid = peer_pid(relay->fd);
 	if (type->start(&relay->host, &relay->state) < 0)
 		return "its source cannot start, for lack of memory, threads or descriptors";
 	relay->type = type;

@@ -120,7 +120,7 @@ sources_unit_tests = tests/unit/test_gpu_rest tests/unit/test_polled_source test
 check_PROGRAMS += $(sources_unit_tests)
 TESTS += $(sources_unit_tests)
 tests_unit_test_gpu_rest_LDADD = libsources.la $(unit_ldadd)
-tests_unit_test_polled_source_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime
+tests_unit_test_polled_source_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime,--wrap=eventfd_write
 tests_unit_test_polled_source_LDADD = libsources.la $(unit_ldadd)
 tests_unit_test_source_set_LDADD = libsources.la $(unit_ldadd)
 endif

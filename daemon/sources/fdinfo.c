@@ -97,6 +97,7 @@ fdinfo_open(void *state, struct source_host *host)
 	source->host = host;
 	source->files = gpu_files_from_environment();
 	fdinfo_reader_init(&source->reader, &source->files, gpu_output_to_host(host));
+	source->reader.daemon_pid = host->daemon_pid;
 	source->has_gpu = gpu_exists(source);
 	source->is_proc_hiding = fdinfo_proc_hides_processes(&source->files);
 	snprintf(proc, sizeof(proc), "%s/proc/", source->files.root);

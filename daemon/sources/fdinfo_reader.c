@@ -20,7 +20,7 @@ scan_process(void *context, int32_t pid)
 	int r;
 
 	/* The vblank source's node is no client worth showing. */
-	if (reader->descriptors.is_kernels_proc && pid == getpid())
+	if (reader->descriptors.is_kernels_proc && (pid == getpid() || pid == reader->daemon_pid))
 		return 0;
 	r = fdinfo_descriptors_scan(&reader->descriptors, pid);
 	if (r < 0 && r != -ENOENT && r != -ESRCH && r != -EACCES && r != -EPERM)

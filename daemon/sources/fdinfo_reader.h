@@ -11,6 +11,7 @@ struct fdinfo_reader {
 	/* Between rounds. With 0, as in a probe, searches are whole and nothing rests or is paced.
 	 */
 	uint64_t period_ns;
+	int32_t daemon_pid; /* if it is another process; otherwise 0 */
 
 	struct gpu_devices devices;
 	uint64_t devices_due_ns;

@@ -73,6 +73,8 @@ level_guard_start(const struct polled_source_type *type, struct source_host *hos
 	*guard = (struct level_guard){
 		.inner_host = { .events = host->events,
 				.period_ns = host->period_ns,
+				.is_far = host->is_far,
+				.daemon_pid = host->daemon_pid,
 				.sample = on_sample },
 		.host = host,
 		.check = event_new(host->events, -1, EV_PERSIST, on_check, guard),

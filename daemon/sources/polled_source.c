@@ -24,6 +24,8 @@
 
 /* A source that polls faster than this does not wake the event loop each time. */
 #define DELIVERY_PERIOD_NS (50 * NS_PER_MS)
+/* A far host gets two periods' records at a time, if those take no longer than this. */
+#define FAR_DELIVERY_PERIOD_NS (200 * NS_PER_MS)
 
 #define STUCK_NS (2 * NS_PER_S)
 
@@ -258,12 +260,21 @@ await_turn(struct polled_source *source, uint64_t due_ns)
 	return polling;
 }
 
+static uint64_t
+delivery_period_ns(const struct source_host *thread_host)
+{
+	if (!thread_host->is_far || thread_host->is_woken)
+		return DELIVERY_PERIOD_NS;
+	return MIN(MAX(2 * thread_host->period_ns, DELIVERY_PERIOD_NS), FAR_DELIVERY_PERIOD_NS);
+}
+
 /* False if the source was stopped during the poll. */
 static bool
 publish(struct polled_source *source, uint64_t next_poll_ns)
 {
 	struct source_status status = { 0 };
 	bool has_records = source->batch != NULL, wanted, should_ring;
+	bool is_due = next_poll_ns - source->rang_ns >= delivery_period_ns(&source->thread_host);
 
 	source->type->status(source->state, &status);
 	pthread_mutex_lock(&source->lock);
@@ -273,8 +284,8 @@ publish(struct polled_source *source, uint64_t next_poll_ns)
 	source->status = status;
 	source->polling = false;
 	wanted = !source->stopping;
-	should_ring = source->undelivered_polls == MAX_UNDELIVERED_POLLS ||
-		      (source->outbox && next_poll_ns - source->rang_ns >= DELIVERY_PERIOD_NS);
+	should_ring =
+		source->undelivered_polls == MAX_UNDELIVERED_POLLS || (source->outbox && is_due);
 	pthread_mutex_unlock(&source->lock);
 	if (should_ring) {
 		eventfd_write(source->doorbell, 1);
@@ -314,6 +325,8 @@ polled_source_start(const struct polled_source_type *type, struct source_host *h
 		.type = type,
 		.host = host,
 		.thread_host = { .period_ns = host->period_ns,
+				 .is_far = host->is_far,
+				 .daemon_pid = host->daemon_pid,
 				 .vsync = collect_vsync,
 				 .sample = collect_sample,
 				 .span = collect_span },

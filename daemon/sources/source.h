@@ -62,6 +62,8 @@ struct source_host {
 	uint64_t period_ns;   /* the shortest that a session asks of this source; it may change */
 	uint64_t rendered_ns; /* when a producer was last seen to render; 0 if never */
 	bool is_woken;        /* in a polled source: there was a wake since the last poll began */
+	bool is_far;          /* a delivery wakes two processes, so a polled source makes fewer */
+	int32_t daemon_pid;   /* if the source runs in another process; otherwise 0 */
 	/* These must not stop the source. */
 	void (*vsync)(struct source_host *host, const struct source_vsync *vsync);
 	void (*sample)(struct source_host *host, const struct source_sample *sample);

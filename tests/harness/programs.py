@@ -1,10 +1,13 @@
 """The programs under test, and ways to run them."""
 
+import contextlib
 import json
 import os
 import pathlib
+import shutil
 import signal
 import subprocess
+import tempfile
 import time
 
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
@@ -81,6 +84,19 @@ class Sandbox:
             for process in self._processes:
                 process.kill()
                 process.wait()
+
+
+@contextlib.contextmanager
+def new_sandbox():
+    # Not tmp_path: a socket's path has room for 107 bytes, and other users must reach it.
+    directory = pathlib.Path(tempfile.mkdtemp(prefix="judder-test-"))
+    directory.chmod(0o755)
+    box = Sandbox(directory)
+    try:
+        yield box
+    finally:
+        box.close()
+        shutil.rmtree(directory)
 
 
 class Daemon:

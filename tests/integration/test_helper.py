@@ -1,5 +1,6 @@
 """judder-helper with the real daemon: its rights, its faults, and what it refuses."""
 
+import concurrent.futures
 import contextlib
 import itertools
 import json
@@ -16,7 +17,7 @@ from harness.cli import NOBODY, copy_programs, needs_root
 from harness.gpu_apps import App, StandInGpu
 from harness.gpu_tree import PDEV, GpuTree, built_with, fdinfo
 from harness.helper import ACCOUNT, Helper, request, socket_of
-from harness.programs import TIMEOUT, wait_until
+from harness.programs import TIMEOUT, new_sandbox, wait_until
 from harness.service import Notifications, SocketUnit
 from harness.traces import Trace
 
@@ -27,6 +28,7 @@ CONFIG = "[session default]\nsources = fdinfo\n"
 GAME = 4000001
 CAP_DAC_OVERRIDE, CAP_SYS_PTRACE = 1 << 1, 1 << 19
 OWN, HELPED = 1000, 2000
+HELP_BEGINS = "fdinfo comes through the helper"
 
 
 def source(sandbox):
@@ -69,6 +71,11 @@ def await_history(sandbox, *wanted):
     assert wait_until(lambda: len(now := history()) >= len(wanted) and now, wanted) == wanted
 
 
+def await_log(daemon, words, times=1):
+    """For a long wait, this is cheaper than asking."""
+    wait_until(lambda: daemon.log().count(words) >= times, f"judderd to log '{words}'")
+
+
 def helper_finding(sandbox):
     findings = json.loads(sandbox.judder("doctor", "--json", status=None).stdout)["findings"]
     return next(finding for finding in findings if finding["topic"] == "helper")
@@ -80,20 +87,25 @@ def test_a_daemon_without_rights_gets_another_users_usage(sandbox):
         pytest.skip("root lacks CAP_SYS_PTRACE here")
     gpu = StandInGpu(sandbox.directory)
     node = gpu.node("game", fdinfo(resident_local0=4096))
-    os.chown(node, ACCOUNT.pw_uid, -1)  # the stand-in reads it with O_NOATIME
+    display = gpu.node("display", fdinfo(8, resident_local0=8192))
+    for path in (node, display):
+        os.chown(path, ACCOUNT.pw_uid, -1)  # the stand-in reads it with O_NOATIME
     game = App(sandbox, f"os.open({str(node)!r}, os.O_RDONLY)", user=4321, group=4321)
     os.chown(socket_of(sandbox).parent, NOBODY["user"], -1)
     sandbox.state.mkdir()
     os.chown(sandbox.state, NOBODY["user"], -1)
     judderd = copy_programs(sandbox.directory / "bin").with_name("judderd")
-    daemon = sandbox.start_daemon(CONFIG, env={"JUDDER_GPU_ROOT": gpu.env["JUDDER_GPU_ROOT"]},
-                                  executable=judderd, **NOBODY)
+    with display.open() as for_vblanks:
+        daemon = sandbox.start_daemon(CONFIG, env={"JUDDER_GPU_ROOT": gpu.env["JUDDER_GPU_ROOT"]},
+                                      executable=judderd, pass_fds=[for_vblanks.fileno()], **NOBODY)
     wait_until(lambda: "are left out: let judder-helper" in source(sandbox)["detail"], "a search")
     assert source(sandbox)["helper"]["state"] == "absent"
 
     with Helper(sandbox, client="nobody", env=gpu.env) as helper:
+        await_log(daemon, HELP_BEGINS)
         wait_until(lambda: snapshot(sandbox).counters.where(
             pid=game.pid, value=4096, name=f"GPU local0 resident (i915 {PDEV})"), "its memory")
+        assert not snapshot(sandbox).counters.where(pid=daemon.process.pid)
         assert "through the helper" in sandbox.judder("status").stdout
         assert helper_finding(sandbox)["state"] == "ok"
 
@@ -111,12 +123,13 @@ def test_a_daemon_without_rights_gets_another_users_usage(sandbox):
     assert not helper.path.exists()
 
 
-def test_its_coming_death_and_return_each_leave_a_gap(sandbox):
+def its_coming_death_and_return_each_leave_a_gap(sandbox):
     socket_of(sandbox)
     daemon = sandbox.start_daemon(CONFIG, env=tree_env(sandbox, OWN))
     await_history(sandbox, OWN)
     env = tree_env(sandbox, HELPED)
     with Helper(sandbox, env=env) as helper:
+        await_log(daemon, HELP_BEGINS)
         await_history(sandbox, OWN, None, HELPED)
         helper.kill()
     await_history(sandbox, OWN, None, HELPED, None, OWN)
@@ -125,35 +138,30 @@ def test_its_coming_death_and_return_each_leave_a_gap(sandbox):
     assert fix in sandbox.judder("status").stdout and fix == helper_finding(sandbox)["fix"]
 
     with Helper(sandbox, env=env):
+        await_log(daemon, HELP_BEGINS, times=2)
         await_history(sandbox, OWN, None, HELPED, None, OWN, None, HELPED)
         assert snapshot(sandbox).instants.one(name="helper lost").args["source"] == "fdinfo"
 
 
-def test_a_frozen_one_leaves_a_gap_from_its_last_reading(sandbox):
+def a_frozen_one_leaves_a_gap_from_its_last_reading(sandbox):
     with Helper(sandbox, env=tree_env(sandbox, HELPED)) as helper:
-        sandbox.start_daemon(CONFIG, env=tree_env(sandbox, OWN))
+        daemon = sandbox.start_daemon(CONFIG, env=tree_env(sandbox, OWN))
         await_history(sandbox, HELPED)
         helper.process.send_signal(signal.SIGSTOP)
+        await_log(daemon, "without the helper, which does not answer")
         await_helper(sandbox, state="failing", problem="does not answer")
         await_history(sandbox, HELPED, None, OWN)
         levels = snapshot(sandbox).counters.where(unit="bytes")
         assert levels.one(gap=True).ts - levels.where(value=HELPED)[-1].ts == pytest.approx(
             10**8, rel=0.01)
         helper.process.send_signal(signal.SIGCONT)
+        await_log(daemon, HELP_BEGINS, times=2)
         await_history(sandbox, HELPED, None, OWN, None, HELPED)
 
 
-def test_it_follows_the_shortest_period(sandbox):
-    with Helper(sandbox, env=tree_env(sandbox, HELPED)):
-        sandbox.start_daemon(CONFIG + "sample_period = 1h\n")
-        await_history(sandbox, HELPED)
-        sandbox.judder("start", "fine", "--sources", "fdinfo", "--sample-period", "5ms")
-        wait_until(lambda: sandbox.session("fine")["events"]["written"] > 20, "many samples")
-
-
-@pytest.mark.skipif(not built_with("WITH_SYSFS"), reason="built without sysfs")
-@pytest.mark.parametrize("witness", ["sysfs", "fdinfo"])
-def test_work_that_one_process_sees_ends_the_others_rest(sandbox, witness):
+def work_that_one_process_sees_ends_the_others_rest(sandbox, witness):
+    if not built_with("WITH_SYSFS"):
+        pytest.skip("built without sysfs")
     tree = GpuTree(sandbox.directory / "root")
     # Reading xe's fdinfo wakes the GPU, and so does reading amdgpu's sysfs.
     card = tree.add_gpu("xe" if witness == "sysfs" else "amdgpu", control="auto", delay_ms=100)
@@ -179,6 +187,51 @@ def test_work_that_one_process_sees_ends_the_others_rest(sandbox, witness):
         sandbox.start_daemon("[session default]\nsources = fdinfo, sysfs\n", env=env)
         wait_until(has_outlasted_a_rest, "the other source to read for longer than a GPU lingers")
         assert source(sandbox)["helper"]["state"] == "used"
+
+
+def work_that_judderd_sees_ends_the_helpers_rest(sandbox):
+    work_that_one_process_sees_ends_the_others_rest(sandbox, "sysfs")
+
+
+def work_that_the_helper_sees_ends_judderds_rest(sandbox):
+    work_that_one_process_sees_ends_the_others_rest(sandbox, "fdinfo")
+
+
+SLOW = [its_coming_death_and_return_each_leave_a_gap,
+        a_frozen_one_leaves_a_gap_from_its_last_reading,
+        work_that_judderd_sees_ends_the_helpers_rest, work_that_the_helper_sees_ends_judderds_rest]
+
+
+@pytest.fixture(scope="module")
+def outcomes():
+    """Those mostly wait for judderd's timers, which they can do side by side."""
+    def play(scenario):
+        with new_sandbox() as sandbox:
+            scenario(sandbox)
+
+    with concurrent.futures.ThreadPoolExecutor(len(SLOW)) as pool:
+        return {scenario: pool.submit(play, scenario) for scenario in SLOW}
+
+
+@pytest.mark.parametrize("scenario", SLOW)
+def test_over_time(outcomes, scenario):
+    outcomes[scenario].result()
+
+
+def test_it_follows_the_shortest_period(sandbox):
+    with Helper(sandbox, env=tree_env(sandbox, HELPED)):
+        sandbox.start_daemon(CONFIG + "sample_period = 1h\n")
+        await_history(sandbox, HELPED)
+        sandbox.judder("start", "fine", "--sources", "fdinfo", "--sample-period", "5ms")
+        wait_until(lambda: sandbox.session("fine")["events"]["written"] > 20, "many samples")
+
+
+def test_judderd_logs_why_a_source_in_it_gives_nothing(sandbox):
+    root = sandbox.directory / "empty"
+    root.mkdir()
+    with Helper(sandbox, env={"JUDDER_GPU_ROOT": os.fspath(root)}):
+        daemon = sandbox.start_daemon(CONFIG)
+        await_log(daemon, f"recording without fdinfo for now: cannot read {root}/proc")
 
 
 @pytest.mark.parametrize("answer, problem", [

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -23,10 +24,22 @@ static int wake_set;
 static sem_t polled, stuck, released, closed;
 static atomic_uint woken_polls;
 static atomic_int slept_s;
+static atomic_uint rings;
+/* With a step, time moves only by that in each poll. */
+static _Atomic uint64_t step_ns, stepped_ns;
 
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker's names */
 int __real_clock_gettime(clockid_t clock, struct timespec *now);
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
+int __real_eventfd_write(int fd, eventfd_t value);
+int __wrap_eventfd_write(int fd, eventfd_t value);
+
+int
+__wrap_eventfd_write(int fd, eventfd_t value)
+{
+	rings++;
+	return __real_eventfd_write(fd, value);
+}
 
 int
 __wrap_clock_gettime(clockid_t clock, struct timespec *now)
@@ -35,6 +48,8 @@ __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 
 	if (clock == CLOCK_BOOTTIME)
 		now->tv_sec += slept_s;
+	if (clock == CLOCK_MONOTONIC && step_ns)
+		*now = timespec_from_ns(NS_PER_S + stepped_ns);
 	return r;
 }
 /* NOLINTEND(*-reserved-identifier,cert-dcl*) */
@@ -67,6 +82,7 @@ counter_poll(void *state)
 	sample.at_ns = counter->polled_ns = monotonic_ns();
 	counter->host->sample(counter->host, &sample);
 	memset(name, 0, sizeof(name));
+	stepped_ns += step_ns;
 	woken_polls += counter->host->is_woken;
 	polled_period_ns = counter->host->period_ns;
 	sem_post(&polled);
@@ -281,6 +297,36 @@ test_a_host_that_collects_from_its_callback_gets_all_in_order(void **state)
 	assert_int_equal(intervals, 1 << 1 | 1 << 2 | 1 << 3);
 }
 
+static unsigned
+deliveries_of_20_polls(bool is_far, uint64_t period_ms)
+{
+	unsigned count;
+	void *source;
+
+	host.is_far = is_far;
+	host.period_ns = step_ns = period_ms * NS_PER_MS;
+	rings = 0;
+	source = start(0, 21);
+	sem_wait(&stuck);
+	count = rings;
+	polled_source_stop(source);
+	sem_post(&released);
+	sem_wait(&closed);
+	host.is_far = false;
+	step_ns = 0;
+	return count;
+}
+
+static void
+test_a_far_host_gets_two_polls_at_a_time_within_200_ms(void **state)
+{
+	assert_int_equal(deliveries_of_20_polls(false, 100), 20);
+	assert_int_equal(deliveries_of_20_polls(true, 100), 10);
+	assert_int_equal(deliveries_of_20_polls(true, 200), 20);
+	assert_int_equal(deliveries_of_20_polls(false, 10), 4);
+	assert_int_equal(deliveries_of_20_polls(true, 10), 4);
+}
+
 int
 main(void)
 {
@@ -293,6 +339,7 @@ main(void)
 		cmocka_unit_test(test_a_poll_is_told_of_a_wake_even_if_it_was_due),
 		cmocka_unit_test(test_a_suspend_costs_the_intervals_around_it_and_no_level),
 		cmocka_unit_test(test_a_host_that_collects_from_its_callback_gets_all_in_order),
+		cmocka_unit_test(test_a_far_host_gets_two_polls_at_a_time_within_200_ms),
 	};
 	int failures;
 
