@@ -128,6 +128,8 @@ put_storage(struct json_document *json, const Control__Storage *storage)
 	if (storage->has_used_bytes) {
 		json_add_count(json, "used_bytes", storage->used_bytes);
 		json_add_count(json, "files", storage->files);
+		json_add_count(json, "unlabelled_bytes", storage->unlabelled_bytes);
+		json_add_count(json, "unlabelled_files", storage->unlabelled_files);
 	}
 	json_add_count(json, "disk_budget_bytes", storage->disk_budget_bytes);
 	json_add_count(json, "min_free_bytes", storage->min_free_bytes);

@@ -153,10 +153,16 @@ print_storage(Control__Storage *storage)
 	printf("\nstorage in %s\n", printable(storage->directory));
 	printf("  used        %s of %s",
 	       storage->has_used_bytes ? format_size(storage->used_bytes).text : "?",
-	       format_size(storage->disk_budget_bytes).text);
+	       storage->disk_budget_bytes ? format_size(storage->disk_budget_bytes).text
+					  : "no limit");
 	if (storage->has_files)
 		printf(", by %" PRIu64 " snapshot%s", storage->files, text_plural(storage->files));
 	printf("; %s of the disk must stay free\n", format_size(storage->min_free_bytes).text);
+	if (storage->unlabelled_files > 0)
+		printf("  kept apart  %s, by %" PRIu64 " snapshot%s of an earlier release, which "
+		       "only you delete\n",
+		       format_size(storage->unlabelled_bytes).text, storage->unlabelled_files,
+		       text_plural(storage->unlabelled_files));
 	printf("  written     %s of %s in the last day\n",
 	       format_size(storage->written_today_bytes).text,
 	       format_size(storage->daily_write_budget_bytes).text);

@@ -40,7 +40,8 @@ struct trigger_config {
 struct trigger_config trigger_config_default(const char *name);
 
 struct storage_config {
-	uint64_t disk_budget_bytes, min_free_bytes, daily_write_bytes;
+	uint64_t disk_budget_bytes; /* 0 for none */
+	uint64_t min_free_bytes, daily_write_bytes;
 };
 
 struct config {

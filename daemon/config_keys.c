@@ -3,12 +3,13 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "daemon/config_loader.h"
 #include "daemon/sources/source.h"
 
 #define SNAPSHOT_EVERY_MIN_NS NS_PER_S
-#define DAY_NS (86400 * NS_PER_S)
+#define DURATION_MAX_NS (365 * (86400 * NS_PER_S))
 #define PER_DAY_MAX 100000
 
 struct trigger_config
@@ -147,12 +148,7 @@ open_session(struct loader *loader, const char *name)
 static const char *
 set_disk_budget(struct loader *loader, const char *value)
 {
-	uint64_t *bytes = &loader->config->storage.disk_budget_bytes;
-
-	/* Whoever means "no limit" by it must not lose every snapshot. */
-	return size_problem(value, bytes)
-		       ?: *bytes ? NULL
-				 : "0 would delete every snapshot; give a size, " SIZE_EXAMPLES;
+	return size_problem(value, &loader->config->storage.disk_budget_bytes);
 }
 
 static const char *
@@ -167,15 +163,25 @@ set_daily_write_budget(struct loader *loader, const char *value)
 	return size_problem(value, &loader->config->storage.daily_write_bytes);
 }
 
+/* Earlier releases took any duration, so one that is out of range is no error. */
+static const char *
+set_duration_within(struct loader *loader, const char *value, uint64_t least_ns, uint64_t *ns)
+{
+	const char *problem = duration_problem(value, ns);
+
+	if (problem || *ns == 0 || (*ns >= least_ns && *ns <= DURATION_MAX_NS))
+		return problem;
+	*ns = *ns < least_ns ? least_ns : DURATION_MAX_NS;
+	log_warning("%s:%u: %s is out of range, and counts as %s", loader->file.path,
+		    loader->file.line, value, format_duration(*ns).text);
+	return NULL;
+}
+
 static const char *
 set_snapshot_every(struct loader *loader, const char *value)
 {
-	uint64_t *ns = &loader->session->snapshot_every_ns;
-	const char *problem = duration_problem(value, ns);
-
-	if (!problem && *ns > 0 && (*ns < SNAPSHOT_EVERY_MIN_NS || *ns > 365 * DAY_NS))
-		return "it must be from 1s to 365d, or 0 for never";
-	return problem;
+	return set_duration_within(loader, value, SNAPSHOT_EVERY_MIN_NS,
+				   &loader->session->snapshot_every_ns);
 }
 
 static void
@@ -244,27 +250,21 @@ set_surface(struct loader *loader, const char *value)
 }
 
 static const char *
-bounded_duration_problem(const char *value, uint64_t *ns)
-{
-	return duration_problem(value, ns) ?: *ns > 365 * DAY_NS ? "it is at most 365d" : NULL;
-}
-
-static const char *
 set_before(struct loader *loader, const char *value)
 {
-	return bounded_duration_problem(value, &loader->trigger->before_ns);
+	return set_duration_within(loader, value, 0, &loader->trigger->before_ns);
 }
 
 static const char *
 set_after(struct loader *loader, const char *value)
 {
-	return bounded_duration_problem(value, &loader->trigger->after_ns);
+	return set_duration_within(loader, value, 0, &loader->trigger->after_ns);
 }
 
 static const char *
 set_cooldown(struct loader *loader, const char *value)
 {
-	return bounded_duration_problem(value, &loader->trigger->cooldown_ns);
+	return set_duration_within(loader, value, 0, &loader->trigger->cooldown_ns);
 }
 
 static const char *

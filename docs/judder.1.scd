@@ -482,8 +482,9 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	*problem* and *fix*.
 
 *storage*
-	*directory*; *used_bytes* and *files*, once it has been read;
-	*disk_budget_bytes*, *min_free_bytes*, *daily_write_budget_bytes*,
+	*directory*; once it has been read, *used_bytes* and *files*, and for earlier
+	releases' snapshots *unlabelled_bytes* and *unlabelled_files*;
+	*disk_budget_bytes* (0 for none), *min_free_bytes*, *daily_write_budget_bytes*,
 	*written_today_bytes* (in the last 24 hours); the snapshots *saved*, *evicted*
 	and *failed* since the daemon started; *failing* (the latest one did); and after
 	a failure *last_failure* and *seconds_since_failure*.

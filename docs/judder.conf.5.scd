@@ -46,13 +46,15 @@ powers of 1024), or bytes. A duration is a number with *ns*, *us*, *ms*, *s*,
 
 *disk_budget* = _size_
 	What the saved snapshots may take together. Older ones make room, and the
-	first and the worst of each kind of incident go last. Default: 200M.
+	first and the worst of each kind of incident go last. 0 is no limit.
+	Default: 200M.
 
 *min_free_space* = _size_
 	What snapshots leave free on their filesystem. Default: 100M.
 
 *daily_write_budget* = _size_
-	What judderd may write in a day, to spare the flash. Default: 100M.
+	What judderd may write in a day, to spare the flash. With 0, it saves only
+	the snapshots that a person asks for. Default: 100M.
 
 # [session NAME]
 
@@ -121,7 +123,8 @@ triggers. Two more exist even without a section, and take no *when*:
 *max_per_day* = _count_
 	The most snapshots in any 24 hours, up to 100000; 0 allows none. Default: 24.
 
-Durations are at most 365d. Cooldowns and caps survive restarts.
+A duration over 365d counts as 365d, with a warning. Cooldowns and caps survive
+restarts.
 
 # CONDITIONS
 

@@ -76,6 +76,8 @@ archive_set_budgets(struct archive *archive, struct storage_config budgets)
 	LOCKED(&archive->lock);
 
 	archive->budgets = budgets;
+	if (budgets.disk_budget_bytes == 0)
+		archive->budgets.disk_budget_bytes = UINT64_MAX;
 }
 
 static struct storage_config
@@ -157,6 +159,7 @@ read_catalog(struct archive *archive, struct catalog *catalog)
 		atomic_file_sweep(archive->directory);
 	archive->is_swept = true;
 	r = catalog_read(catalog, archive->directory);
+	catalog_set_aside_unlabelled(catalog);
 	ARRAY_FOR_EACH (entry, &catalog->entries)
 		archive->last_serial = MAX(archive->last_serial, entry->label.serial % INT64_MAX);
 	return r;
@@ -201,6 +204,8 @@ evict(struct archive *archive, const struct catalog *catalog, const struct catal
 		  (struct archive_usage){ .is_known = true,
 					  .bytes = catalog_total_cost(catalog) - gone.bytes,
 					  .n_files = catalog->entries.count - gone.n_files,
+					  .unlabelled_bytes = catalog->set_aside_bytes,
+					  .n_unlabelled = catalog->n_set_aside,
 					  .n_evicted = usage.n_evicted + gone.n_files });
 }
 
@@ -216,12 +221,15 @@ archive_review(struct archive *archive, bool trim)
 {
 	LOCKED(&archive->disk_lock);
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	struct storage_config budgets = budgets_of(archive);
 
 	if (read_catalog(archive, &catalog) < 0)
 		return;
+	/* A forgotten unit must not cost every snapshot. */
+	trim &= budgets.disk_budget_bytes >= catalog_cost(1);
 	eviction_sort(&catalog);
 	evict(archive, &catalog, NULL, RANK_PRIME,
-	      trim ? excess_of(&catalog, budgets_of(archive)) : (struct excess){ 0 }, 0);
+	      trim ? excess_of(&catalog, budgets) : (struct excess){ 0 }, 0);
 }
 
 static bool

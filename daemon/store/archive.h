@@ -13,7 +13,8 @@
 struct archive_usage {
 	bool is_known;
 	uint64_t bytes, n_files;
-	uint64_t n_evicted; /* since the start */
+	uint64_t unlabelled_bytes, n_unlabelled; /* on top of those */
+	uint64_t n_evicted;                      /* since the start */
 };
 
 struct archive;

@@ -8,16 +8,17 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "trace/perfetto_fields.h"
+#include "trace/perfetto_wire.h"
 
 #define BLOCK_BYTES 4096
 #define SUFFIX ".pftrace"
 #define STAMP_FORMAT "%Y%m%dT%H%M%S"
 #define SAFE_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
-/* Releases without labels named files like this, and ended them with a note that has this arg. */
+/* Releases without labels named files like this. */
 #define UNLABELLED_ENDING "-19700101T000000.000Z" SUFFIX
 #define UNLABELLED_PATTERN "?*-????????T??????.[0-9][0-9][0-9]Z" SUFFIX
-#define UNLABELLED_MARK "judder_version"
 
 DEFINE_CLEANUP(DIR *, closedir)
 
@@ -42,23 +43,19 @@ catalog_name_file(struct label *label, uint64_t wall_ms)
 }
 
 static bool
-read_unlabelled(int fd, const char *name, struct catalog_entry *entry)
+read_unlabelled(const char *name, struct catalog_entry *entry)
 {
-	uint8_t tail[LABEL_MAX_BYTES];
 	struct label *label = &entry->label;
 	size_t session_length = strlen(name) - strlen(UNLABELLED_ENDING);
 	const char *fraction;
 	struct tm utc = { 0 };
-	ssize_t size;
 
 	if (fnmatch(UNLABELLED_PATTERN, name, 0) != 0 || session_length > SESSION_NAME_MAX)
 		return false;
 	fraction = strptime(name + session_length + 1, STAMP_FORMAT, &utc);
-	size = pread(fd, tail, sizeof(tail),
-		     (off_t)(entry->bytes - MIN(entry->bytes, sizeof(tail))));
-	if (!fraction || size < 0 ||
-	    !memmem(tail, (size_t)size, UNLABELLED_MARK, strlen(UNLABELLED_MARK)))
+	if (!fraction)
 		return false;
+	entry->is_unlabelled = true;
 	*label = (struct label){ .wall_ns = (uint64_t)timegm(&utc) * NS_PER_S +
 					    strtoul(fraction + 1, NULL, 10) * NS_PER_MS };
 	text_copy(label->file_name, sizeof(label->file_name), name);
@@ -94,9 +91,11 @@ read_entry(int directory_fd, const char *name, struct catalog_entry *entry)
 		return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -errno : 0;
 	entry->bytes = (uint64_t)status.st_size;
 	size = read(fd, head, sizeof(head));
-	if (size > 0 && label_decode(head, (size_t)size, &entry->label))
+	if (size <= 0 || head[0] != BYTES_FIELD(FILE_PACKET))
+		return 0;
+	if (label_decode(head, (size_t)size, &entry->label))
 		return strcmp(entry->label.file_name, name) == 0;
-	return read_unlabelled(fd, name, entry);
+	return read_unlabelled(name, entry);
 }
 
 int
@@ -131,6 +130,22 @@ catalog_read(struct catalog *catalog, const char *directory)
 		return -errno;
 	ARRAY_SORT(&catalog->entries, catalog_compare_age);
 	return 0;
+}
+
+void
+catalog_set_aside_unlabelled(struct catalog *catalog)
+{
+	size_t n_kept = 0;
+
+	ARRAY_FOR_EACH (entry, &catalog->entries) {
+		if (entry->is_unlabelled) {
+			catalog->n_set_aside++;
+			catalog->set_aside_bytes += catalog_cost(entry->bytes);
+		} else {
+			catalog->entries.items[n_kept++] = *entry;
+		}
+	}
+	catalog->entries.count = n_kept;
 }
 
 void

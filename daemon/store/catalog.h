@@ -1,22 +1,27 @@
-/* The snapshots in a directory that are judderd's own. Reading one waits for the disk. */
+/* The snapshots that a judderd has saved in a directory. Reading one waits for the disk. */
 #pragma once
 
 #include "base/array.h"
 #include "daemon/store/label.h"
 
 struct catalog_entry {
-	struct label label; /* for a file from before labels, what its name says, and serial 0 */
+	struct label label;
 	uint64_t bytes;
-	unsigned rank; /* eviction's */
+	bool is_unlabelled; /* from an earlier release: `label` has only what its name says */
+	unsigned rank;      /* eviction's */
 };
 
 struct catalog {
 	ARRAY_OF(struct catalog_entry) entries; /* oldest first */
+	uint64_t n_set_aside, set_aside_bytes;
 };
 
 /* Of zeroed memory. A directory that does not exist is empty. */
 int catalog_read(struct catalog *catalog, const char *directory);
 void catalog_deinit(struct catalog *catalog);
+
+/* Takes out the files with no label. People saved those when nothing was ever deleted. */
+void catalog_set_aside_unlabelled(struct catalog *catalog);
 
 int catalog_compare_age(const void *a, const void *b);
 

@@ -17,6 +17,9 @@ describe_storage(const struct daemon *daemon, Control__Storage *out)
 	out->has_used_bytes = out->has_files = status.usage.is_known;
 	out->used_bytes = status.usage.bytes;
 	out->files = status.usage.n_files;
+	out->has_unlabelled_bytes = out->has_unlabelled_files = status.usage.is_known;
+	out->unlabelled_bytes = status.usage.unlabelled_bytes;
+	out->unlabelled_files = status.usage.n_unlabelled;
 	out->disk_budget_bytes = budgets->disk_budget_bytes;
 	out->min_free_bytes = budgets->min_free_bytes;
 	out->daily_write_budget_bytes = budgets->daily_write_bytes;

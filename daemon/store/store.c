@@ -56,6 +56,7 @@ store_configure(struct daemon *daemon)
 {
 	struct store *store = daemon->store;
 	uint64_t horizon_ns = NS_PER_DAY + NS_PER_HOUR;
+	uint64_t budget = daemon->config->storage.disk_budget_bytes;
 
 	if (!store->archive)
 		return;
@@ -64,6 +65,9 @@ store_configure(struct daemon *daemon)
 	memory_set_horizon(store->memory, horizon_ns);
 	archive_set_budgets(store->archive, daemon->config->storage);
 	memset(store->refusals, 0, sizeof(store->refusals));
+	if (budget > 0 && budget < catalog_cost(1))
+		log_warning("disk_budget (%s) has room for no snapshot; give it a unit, as in 200M",
+			    format_size(budget).text);
 	keeper_ask(store->keeper, CHORE_TRIM);
 }
 

@@ -150,7 +150,8 @@ def test_properties_agree_with_status(sandbox, client):
     assert [(source["name"], source["running"]) for source in values["Sources"]] == [
         (source["name"], source["running"]) for source in before["sources"]]
     for key in ["directory", "used_bytes", "files", "disk_budget_bytes", "min_free_bytes", "saved",
-                "daily_write_budget_bytes", "written_today_bytes", "evicted", "failed", "failing"]:
+                "daily_write_budget_bytes", "written_today_bytes", "evicted", "failed", "failing",
+                "unlabelled_bytes", "unlabelled_files"]:
         assert values["Storage"][key] == before["storage"][key]
 
 

@@ -69,6 +69,14 @@ def test_a_filter_that_does_not_fit_the_condition_gets_a_warning(sandbox, keys, 
     assert places(result, "warning") == ["j.conf:2"] and advice in result.stderr
 
 
+def test_what_earlier_releases_took_still_loads(sandbox):
+    result = check(sandbox, "[daemon]\ndisk_budget = 0\n[session a]\nsnapshot_every = 500ms\n"
+                   "[session b]\nsnapshot_every = 400d\n[trigger t]\ncooldown = 1000d", 0)
+    assert places(result, "warning") == ["j.conf:4", "j.conf:6", "j.conf:8"]
+    assert {"disk_budget = 0", "snapshot_every = 1s", "snapshot_every = 8760h",
+            "cooldown = 8760h"} <= set(result.stdout.splitlines())
+
+
 BAD_CONFIGS = {
     "unknown section": ("[sesion a]\nbuffer = 1M", 1, "daemon, session, trigger"),
     "unknown key": ("[session a]\n\nbufer = 1M", 3, "takes buffer, categories"),

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 
 import pytest
@@ -69,23 +68,28 @@ def test_only_what_judderd_wrote_is_counted_and_evicted(sandbox, directory):
     assert save(sandbox).exists()
 
 
-def test_a_start_clears_leftovers_and_counts_an_earlier_releases_files(sandbox, directory):
+def test_an_earlier_releases_files_are_listed_and_outside_the_budget(sandbox, directory):
     daemon = sandbox.start_daemon(config())
     directory.mkdir(parents=True)
     old = [directory / f"my-app-2026010{day}T120000.123Z.pftrace" for day in (1, 2, 3)]
     for path in old:
         sandbox.judder("snapshot", "-o", path)
+    before = contents(directory)
     daemon.stop()
-    for folder in directory, sandbox.state:
-        (folder / ".judder-412-1a2b3c.tmp").write_bytes(bytes(K))
 
-    sandbox.start_daemon(config(disk_budget="8K"))
-    wait_until(lambda: storage(sandbox)["evicted"] == 1, "the eviction")
-    assert sorted(sandbox.state.rglob("*")) == [directory, *old[1:]]
+    daemon = sandbox.start_daemon(config(TAP, disk_budget="8K"))
     assert [(i["session"], i["time"], i["kind"]) for i in incidents(sandbox)] == [
-        ("my-app", f"2026-01-0{day}T12:00:00Z", "manual") for day in (2, 3)]
-    new = save(sandbox)
-    assert set(directory.iterdir()) == {old[2], new}
+        ("my-app", f"2026-01-0{day}T12:00:00Z", "manual") for day in (1, 2, 3)]
+    assert fire(sandbox, "tap")["saved"] == 1
+    for _ in range(2):
+        save(sandbox)
+    assert daemon.reload(config(disk_budget="4K")) is None
+    wait_until(lambda: storage(sandbox)["evicted"] == 2, "the eviction")
+    assert before.items() < contents(directory).items()
+    assert storage(sandbox).items() >= {"files": 1, "used_bytes": 4 * K, "unlabelled_files": 3,
+                                        "unlabelled_bytes": 12 * K}.items()
+    assert "3 snapshots of an earlier release" in sandbox.judder("status").stdout
+    sandbox.judder("report", incidents(sandbox)[0]["path"])
 
 
 def test_a_snapshot_over_the_whole_budget_evicts_nothing(sandbox, directory):
@@ -98,18 +102,18 @@ def test_a_snapshot_over_the_whole_budget_evicts_nothing(sandbox, directory):
     assert "larger than disk_budget" in sandbox.judder("status").stdout
 
 
-def test_a_reload_applies_a_smaller_budget(sandbox, directory):
-    daemon = sandbox.start_daemon(config())
+def test_a_reload_applies_a_smaller_budget_but_not_0_or_a_forgotten_unit(sandbox, directory):
+    daemon = sandbox.start_daemon(config(disk_budget=0))
     paths = [save(sandbox, *args) for args in (["--note", "keep"], [], [])]
-    (sandbox.directory / "judder.conf").write_text(config(disk_budget="8K"))
-    daemon.process.send_signal(signal.SIGHUP)
-    wait_until(lambda: storage(sandbox)["evicted"], "the eviction")
+    assert "of no limit" in sandbox.judder("status").stdout
+    for budget in 0, 200:
+        assert daemon.reload(config(disk_budget=budget)) is None
+        # The list is read after any trimming.
+        assert len(incidents(sandbox)) == 3
+    assert "give it a unit" in daemon.log()
+    assert daemon.reload(config(disk_budget="8K")) is None
+    assert [i["path"] for i in incidents(sandbox)] == [str(paths[0]), str(paths[2])]
     assert set(directory.iterdir()) == {paths[0], paths[2]}
-
-
-def test_a_disk_budget_of_0_is_refused(sandbox):
-    with pytest.raises(AssertionError, match="judder.conf:3: .*delete every snapshot"):
-        sandbox.start_daemon(config(disk_budget=0))
 
 
 def test_the_daily_budget_outlasts_a_kill_and_refuses_no_person(sandbox, directory):
