@@ -342,7 +342,7 @@ exporter_finish(struct exporter *exporter, struct chunk_list chunks, const struc
 		incident->at_ns = exporter->ended.boottime_ns;
 	if (r == 0 && exporter->is_saved)
 		r = store_prepare(exporter->daemon, exporter->result.session, incident,
-				  &exporter->request);
+				  &exporter->result.ledger, &exporter->request);
 	return r < 0 ? r : exporter_write(exporter, chunks);
 }
 

@@ -8,7 +8,10 @@ struct catalog_entry {
 	struct label label;
 	uint64_t bytes;
 	bool is_unlabelled; /* from an earlier release: `label` has only what its name says */
-	unsigned rank;      /* eviction's */
+
+	/* Eviction's. */
+	unsigned rank;
+	uint64_t held_bytes; /* by its user in its rank: itself and those that are newer */
 };
 
 struct catalog {

@@ -22,18 +22,42 @@ by_trigger(const void *a, const void *b)
 		       ?: strcmp(configured_trigger(a), configured_trigger(b));
 }
 
+/* Processes whose user is unknown count as one user, and so does all that names no process. */
 static int
-by_name_and_app(const void *a, const void *b)
+by_user(const struct catalog_entry *a, const struct catalog_entry *b)
 {
-	return by_trigger(a, b) ?: strcmp(incident_of(a)->trigger, incident_of(b)->trigger) ?: strcmp(incident_of(a)->app, incident_of(b)->app);
+	return COMPARE(a->label.uid, b->label.uid)
+		       ?: COMPARE(incident_of(a)->pid > 0, incident_of(b)->pid > 0);
 }
 
 static int
-by_rank(const void *a, const void *b)
+by_name_and_app(const void *a, const void *b)
 {
-	return COMPARE(((const struct catalog_entry *)a)->rank,
-		       ((const struct catalog_entry *)b)->rank)
-		       ?: catalog_compare_age(a, b);
+	const struct incident *first = incident_of(a), *second = incident_of(b);
+	int order = by_trigger(a, b) ?: strcmp(first->trigger, second->trigger);
+
+	return order ?: by_user(a, b) ?: strcmp(first->app, second->app);
+}
+
+static int
+by_rank_and_user(const struct catalog_entry *a, const struct catalog_entry *b)
+{
+	return COMPARE(a->rank, b->rank) ?: by_user(a, b);
+}
+
+static int
+by_holding_newest_first(const void *a, const void *b)
+{
+	return by_rank_and_user(a, b) ?: catalog_compare_age(b, a);
+}
+
+static int
+by_turn_to_go(const void *a, const void *b)
+{
+	const struct catalog_entry *first = a, *second = b;
+	int order = COMPARE(first->rank, second->rank);
+
+	return order ?: COMPARE(second->held_bytes, first->held_bytes) ?: catalog_compare_age(a, b);
 }
 
 static bool
@@ -66,6 +90,20 @@ promote(struct catalog *catalog, int (*compare)(const void *, const void *), enu
 	}
 }
 
+static void
+add_up_holdings(struct catalog *catalog)
+{
+	const struct catalog_entry *newer = NULL;
+
+	ARRAY_SORT(&catalog->entries, by_holding_newest_first);
+	ARRAY_FOR_EACH (entry, &catalog->entries) {
+		entry->held_bytes = catalog_cost(entry->bytes);
+		if (newer && by_rank_and_user(newer, entry) == 0)
+			entry->held_bytes += newer->held_bytes;
+		newer = entry;
+	}
+}
+
 void
 eviction_sort(struct catalog *catalog)
 {
@@ -79,7 +117,8 @@ eviction_sort(struct catalog *catalog)
 	ARRAY_SORT(&catalog->entries, by_name_and_app);
 	promote(catalog, by_name_and_app, RANK_NOTABLE);
 	promote(catalog, by_trigger, RANK_PRIME);
-	ARRAY_SORT(&catalog->entries, by_rank);
+	add_up_holdings(catalog);
+	ARRAY_SORT(&catalog->entries, by_turn_to_go);
 }
 
 enum rank

@@ -10,7 +10,10 @@ enum rank {
 	RANK_PRIME,   /* the first or the worst of a trigger */
 };
 
-/* Ranks the entries, and sorts them into the order in which they go: by rank, then by age. */
+/*
+ * Ranks the entries, and sorts them into the order in which they go. Within a rank, the user who
+ * holds most gives up their oldest, so an app that makes up names pushes out its own.
+ */
 void eviction_sort(struct catalog *catalog);
 
 /* The highest rank that a new snapshot, itself ranked, may push out. */

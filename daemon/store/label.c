@@ -41,6 +41,7 @@ static const struct field {
 	FIELD("firings", NUMBER, incident.n_firings),
 	FIELD("severity", SEVERITY, incident.severity),
 	FIELD("pid", PID, incident.pid),
+	FIELD("uid", NUMBER, uid),
 	FIELD("file", TEXT, file_name),
 	FIELD("session", TEXT, session),
 	FIELD(ARG_INCIDENT_TRIGGER, TEXT, incident.trigger),

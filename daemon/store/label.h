@@ -11,6 +11,7 @@
 #include "ipc/session_rules.h"
 
 #define LABEL_MAX_BYTES 2048
+#define LABEL_NO_UID UINT64_MAX
 
 struct label {
 	char file_name[NAME_MAX + 1]; /* under any other, the file is somebody's copy */
@@ -18,6 +19,7 @@ struct label {
 	uint64_t serial; /* rises with each snapshot, whatever the clocks do */
 	struct incident incident;
 	uint64_t is_ad_hoc; /* its trigger's name is the caller's own, and not in the config */
+	uint64_t uid;       /* of the incident's app, which cannot choose it as it can its name */
 
 	/* When the incident was; its at_ns is set too. */
 	char boot_id[BOOT_ID_BYTES];

@@ -172,9 +172,19 @@ is_ad_hoc(const struct config *config, const struct incident *incident)
 	return incident->kind == INCIDENT_TRIGGERED;
 }
 
+static uint64_t
+uid_of(const struct ledger *ledger, int32_t pid)
+{
+	/* The latest to have that pid. */
+	for (size_t i = ledger->count; pid > 0 && i-- > 0;)
+		if (ledger->entries[i].identity.pid == pid)
+			return ledger->entries[i].identity.uid;
+	return LABEL_NO_UID;
+}
+
 int
 store_prepare(const struct daemon *daemon, const char *session, const struct incident *incident,
-	      struct snapshot_request *out)
+	      const struct ledger *ledger, struct snapshot_request *out)
 {
 	struct machine_time now = machine_time_now();
 	uint64_t ago_ns = now.boottime_ns - MIN(incident->at_ns, now.boottime_ns);
@@ -185,6 +195,7 @@ store_prepare(const struct daemon *daemon, const char *session, const struct inc
 					  .label.incident = *incident,
 					  .label.age_ns = age_ns - MIN(ago_ns, age_ns),
 					  .label.wall_ns = now.wall_ns - MIN(ago_ns, now.wall_ns) };
+	label->uid = uid_of(ledger, incident->pid);
 	label->is_ad_hoc = is_ad_hoc(daemon->config, incident);
 	text_copy(label->session, sizeof(label->session), session);
 	text_copy(label->boot_id, sizeof(label->boot_id), memory_boot_id(daemon->store->memory));

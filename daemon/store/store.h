@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/daemon.h"
+#include "daemon/ledger.h"
 #include "daemon/store/keeper.h"
 #include "daemon/store/snapshot_file.h"
 
@@ -61,7 +62,7 @@ uint64_t store_time_since(const struct daemon *daemon, const struct label *label
 
 /* For the exporter: before it saves a snapshot, and after. The incident's at_ns is set. */
 int store_prepare(const struct daemon *daemon, const char *session, const struct incident *incident,
-		  struct snapshot_request *out);
+		  const struct ledger *ledger, struct snapshot_request *out);
 void store_saved(struct daemon *daemon, const struct label *label, const char *path);
 void store_failed(struct daemon *daemon, const struct label *label, int error,
 		  const struct problem *why);

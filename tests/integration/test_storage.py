@@ -43,6 +43,19 @@ def test_made_up_names_do_not_push_out_a_configured_trigger(sandbox):
     assert [i["trigger"] for i in incidents(sandbox)] == ["tap", "a", "d"]
 
 
+def test_an_app_that_makes_up_names_evicts_its_own_and_not_a_persons(sandbox):
+    sandbox.start_daemon(config("[trigger *]\n" + AT_ONCE, disk_budget="16K"))
+    save(sandbox, "--note", "the map froze")
+    app = fill(sandbox, 1)
+    for count, name in enumerate("abcde", 2):
+        app.trigger(name)
+        app.flush()
+        wait_until(lambda: storage(sandbox)["saved"] == count, "a snapshot")
+    kept = incidents(sandbox)
+    assert [i["trigger"] for i in kept] == [None, "a", "d", "e"]
+    assert Trace(kept[-1]["path"]).attributes["judder.uid"] == os.getuid()
+
+
 def test_only_what_judderd_wrote_is_counted_and_evicted(sandbox, directory):
     daemon = sandbox.start_daemon(config(disk_budget="8K"))
     first = save(sandbox)

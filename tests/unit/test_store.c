@@ -221,14 +221,44 @@ the_first_and_the_worst_go_last(void **state)
 	struct catalog catalog = { .entries = { entries, ARRAY_SIZE(entries), 0 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
-		entries[i].label =
-			(struct label){ .serial = i, .wall_ns = 100 - i, .incident = incidents[i] };
+		entries[i] = (struct catalog_entry){
+			.label = { .serial = i, .wall_ns = 100 - i, .incident = incidents[i] },
+			.bytes = 1 + i * KIB
+		};
 	eviction_sort(&catalog);
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
 		assert_int_equal(entries[i].label.serial, order[i]);
 	assert_int_equal(eviction_reach(&entries[0]), RANK_ORDINARY);
 	assert_int_equal(eviction_reach(&entries[1]), RANK_NOTABLE);
 	assert_int_equal(eviction_reach(&entries[2]), RANK_PRIME);
+}
+
+static void
+a_user_who_makes_up_apps_gives_up_their_own_first(void **state)
+{
+	static const struct {
+		uint64_t uid;
+		struct incident incident;
+	} saved[] = {
+		{ 1, { .app = "radio", .severity = 1 } }, { 1, { .app = "map", .severity = 1 } },
+		{ 1, { .app = "map", .severity = 2 } },   { 2, { .app = "a", .severity = 1 } },
+		{ 2, { .app = "b", .severity = 1 } },     { 2, { .app = "c", .severity = 1 } },
+		{ 2, { .app = "d", .severity = 1 } },     { 2, { .app = "map", .severity = 9 } },
+	};
+	static const uint64_t order[] = { 3, 4, 1, 5, 2, 6, 0, 7 };
+	struct catalog_entry entries[ARRAY_SIZE(saved)];
+	struct catalog catalog = { .entries = { entries, ARRAY_SIZE(entries), 0 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		entries[i] = (struct catalog_entry){ .label = { .serial = i,
+								.uid = saved[i].uid,
+								.incident = saved[i].incident },
+						     .bytes = MIB };
+		entries[i].label.incident.kind = INCIDENT_TRIGGERED;
+	}
+	eviction_sort(&catalog);
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
+		assert_int_equal(entries[i].label.serial, order[i]);
 }
 
 static void
@@ -292,6 +322,7 @@ main(void)
 		cmocka_unit_test(periodic_snapshots_leave_half_the_day_to_incidents),
 		cmocka_unit_test(a_flood_of_changes_is_ten_writes_and_the_last_is_not_lost),
 		cmocka_unit_test(the_first_and_the_worst_go_last),
+		cmocka_unit_test(a_user_who_makes_up_apps_gives_up_their_own_first),
 		cmocka_unit_test(a_label_comes_back_whole_or_not_at_all),
 		cmocka_unit_test(what_compresses_too_well_is_still_no_bomb_to_the_reader),
 	};
