@@ -39,14 +39,13 @@ def incidents(sandbox, *args):
 
 def fire(sandbox, name):
     """Returns the storage's status once the trigger's snapshot is saved or has failed."""
-    def attempts():
+    def has_moved_on():
         status = storage(sandbox)
-        return status["saved"] + status["failed"]
+        return status["saved"] + status["failed"] > before["saved"] + before["failed"] and status
 
-    before = attempts()
+    before = storage(sandbox)
     sandbox.judder("trigger", name)
-    wait_until(lambda: attempts() > before, "the snapshot")
-    return storage(sandbox)
+    return wait_until(has_moved_on, "the snapshot")
 
 
 def contents(directory):

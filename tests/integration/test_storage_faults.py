@@ -1,5 +1,7 @@
 """A daemon that is killed, or whose calls fail, while it saves."""
 
+import concurrent.futures
+import contextlib
 import os
 import pathlib
 import random
@@ -10,7 +12,7 @@ import zlib
 
 import pytest
 
-from harness.programs import JUDDER, SANITIZER_FLAGS, TIMEOUT, wait_until
+from harness.programs import JUDDER, SANITIZER_FLAGS, TIMEOUT, Sandbox, wait_until
 from harness.protobuf import fields
 from harness.storage import AT_ONCE, config, contents, cost, fill, fire, incidents, save, storage
 from harness.tracer import freeze, thaw
@@ -19,6 +21,8 @@ from harness.traces import COMPRESSED, Trace
 BUDGET = 512 * 1024
 # The sanitizers make each start slow, and say nothing of a process that is killed.
 KILLS = 20 if SANITIZER_FLAGS else 100
+# Most of a kill is spent waiting, so they are shared among daemons that run side by side.
+DEVICES = 4
 
 
 def check_whole(path):
@@ -46,10 +50,11 @@ def freeze_while_saving(process, directory, moments):
     pytest.fail("the daemon was never caught saving")
 
 
-def test_every_file_is_whole_after_100_kills_during_snapshots(sandbox):
-    directory, moments = sandbox.state / "snapshots", random.Random(6)
+def kill_during_snapshots(sandbox, seed):
+    """Returns how many files it checked, and the share of one that was written at each kill."""
+    directory, moments = sandbox.state / "snapshots", random.Random(seed)
     seen, sizes = set(), []
-    for _ in range(KILLS):
+    for _ in range(KILLS // DEVICES):
         daemon = sandbox.start_daemon(config(disk_budget=BUDGET))
         app = fill(sandbox, 4000)
         asker = sandbox.spawn("sh", "-c", 'while "$0" snapshot; do :; done', JUDDER,
@@ -67,11 +72,24 @@ def test_every_file_is_whole_after_100_kills_during_snapshots(sandbox):
     daemon = sandbox.start_daemon(config(disk_budget=BUDGET))
     fill(sandbox, 4000)
     whole = save(sandbox).stat().st_size
-    assert any(0 < size < whole * 0.9 for size in sizes), "no kill left a file half written"
     daemon.stop()
     assert cost(directory.iterdir()) <= BUDGET
-    assert seen and {path.suffix for path in directory.iterdir()} == {".pftrace"}
-    assert Trace(min(directory.iterdir())).instants.one(name="snapshot")
+    assert {path.suffix for path in directory.iterdir()} == {".pftrace"}
+    return len(seen), [size / whole for size in sizes]
+
+
+def test_every_file_is_whole_after_100_kills_during_snapshots(sandbox):
+    def run_device(seed):
+        (sandbox.directory / str(seed)).mkdir()
+        with contextlib.closing(Sandbox(sandbox.directory / str(seed))) as device:
+            return kill_during_snapshots(device, seed)
+
+    with concurrent.futures.ThreadPoolExecutor(DEVICES) as pool:
+        checked, shares = zip(*pool.map(run_device, range(DEVICES)))
+    shares = sum(shares, [])
+    assert sum(checked) > 0 and len(shares) == KILLS
+    assert any(0 < share < 0.9 for share in shares), "no kill left a file half written"
+    assert Trace(min(sandbox.directory.rglob("*.pftrace"))).instants.one(name="snapshot")
 
 
 def attach_strace(sandbox, daemon, *options):
