@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+#include "base/units.h"
+
+/* The number of files is limited too: this is one's share of the default budget. */
+#define HELD_MIN_BYTES (100 * KIB)
+
 static const struct incident *
 incident_of(const void *entry)
 {
@@ -97,7 +102,7 @@ add_up_holdings(struct catalog *catalog)
 
 	ARRAY_SORT(&catalog->entries, by_holding_newest_first);
 	ARRAY_FOR_EACH (entry, &catalog->entries) {
-		entry->held_bytes = catalog_cost(entry->bytes);
+		entry->held_bytes = MAX(entry->bytes, HELD_MIN_BYTES);
 		if (newer && by_rank_and_user(newer, entry) == 0)
 			entry->held_bytes += newer->held_bytes;
 		newer = entry;

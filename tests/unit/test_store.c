@@ -253,7 +253,7 @@ a_user_who_makes_up_apps_gives_up_their_own_first(void **state)
 		entries[i] = (struct catalog_entry){ .label = { .serial = i,
 								.uid = saved[i].uid,
 								.incident = saved[i].incident },
-						     .bytes = MIB };
+						     .bytes = saved[i].uid == 1 ? 100 * KIB : 1 };
 		entries[i].label.incident.kind = INCIDENT_TRIGGERED;
 	}
 	eviction_sort(&catalog);
