@@ -23,7 +23,6 @@ struct helped_source {
 	/* Where it runs: at most one of these. Neither, while a first answer is awaited. */
 	bool is_helped, is_own;
 	struct source_status helper_status;
-	bool has_said_unavailable;
 	struct source_host own_host;
 	void *own_state;
 	int own_error;
@@ -111,14 +110,16 @@ on_heard(struct helper_listener *listener)
 static void
 take_status(struct helped_source *source, const struct helper_status *status)
 {
+	static bool has_said_unavailable[HELPER_SOURCE_END]; /* however often it is started */
+
 	source->helper_status.available = status->available;
 	source->helper_status.is_absent = status->is_absent;
 	text_copy(source->helper_status.detail, sizeof(source->helper_status.detail),
 		  status->detail);
 	/* The daemon logs only what a source says as it starts, which is before any answer. */
-	if (!status->available && !source->has_said_unavailable) {
+	if (!status->available && !has_said_unavailable[source->id]) {
 		log_info("recording without %s for now: %s", source->type->name, status->detail);
-		source->has_said_unavailable = true;
+		has_said_unavailable[source->id] = true;
 	}
 }
 

@@ -226,12 +226,16 @@ def test_it_follows_the_shortest_period(sandbox):
         wait_until(lambda: sandbox.session("fine")["events"]["written"] > 20, "many samples")
 
 
-def test_judderd_logs_why_a_source_in_it_gives_nothing(sandbox):
+def test_judderd_logs_once_why_a_source_in_it_gives_nothing(sandbox):
     root = sandbox.directory / "empty"
     root.mkdir()
     with Helper(sandbox, env={"JUDDER_GPU_ROOT": os.fspath(root)}):
         daemon = sandbox.start_daemon(CONFIG)
         await_log(daemon, f"recording without fdinfo for now: cannot read {root}/proc")
+        sandbox.judder("stop", "default")
+        sandbox.judder("start", "again", "--sources", "fdinfo")
+        wait_until(lambda: "cannot read" in source(sandbox)["detail"], "the same answer")
+        assert daemon.log().count("recording without fdinfo") == 1
 
 
 @pytest.mark.parametrize("answer, problem", [

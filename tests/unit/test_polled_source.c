@@ -304,7 +304,8 @@ deliveries_of_20_polls(bool is_far, uint64_t period_ms)
 	void *source;
 
 	host.is_far = is_far;
-	host.period_ns = step_ns = period_ms * NS_PER_MS;
+	host.period_ns = period_ms * NS_PER_MS;
+	step_ns = host.period_ns;
 	rings = 0;
 	source = start(0, 21);
 	sem_wait(&stuck);
