@@ -62,12 +62,20 @@ def test_a_trigger_is_named_in_the_trace_the_report_and_the_list(sandbox):
 
 
 def test_perfetto_opens_a_saved_snapshot(sandbox):
-    sandbox.start_daemon(config())
+    def attribute(path, key):
+        return query(path, "select coalesce(str_value, cast(int_value as text)) from metadata "
+                     f"where name = 'trace_attribute.judder.{key}'")
+
+    sandbox.start_daemon(config("[trigger tap]\n" + AT_ONCE))
     fill(sandbox, 8000)
     path = save(sandbox, "--note", "the map froze")
     judge(path)
-    assert query(path, "select str_value from metadata where name = 'trace_attribute.judder.note'"
-                 ) == [("the map froze",)]
+    assert attribute(path, "note") == [("the map froze",)]
+    assert [str(uid) for uid, in attribute(path, "uid")] == ["-1"]
+    fire(sandbox, "tap")
+    path = incidents(sandbox)[-1]["path"]
+    judge(path)
+    assert attribute(path, "trigger") == [("tap",)]
 
 
 @pytest.mark.parametrize("name", ["../../x", "/etc/x", "a b\x1b[2J", "é" * 31])
