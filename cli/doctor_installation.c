@@ -138,7 +138,7 @@ check_gl_shim(struct doctor_report *report)
 		doctor_find(report, STATE_OK, "gl", "%s", path);
 		return;
 	}
-	doctor_find(report, STATE_BROKEN, "gl",
+	doctor_find(report, STATE_FIXABLE, "gl",
 		    GL_SHIM_FILE " is not in " PKGLIBDIR ", so GL frames are not recorded");
 	doctor_advise(report, "install the package judder-gl, or " REINSTALL);
 }
@@ -184,7 +184,8 @@ check_vulkan_layer(struct doctor_report *report)
 	snprintf(manifest, sizeof(manifest), "%s/" VULKAN_MANIFEST_FILE, directory ?: DATADIR);
 	layer = find_layer(manifest);
 	if (!layer) {
-		doctor_find(report, STATE_BROKEN, "vulkan",
+		/* Its package is optional, but half of it is a fault. */
+		doctor_find(report, directory ? STATE_BROKEN : STATE_FIXABLE, "vulkan",
 			    "%s is missing%s, so Vulkan frames are not recorded", manifest,
 			    directory ? " its library" : "");
 		doctor_advise(report, "install the package judder-vulkan, or " REINSTALL);

@@ -227,7 +227,7 @@ Each finding has one of four states:
 	More could be measured or done after the fix, most of which need root.
 
 *broken*
-	judder itself is at fault: a missing part, an invalid config, or a daemon that
+	judder itself is at fault: a missing daemon, an invalid config, or a daemon that
 	hangs or has another protocol. Or a source hung or crashed. Only these make
 	the exit status 1.
 

@@ -122,6 +122,16 @@ def test_a_missing_part_is_broken(sandbox):
         assert "missing its library" in findings.one("vulkan", state="broken")["detail"]
 
 
+def test_the_optional_packages_may_be_missing(sandbox):
+    directory = sandbox.directory / "bin"
+    directory.mkdir()
+    shutil.copy(JUDDERD, directory)
+    findings = doctor(sandbox, shutil.copy(JUDDER, directory))
+    if findings.one("gl")["state"] in ("ok", "absent"):
+        pytest.skip("the shim is installed on this machine, or was not built")
+    assert "judder-gl" in findings.one("gl")["fix"] and not findings.all(state="broken")
+
+
 def test_the_config_is_the_running_daemons(sandbox, daemon):
     config = sandbox.directory / "judder.conf"
     findings = doctor(sandbox)
