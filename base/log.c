@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -17,8 +18,10 @@
 static enum log_level least_severe = LOG_LEVEL_INFO;
 static int status_width; /* at most; 0 if none is shown */
 static log_sink *current_sink;
-static _Thread_local char *error_copy;
-static _Thread_local size_t error_copy_size;
+/* Not thread-local, which would make libjudder depend on the dynamic loader. */
+static _Atomic pid_t copying_thread;
+static char *error_copy;
+static size_t error_copy_size;
 
 void
 log_set_level(enum log_level level)
@@ -37,6 +40,7 @@ log_copy_next_error(char *out, size_t size)
 {
 	error_copy = out;
 	error_copy_size = size;
+	copying_thread = out ? gettid() : 0;
 }
 
 /* Spaces erase on any terminal, which escape sequences do not. */
@@ -74,7 +78,7 @@ static void PRINTF_LIKE(3, 0) write_message(enum log_level level, const struct l
 		return;
 	vsnprintf(message, sizeof(message), format, args);
 	text_make_printable(message);
-	if (level == LOG_LEVEL_ERROR && error_copy)
+	if (level == LOG_LEVEL_ERROR && copying_thread == gettid() && error_copy)
 		text_copy(STEAL(error_copy), error_copy_size, message);
 	log_status_erase();
 	if (!current_sink || !current_sink(level, message, fields))

@@ -38,7 +38,7 @@ typedef bool log_sink(enum log_level level, const char *message, const struct lo
 /* Before any thread starts. */
 void log_set_sink(log_sink *sink);
 
-/* Also copies the calling thread's next error to `out`. NULL takes that back. */
+/* Also copies the calling thread's next error to `out`. NULL takes that back. One at a time. */
 void log_copy_next_error(char *out, size_t size);
 
 /*

@@ -201,7 +201,8 @@ send_status(struct daemon *daemon, bool has_sessions, reply_sender *send, void *
 	if (has_sessions)
 		producers_collect(daemon);
 	describe_daemon(&status, daemon);
-	status.triggers = triggers = triggers_describe(daemon);
+	triggers = triggers_describe(daemon);
+	status.triggers = triggers;
 	status.storage = describe_storage(daemon, &storage);
 	status.reload = describe_reload(&reload, reload_status(daemon));
 	status.sessions = sessions;

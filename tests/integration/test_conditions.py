@@ -61,10 +61,10 @@ def test_a_frame_that_never_finishes_fires_once(sandbox, where):
     daemon = start(sandbox, hang="unfinished_frame > 200ms\napp = stuck",
                    finished="unfinished_frame > 30s")
     app = Tracer(sandbox, shutil.copy(PROGRAMS / "tracer", sandbox.directory / "stuck"))
-    frame = app.frame_begin(0)
-    if where == "still in its swap":
-        app.send("frame_submit", frame)
-        app.swap_begin()
+    if where == "not submitted":
+        app.frame_begin(0)
+    else:
+        app.frame_into_swap()
     freeze(app.process)
     assert f"for stuck: frame 1 {where} after" in await_firing(sandbox, daemon, "hang")
     assert firings(sandbox) == {"hang": 1, "finished": 0}

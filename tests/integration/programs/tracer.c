@@ -380,15 +380,10 @@ COMMAND(frame_submit)
 	return 0;
 }
 
-COMMAND(swap_begin)
+COMMAND(frame_into_swap)
 {
+	frame_submit(text, frame_begin(text, 0));
 	JUDDER_BEGIN("frame.swap", "swap");
-	return 0;
-}
-
-COMMAND(swap_end)
-{
-	JUDDER_END("frame.swap");
 	return 0;
 }
 
@@ -402,9 +397,9 @@ COMMAND(uneven_frames)
 
 		usleep(rand_r(&seed) % 8 ? 1000 : 20000);
 		frame_submit(text, frame);
-		swap_begin(text, 0);
+		JUDDER_BEGIN("frame.swap", "swap");
 		usleep(rand_r(&seed) % 8 ? 0 : 20000);
-		swap_end(text, 0);
+		JUDDER_END("frame.swap");
 		usleep(rand_r(&seed) % 8 ? 0 : 20000);
 	}
 	return 0;
@@ -676,8 +671,7 @@ static const struct {
 	ENTRY(across_threads),
 	ENTRY(frames),
 	ENTRY(gpu_frames),
-	ENTRY(swap_begin),
-	ENTRY(swap_end),
+	ENTRY(frame_into_swap),
 	ENTRY(uneven_frames),
 	ENTRY(state),
 	ENTRY(trigger),
