@@ -59,6 +59,8 @@ include tests/perf/Makefile.inc
 # `make tidy` runs clang-tidy on every C file in the checkout, side by side under -j. Kernel modules
 # need the kernel's headers and flags, so vm-run builds them with -Werror instead.
 tidy_sources = $(shell git -C $(top_srcdir) ls-files '*.c' ':!tests/vm/modules')
+# How many states the analyzer explores from each function. This is its default.
+tidy_max_nodes = 225000
 
 .PHONY: tidy
 tidy: $(BUILT_SOURCES)
@@ -68,4 +70,5 @@ tidy: $(BUILT_SOURCES)
 %.c.tidy: %.c
 	@echo "  TIDY     $*.c"
 	@clang-tidy --quiet $< -- -std=gnu11 $(DEFS) $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS) \
-		$(LTTNG_UST_CFLAGS) $(WARNING_CFLAGS) -fno-caret-diagnostics
+		$(LTTNG_UST_CFLAGS) $(WARNING_CFLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(tidy_max_nodes)
