@@ -20,7 +20,11 @@ struct clock_watch {
 struct trace_clocks
 clocks_now(void)
 {
-	return (struct trace_clocks){ boottime_ns(), monotonic_ns(), clock_ns(CLOCK_REALTIME) };
+	/* Read one after the other, the first two would be apart by whatever came between. */
+	struct clock_reading reading = clock_reading_now();
+	uint64_t at_ns = reading.ticks[TICKS_MONOTONIC];
+
+	return (struct trace_clocks){ at_ns + reading.slept_ns, at_ns, clock_ns(CLOCK_REALTIME) };
 }
 
 static void

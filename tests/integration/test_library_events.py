@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 
 import pytest
 
@@ -264,3 +265,9 @@ def test_the_library_exports_its_header_and_needs_only_libc_and_protobuf_c():
     dynamic = subprocess.check_output(["readelf", "-d", library], text=True)
     needed = {line.split("[")[1].split(".")[0] for line in dynamic.splitlines() if "NEEDED" in line}
     assert needed - {"libasan", "libubsan"} == {"libc", "libprotobuf-c"}
+
+
+def test_a_traces_clocks_are_of_one_moment(sandbox, daemon):
+    if time.clock_gettime_ns(time.CLOCK_BOOTTIME) > time.monotonic_ns():
+        pytest.skip("the clocks are known to be equal only on a machine that never slept")
+    assert {clocks.boottime - clocks.monotonic for clocks in snapshot(sandbox).clocks} == {0}
