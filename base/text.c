@@ -92,6 +92,13 @@ is_bidi_control(const unsigned char *text)
 }
 
 void
+text_copy_utf8(char *out, size_t size, const char *text)
+{
+	text_copy(out, size, text);
+	text_make_utf8(out, strlen(out));
+}
+
+void
 text_make_printable(char *text)
 {
 	text_make_utf8(text, strlen(text));
@@ -130,6 +137,12 @@ text_has_word(const char *list, const char *word)
 }
 
 bool
+text_matches(const char *pattern, const char *name)
+{
+	return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+bool
 text_list_matches(const char *list, const char *name)
 {
 	char pattern[256];
@@ -138,7 +151,7 @@ text_list_matches(const char *list, const char *name)
 
 	while (list && (item = text_list_next(&list, &length))) {
 		snprintf(pattern, sizeof(pattern), "%.*s", (int)length, item);
-		if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0)
+		if (text_matches(pattern, name))
 			return true;
 	}
 	return false;

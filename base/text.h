@@ -17,7 +17,10 @@ void text_copy(char *out, size_t size, const char *text);
 /* Replaces NULs and bytes that are not UTF-8 with '?', in place. */
 void text_make_utf8(char *text, size_t length);
 
-/* The same, and control characters too: the result is safe on a terminal. */
+/* text_copy(), and then that. */
+void text_copy_utf8(char *out, size_t size, const char *text);
+
+/* As text_make_utf8(), and control characters too: the result is safe on a terminal. */
 void text_make_printable(char *text);
 
 /*
@@ -26,7 +29,10 @@ void text_make_printable(char *text);
  */
 const char *text_list_next(const char **cursor, size_t *length);
 
-/* Whether an item of such a list, which may be NULL, is the name or a shell pattern for it. */
+/* Whether `pattern` is the name, or a shell pattern for it. */
+bool text_matches(const char *pattern, const char *name);
+
+/* The same for any item of such a list, which may be NULL. */
 bool text_list_matches(const char *list, const char *name);
 
 static inline const char *

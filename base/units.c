@@ -8,10 +8,6 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-#define NS_PER_MINUTE (60 * NS_PER_S)
-#define NS_PER_HOUR (60 * NS_PER_MINUTE)
-#define NS_PER_DAY (24 * NS_PER_HOUR)
-
 struct unit {
 	uint64_t factor;
 	const char *names[6]; /* the first is the one printed */

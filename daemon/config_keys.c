@@ -9,7 +9,7 @@
 #include "daemon/sources/source.h"
 
 #define SNAPSHOT_EVERY_MIN_NS NS_PER_S
-#define DURATION_MAX_NS (365 * (86400 * NS_PER_S))
+#define DURATION_MAX_NS (365 * NS_PER_DAY)
 #define PER_DAY_MAX 100000
 
 struct trigger_config

@@ -10,7 +10,7 @@ print_duration(const char *key, uint64_t ns)
 	static const struct {
 		const char *name;
 		uint64_t ns;
-	} units[] = { { "h", 3600 * NS_PER_S },
+	} units[] = { { "h", NS_PER_HOUR },
 		      { "m", 60 * NS_PER_S },
 		      { "s", NS_PER_S },
 		      { "ms", NS_PER_MS },

@@ -161,8 +161,7 @@ begin_snapshot(struct session *session, const struct snapshot_order *request, st
 	*pipe_fd = fds[0];
 	options.pipe_fd = fds[1];
 	options.since_ns = request->last_ns < now_ns ? now_ns - request->last_ns : 0;
-	text_copy(options.incident.note, sizeof(options.incident.note), request->note ?: "");
-	text_make_utf8(options.incident.note, strlen(options.incident.note));
+	text_copy_utf8(options.incident.note, sizeof(options.incident.note), request->note ?: "");
 	return snapshot_start(session, &options, out);
 }
 

@@ -300,6 +300,13 @@ schedule_poll(struct producers *producers, uint64_t interval_ns)
 }
 
 static void
+poll_as_when_busy(struct producers *producers)
+{
+	if (producers->poll_interval_ns > POLL_BUSY_NS)
+		schedule_poll(producers, POLL_BUSY_NS);
+}
+
+static void
 on_readable(evutil_socket_t fd, short what, void *data)
 {
 	struct peer *peer = data;
@@ -308,8 +315,8 @@ on_readable(evutil_socket_t fd, short what, void *data)
 	serve(peer, MESSAGES_PER_TURN);
 	/* A message announces the first frame after a rest, which a trigger must see as soon as
 	 * any. */
-	if (live_wants_frames(daemon) && daemon->producers->poll_interval_ns > POLL_BUSY_NS)
-		schedule_poll(daemon->producers, POLL_BUSY_NS);
+	if (live_wants_frames(daemon))
+		poll_as_when_busy(daemon->producers);
 }
 
 static void
@@ -429,8 +436,7 @@ void
 producers_expect_more(struct daemon *daemon)
 {
 	daemon->producers->expects_more = true;
-	if (daemon->producers->poll_interval_ns > POLL_BUSY_NS)
-		schedule_poll(daemon->producers, POLL_BUSY_NS);
+	poll_as_when_busy(daemon->producers);
 }
 
 void

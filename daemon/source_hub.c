@@ -48,8 +48,7 @@ clean(const char *text)
 {
 	struct clean_text copy;
 
-	text_copy(copy.text, sizeof(copy.text), text);
-	text_make_utf8(copy.text, strlen(copy.text));
+	text_copy_utf8(copy.text, sizeof(copy.text), text);
 	return copy;
 }
 

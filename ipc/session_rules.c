@@ -28,7 +28,7 @@ session_buffer_problem(uint64_t bytes)
 const char *
 sample_period_problem(uint64_t ns)
 {
-	if (ns < NS_PER_MS || ns > 3600 * NS_PER_S)
+	if (ns < NS_PER_MS || ns > NS_PER_HOUR)
 		return "a sampling period is 1ms to 1h";
 	return NULL;
 }

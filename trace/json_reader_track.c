@@ -130,8 +130,7 @@ declare_counter(struct json_reader *reader, const struct track_key *key, uint32_
 	char short_unit[MAX_COUNTER_NAME];
 	autofree char *joined = NULL;
 
-	text_copy(short_unit, sizeof(short_unit), event_text(&reader->event, unit));
-	text_make_utf8(short_unit, strlen(short_unit));
+	text_copy_utf8(short_unit, sizeof(short_unit), event_text(&reader->event, unit));
 	if (key->series &&
 	    asprintf(&joined, "%.*s%s%s", (int)text_cut_length(name, MAX_COUNTER_NAME), name,
 		     name[0] ? " " : "",

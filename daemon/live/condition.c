@@ -14,7 +14,7 @@
 #include "base/units.h"
 
 #define MISSED_FRAMES_MAX 1000
-#define PERIOD_MAX_NS (3600 * NS_PER_S)
+#define PERIOD_MAX_NS NS_PER_HOUR
 
 enum limit_kind {
 	LIMIT_NONE,

@@ -1,6 +1,5 @@
 /* The condition that a counter is held past a limit. Times are CLOCK_MONOTONIC, without suspend. */
 #include <event2/event.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <utlist.h>
 
@@ -124,11 +123,9 @@ begin_episode(struct watch *watch, struct counter_origin origin, const struct so
 	episode->pid = sample->pid;
 	episode->worst = sample->value;
 	episode->since_ns = sample->kind == SOURCE_INTERVAL ? sample->since_ns : sample->at_ns;
-	text_copy(episode->name, sizeof(episode->name), sample->name);
-	text_copy(episode->app, sizeof(episode->app), sample->process);
+	text_copy_utf8(episode->name, sizeof(episode->name), sample->name);
+	text_copy_utf8(episode->app, sizeof(episode->app), sample->process);
 	text_copy(episode->unit, sizeof(episode->unit), sample->unit ?: "");
-	text_make_utf8(episode->name, strlen(episode->name));
-	text_make_utf8(episode->app, strlen(episode->app));
 	LL_PREPEND(watch->episodes, episode);
 	if (episode->is_level && watch->config.when.period_ns)
 		set_deadline(watch);
@@ -162,12 +159,6 @@ take_sample(struct watch *watch, struct counter_origin origin, const struct sour
 	report_if_due(episode);
 }
 
-static bool
-matches(const char *pattern, const char *name)
-{
-	return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
-}
-
 /* With or without its " (DEVICE)". */
 static bool
 names_counter(const char *pattern, const char *name)
@@ -175,12 +166,12 @@ names_counter(const char *pattern, const char *name)
 	const char *device = strstr(name, " (");
 	char bare[SHM_NAME_MAX + 1];
 
-	if (matches(pattern, name))
+	if (text_matches(pattern, name))
 		return true;
 	if (!device)
 		return false;
 	text_copy(bare, MIN(sizeof(bare), (size_t)(device - name) + 1), name);
-	return matches(pattern, bare);
+	return text_matches(pattern, bare);
 }
 
 void

@@ -1,6 +1,5 @@
 /* The condition on a span's length. */
-#include <fnmatch.h>
-
+#include "base/text.h"
 #include "base/units.h"
 #include "daemon/live/live_private.h"
 
@@ -18,8 +17,7 @@ covers(const struct watch *watch, const struct producer *producer, uint32_t slot
 	/* Each session that records a span passes it on. */
 	return strcasecmp(watch->config.session, producer->daemon->sessions[slot]->config.name) ==
 		       0 &&
-	       (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0) &&
-	       watch_covers_app(watch, producer->identity.name);
+	       text_matches(pattern, name) && watch_covers_app(watch, producer->identity.name);
 }
 
 void

@@ -11,9 +11,6 @@
 #define BOOT_ID_BYTES 40
 #define BOOT_ID_UNKNOWN "-"
 #define AGE_CLOCK_TEXT_BYTES 160
-#define NS_PER_MINUTE (60 * NS_PER_S)
-#define NS_PER_HOUR (60 * NS_PER_MINUTE)
-#define NS_PER_DAY (24 * NS_PER_HOUR)
 /* How long after a boot a wall clock that looks right may still be set forward, as by NTP. */
 #define AGE_CLOCK_SETTLE_NS (15 * NS_PER_MINUTE)
 

@@ -88,13 +88,6 @@ burst_forget_trigger(const struct trigger *trigger)
 }
 
 static void
-copy_as_utf8(char *out, size_t size, const char *text)
-{
-	text_copy(out, size, text);
-	text_make_utf8(out, strlen(out));
-}
-
-static void
 add_firing(struct burst *burst, struct member *member, const struct firing *firing)
 {
 	struct queued_snapshot *snapshot = &burst->snapshot;
@@ -113,9 +106,9 @@ add_firing(struct burst *burst, struct member *member, const struct firing *firi
 		return;
 	incident->severity = sighting->severity;
 	incident->pid = sighting->pid;
-	copy_as_utf8(incident->app, sizeof(incident->app), sighting->app);
-	copy_as_utf8(incident->surface, sizeof(incident->surface), sighting->surface);
-	copy_as_utf8(incident->detail, sizeof(incident->detail), sighting->detail);
+	text_copy_utf8(incident->app, sizeof(incident->app), sighting->app);
+	text_copy_utf8(incident->surface, sizeof(incident->surface), sighting->surface);
+	text_copy_utf8(incident->detail, sizeof(incident->detail), sighting->detail);
 }
 
 static void
@@ -178,7 +171,7 @@ start_burst(struct session *session, const struct firing *firing)
 			firing->due_ns + (AFTERS_MAX - 1) * firing->trigger->config.after_ns,
 		.is_stutter = firing->is_stutter,
 	};
-	copy_as_utf8(burst->snapshot.incident.trigger, INCIDENT_NAME_BYTES, firing->name);
+	text_copy_utf8(burst->snapshot.incident.trigger, INCIDENT_NAME_BYTES, firing->name);
 	add_member(burst, firing);
 	DL_APPEND(triggers->bursts, burst);
 	snapshot_queue_add(triggers->queue, &burst->snapshot);
