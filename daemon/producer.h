@@ -19,6 +19,7 @@ struct producer {
 	struct feed *feeds[SESSIONS_MAX];
 	struct live_surface *surfaces;
 	struct app_levels *levels;
+	struct app_states *states;
 };
 
 /* Calls that fail say why the producer must be cut off. */

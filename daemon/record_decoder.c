@@ -104,11 +104,11 @@ decode_with_payload(struct thread_buffer *thread, struct tick_scale *scale, cons
 	if (!payload_parse((uint8_t *)(words + 1), size, &producer->names,
 			   &producer->daemon->timebase, &parsed))
 		return -1;
-	if (type == SHM_STATE)
-		text_copy(producer->state, sizeof(producer->state), parsed.record.name);
 	if (name->sessions & producer->sessions)
 		live_take_record(thread, &parsed.record,
 				 parsed.has_own_name ? 0 : (uint16_t)(words[0] >> SHM_NAME_SHIFT));
+	if (type == SHM_STATE)
+		text_copy(producer->state, sizeof(producer->state), parsed.record.name);
 	FOR_EACH_SLOT (slot, name->sessions & producer->sessions)
 		deliver(thread, slot, &parsed.record, 0, parsed.has_own_name);
 	triggers_note_record(producer, &parsed.record);

@@ -195,13 +195,6 @@ counter_watches_take(struct live *live, struct counter_origin origin,
 }
 
 void
-live_take_sample(struct daemon *daemon, const struct source_host *source,
-		 const struct source_sample *sample)
-{
-	counter_watches_take(daemon->live, (struct counter_origin){ .source = source }, sample);
-}
-
-void
 counter_watches_forget(struct live *live, struct counter_origin origin)
 {
 	struct episode *episode, *next;

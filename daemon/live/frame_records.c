@@ -131,9 +131,13 @@ frame_records_take(struct thread_buffer *thread, const struct record *record)
 
 	if (!fact_type_of(record, &fact.type) || !read_args(record, &args))
 		return;
-	surface = live_surface_get(thread->producer, (uint64_t)args.surface_id, args.surface);
-	if (!surface)
+	surface = live_surface_get(thread->producer, (uint64_t)args.surface_id, args.surface,
+				   fact.at_ns);
+	if (!surface) {
+		thread->producer->daemon->live->unjudged.without_room +=
+			fact.type == FACT_SUBMIT && !args.is_cancelled;
 		return;
+	}
 	fact.frame = (uint64_t)args.frame;
 	if (args.is_too_late) {
 		surface->owner.has_ignored_events = true;

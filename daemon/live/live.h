@@ -1,6 +1,6 @@
 /*
- * What the daemon makes of events as they come, for the watches of watch.h. Without a watch that
- * needs them, these calls do next to nothing. Times are CLOCK_BOOTTIME ns.
+ * What the daemon makes of events as they come, for watch.h and listener.h. Without a watch or a
+ * listener that needs them, these calls do next to nothing. Times are CLOCK_BOOTTIME ns.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ struct live_thread {
 };
 
 int live_start(struct daemon *daemon);
-void live_stop(struct daemon *daemon); /* after its watches and the producers */
+void live_stop(struct daemon *daemon); /* after its watches, listeners and the producers */
 
 /* A record with a payload. `name_id` is 0 if it has a name of its own. */
 void live_take_record(struct thread_buffer *thread, const struct record *record, uint16_t name_id);

@@ -1,6 +1,7 @@
 /* What the files of daemon/live/ share. */
 #pragma once
 
+#include "daemon/live/listener.h"
 #include "daemon/live/live.h"
 #include "daemon/live/watch.h"
 #include "daemon/thread_buffer.h"
@@ -36,6 +37,11 @@ struct live_surface {
 	uint64_t id;
 	char name[LIVE_NAME_BYTES], output[LIVE_NAME_BYTES];
 	struct tally *tallies; /* one for each watch that has looked at it */
+	struct lineage *lineage;
+	/* The one of its name that began after its last submit, as on a resize. */
+	struct live_surface *successor;
+	int64_t first_ns, last_submit_ns;
+	uint64_t last_judged; /* frame */
 
 	ARRAY_OF(struct frame_fact) facts; /* since the last look */
 	uint64_t newest;
@@ -57,6 +63,8 @@ struct live_surface {
 
 struct live {
 	struct watch *watches;
+	struct live_listener *listeners;
+	struct unjudged_frames unjudged;
 	uint32_t kinds; /* a bit for each condition_kind that is watched */
 	uint64_t shortest_span_ns;
 	uint64_t looked_ns, busy_until_ns;
@@ -82,6 +90,7 @@ live_watches(const struct live *live, enum condition_kind kind)
 }
 
 /* watch.c */
+void live_forget_unwanted_surfaces(struct daemon *daemon);
 bool watch_covers_app(const struct watch *watch, const char *app);
 double watch_severity(const struct watch *watch, double value);
 void watch_report(struct watch *watch, struct sighting sighting, const char *detail_format, ...)
@@ -92,10 +101,28 @@ int64_t live_slept_ns(const struct live *live, int64_t from_ns, int64_t to_ns);
 struct output_refresh live_refresh_of(const struct live *live, const char *output);
 
 /* surface.c. The first gives NULL if there is no room. */
-struct live_surface *live_surface_get(struct producer *producer, uint64_t id, const char *name);
+struct live_surface *live_surface_get(struct producer *producer, uint64_t id, const char *name,
+				      int64_t at_ns);
 struct live_surface *live_surface_find(const struct producer *producer, uint64_t id);
 void live_surface_add(struct live_surface *surface, const struct frame_fact *fact);
-void live_surface_free(struct live_surface *surface);
+void live_surface_free(struct live_surface *surface); /* after judging its last frames */
+
+/* listeners.c */
+void listeners_take_frame(struct live_surface *surface, const struct frame *frame,
+			  const struct evidence *evidence);
+void listeners_continue_surface(struct live_surface *later, struct live_surface *earlier);
+void listeners_release_surface(struct live_surface *surface);
+
+struct app_state {
+	int64_t since_ns;
+	uint64_t serial; /* in its producer */
+	char *label;
+};
+
+/* app_states.c. The first comes while the producer still has its previous state. */
+void app_states_take(struct producer *producer, const struct record *record);
+struct app_state app_state_at(struct producer *producer, int64_t at_ns);
+void app_states_forget(struct producer *producer);
 
 /* frame_records.c */
 void frame_records_take(struct thread_buffer *thread, const struct record *record);

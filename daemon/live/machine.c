@@ -44,6 +44,21 @@ live_take_vsync(struct daemon *daemon, const struct source_vsync *vsync)
 	}
 	output->refresh = (struct output_refresh){ (int64_t)vsync->refresh_ns, vsync->is_variable };
 	output->seen_ns = vsync->at_ns;
+	for (struct live_listener *listener = daemon->live->listeners; listener;
+	     listener = listener->next)
+		if (listener->take_vsync)
+			listener->take_vsync(listener, vsync);
+}
+
+void
+live_take_sample(struct daemon *daemon, const struct source_host *source,
+		 const struct source_sample *sample)
+{
+	counter_watches_take(daemon->live, (struct counter_origin){ .source = source }, sample);
+	for (struct live_listener *listener = daemon->live->listeners; listener;
+	     listener = listener->next)
+		if (listener->take_sample)
+			listener->take_sample(listener, sample);
 }
 
 static struct output_refresh

@@ -10,6 +10,7 @@
 #define SURFACES_PER_USER 64
 #define SURFACES_MAX 256
 #define SHORTEST_REST_NS NS_PER_S
+#define SHORTEST_REST_IF_REPLACED_NS (2 * (uint64_t)FRAME_PATIENCE_NS)
 #define GPU_INTERVALS_PER_FRAME 256
 
 #define FACTS_MAX 8192
@@ -36,9 +37,22 @@ live_of(const struct live_surface *surface)
 }
 
 static void
+count_lost_frames(struct live_surface *surface, const struct frame *frame)
+{
+	uint64_t accounted_for = surface->last_judged + 1 + (uint64_t)frame->n_cancelled;
+
+	/* The numbers are the app's word, and must not make the count wrap. */
+	if (frame->follows_loss && surface->last_judged && frame->number > accounted_for)
+		live_of(surface)->unjudged.lost += MIN(frame->number - accounted_for, UINT32_MAX);
+	surface->last_judged = MAX(surface->last_judged, frame->number);
+}
+
+static void
 on_verdict(struct frame_owner *owner, const struct frame *frame)
 {
+	count_lost_frames(surface_of(owner), frame);
 	frame_watch_take_verdict(surface_of(owner), frame);
+	listeners_take_frame(surface_of(owner), frame, NULL);
 }
 
 static void
@@ -59,24 +73,13 @@ refresh_at(struct frame_owner *owner, uint32_t output, int64_t at_ns)
 	return live_refresh_of(live_of(surface_of(owner)), surface_of(owner)->output);
 }
 
-void
-live_surface_free(struct live_surface *surface)
-{
-	DL_DELETE(live_of(surface)->surfaces, surface);
-	LL_DELETE2(surface->producer->surfaces, surface, next_sibling);
-	frame_watch_forget(surface, NULL);
-	frame_engine_free(surface->engine);
-	free(surface->facts.items);
-	free(surface->history.drops.items);
-	free(surface);
-}
-
 /* Surfaces that took each other's places in turn would all go unjudged. */
 static bool
 evict_if_resting(struct live_surface *surface)
 {
-	if (surface->facts.count > 0 ||
-	    live_of(surface)->looked_ns < surface->active_ns + SHORTEST_REST_NS)
+	uint64_t rest_ns = surface->successor ? SHORTEST_REST_IF_REPLACED_NS : SHORTEST_REST_NS;
+
+	if (surface->facts.count > 0 || live_of(surface)->looked_ns < surface->active_ns + rest_ns)
 		return false;
 	live_surface_free(surface);
 	return true;
@@ -113,8 +116,26 @@ live_surface_find(const struct producer *producer, uint64_t id)
 	return surface;
 }
 
+/* It may replace one of its name, as on a resize, in the middle of a frame. */
+static void
+follow_namesakes(struct live_surface *surface)
+{
+	struct live_surface *other, *latest = NULL;
+
+	LL_FOREACH2 (surface->producer->surfaces, other, next_sibling) {
+		if (strcmp(other->name, surface->name) == 0) {
+			other->doubtful_until = other->newest;
+			latest = other;
+		}
+	}
+	if (latest && !latest->successor && latest->last_submit_ns <= surface->first_ns) {
+		latest->successor = surface;
+		listeners_continue_surface(surface, latest);
+	}
+}
+
 struct live_surface *
-live_surface_get(struct producer *producer, uint64_t id, const char *name)
+live_surface_get(struct producer *producer, uint64_t id, const char *name, int64_t at_ns)
 {
 	struct live_surface *surface = live_surface_find(producer, id);
 
@@ -130,6 +151,8 @@ live_surface_get(struct producer *producer, uint64_t id, const char *name)
 						     .max_gpu_intervals = GPU_INTERVALS_PER_FRAME },
 					  .producer = producer,
 					  .id = id,
+					  .first_ns = at_ns,
+					  .last_submit_ns = at_ns,
 					  .active_ns = producer->daemon->live->looked_ns,
 					  .first_submit_ns = UNKNOWN_NS };
 	text_copy(surface->name, sizeof(surface->name), name);
@@ -138,12 +161,9 @@ live_surface_get(struct producer *producer, uint64_t id, const char *name)
 		free(surface);
 		return NULL;
 	}
-	/* It may replace one of its name, as on a resize, in the middle of a frame. */
-	for (struct live_surface *other = producer->surfaces; other; other = other->next_sibling)
-		if (strcmp(other->name, surface->name) == 0)
-			other->doubtful_until = other->newest;
+	follow_namesakes(surface);
 	DL_APPEND(producer->daemon->live->surfaces, surface);
-	LL_PREPEND2(producer->surfaces, surface, next_sibling);
+	LL_APPEND2(producer->surfaces, surface, next_sibling);
 	return surface;
 }
 
@@ -212,6 +232,37 @@ feed_engine(struct live_surface *surface, uint64_t now_ns)
 }
 
 void
+live_surface_free(struct live_surface *surface)
+{
+	struct live_surface *other;
+
+	feed_engine(surface, boottime_ns());
+	(void)frame_engine_finish(surface->engine);
+	listeners_release_surface(surface);
+	frame_watch_forget(surface, NULL);
+	DL_DELETE(live_of(surface)->surfaces, surface);
+	LL_DELETE2(surface->producer->surfaces, surface, next_sibling);
+	LL_FOREACH2 (surface->producer->surfaces, other, next_sibling)
+		if (other->successor == surface)
+			other->successor = surface->successor;
+	frame_engine_free(surface->engine);
+	free(surface->facts.items);
+	free(surface->history.drops.items);
+	free(surface);
+}
+
+static void
+note_submit(struct live_surface *surface, int64_t at_ns)
+{
+	if (!is_known(surface->first_submit_ns))
+		surface->first_submit_ns = MIN(at_ns, (int64_t)boottime_ns());
+	surface->last_submit_ns = MAX(surface->last_submit_ns, at_ns);
+	/* They are two windows of one name after all. */
+	if (surface->successor && at_ns > surface->successor->first_ns)
+		listeners_release_surface(STEAL(surface->successor));
+}
+
+void
 live_surface_add(struct live_surface *surface, const struct frame_fact *fact)
 {
 	if (surface->facts.count == FACTS_MAX) {
@@ -225,8 +276,8 @@ live_surface_add(struct live_surface *surface, const struct frame_fact *fact)
 	surface->needs_sorting |= surface->newest - fact->frame >= FRAME_WINDOW;
 	if (fact->type == FACT_BEGIN || fact->type == FACT_SUBMIT || fact->type == FACT_CANCEL)
 		surface->latest_edge_ns = MAX(surface->latest_edge_ns, fact->at_ns);
-	if (fact->type == FACT_SUBMIT && !is_known(surface->first_submit_ns))
-		surface->first_submit_ns = MIN(fact->at_ns, (int64_t)boottime_ns());
+	if (fact->type == FACT_SUBMIT)
+		note_submit(surface, fact->at_ns);
 }
 
 /* A report knows from the start whether a surface has presented times. */

@@ -28,7 +28,8 @@ live_stop(struct daemon *daemon)
 bool
 live_wants_frames(const struct daemon *daemon)
 {
-	return daemon->live->kinds & (1 << CONDITION_FRAME_LENGTH | 1 << CONDITION_MISSED_FRAMES |
+	return daemon->live->listeners ||
+	       daemon->live->kinds & (1 << CONDITION_FRAME_LENGTH | 1 << CONDITION_MISSED_FRAMES |
 				      1 << CONDITION_FPS | 1 << CONDITION_UNFINISHED_FRAME);
 }
 
@@ -36,6 +37,13 @@ bool
 live_is_busy(const struct daemon *daemon)
 {
 	return boottime_ns() < daemon->live->busy_until_ns;
+}
+
+void
+live_forget_unwanted_surfaces(struct daemon *daemon)
+{
+	while (daemon->live->surfaces && !live_wants_frames(daemon))
+		live_surface_free(daemon->live->surfaces);
 }
 
 static void
@@ -52,8 +60,7 @@ sum_up_watches(struct daemon *daemon)
 		if (when->kind == CONDITION_SPAN && when->limit < (double)live->shortest_span_ns)
 			live->shortest_span_ns = (uint64_t)when->limit;
 	}
-	while (live->surfaces && !live_wants_frames(daemon))
-		live_surface_free(live->surfaces);
+	live_forget_unwanted_surfaces(daemon);
 }
 
 int
@@ -135,6 +142,8 @@ live_take_record(struct thread_buffer *thread, const struct record *record, uint
 {
 	if (record->type == RECORD_LEVEL || record->type == RECORD_INTERVAL)
 		app_counters_take(thread->producer, record, name_id);
+	else if (record->type == RECORD_STATE)
+		app_states_take(thread->producer, record);
 	else if (!record_is_on_thread(record->type) && live_wants_frames(thread->producer->daemon))
 		frame_records_take(thread, record);
 }
@@ -163,4 +172,5 @@ live_forget_producer(struct producer *producer)
 	while (producer->surfaces)
 		live_surface_free(producer->surfaces);
 	app_counters_forget(producer);
+	app_states_forget(producer);
 }

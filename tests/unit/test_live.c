@@ -1,142 +1,5 @@
-/* The conditions, on made-up times. tests/integration/test_conditions.py has real processes. */
-#include <event2/event.h>
-#include <math.h>
-
-#include "base/clock.h"
-#include "base/text.h"
-#include "daemon/live/live_private.h"
-#include "daemon/producers.h"
-#include "daemon/sources/source.h"
-#include "tests/unit/unit.h"
-
-#define MS NS_PER_MS
-#define REFRESH_NS (10 * MS)
-
-static struct rig {
-	struct config config;
-	struct daemon daemon;
-	struct producer producer;
-	struct thread_buffer thread;
-	struct source_host source;
-	struct watch *watch;
-	uint64_t surface_id, frame, now_ns;
-	const char *display_source;
-
-	size_t n_sightings;
-	double severity;
-	char detail[256];
-} rig;
-
-/* The rig's producer has no buffers. */
-void
-producers_collect(struct daemon *daemon)
-{
-}
-
-static void
-on_sighting(void *data, const struct sighting *sighting)
-{
-	assert_true(sighting->since_ns <= sighting->at_ns && sighting->at_ns <= boottime_ns());
-	assert_true(sighting->severity >= 1 && isfinite(sighting->severity));
-	rig.n_sightings++;
-	rig.severity = sighting->severity;
-	text_copy(rig.detail, sizeof(rig.detail), sighting->detail);
-}
-
-static int
-set_up(void **state)
-{
-	memset(&rig, 0, sizeof(rig));
-	rig.daemon.config = &rig.config;
-	rig.daemon.events = event_base_new();
-	timebase_init(&rig.daemon.timebase, clock_reading_now());
-	rig.producer = (struct producer){ .daemon = &rig.daemon, .identity = { 7, 1000, "nav" } };
-	rig.thread.producer = &rig.producer;
-	rig.now_ns = MS;
-	return live_start(&rig.daemon);
-}
-
-static int
-tear_down(void **state)
-{
-	live_forget_producer(&rig.producer);
-	watch_free(rig.watch);
-	live_stop(&rig.daemon);
-	event_base_free(rig.daemon.events);
-	return 0;
-}
-
-static void
-watch_for(const char *when)
-{
-	struct trigger_config config = trigger_config_default("");
-	char problem[512];
-
-	watch_free(rig.watch);
-	assert_int_equal(condition_parse(when, &config.when, problem, sizeof(problem)), 0);
-	assert_int_equal(watch_new(&rig.daemon, &config, on_sighting, NULL, &rig.watch), 0);
-	rig.n_sightings = 0;
-}
-
-static void
-report(enum record_type type, const char *category, const char *name, uint64_t frame,
-       uint64_t from_ns, uint64_t to_ns)
-{
-	const struct trace_arg args[] = {
-		TRACE_STRING("surface", "map"), TRACE_UINT("surface_id", rig.surface_id),
-		TRACE_UINT("frame", frame), TRACE_UINT("refresh_ns", REFRESH_NS),
-		TRACE_STRING("display_source", rig.display_source ?: "none")
-	};
-
-	live_take_record(&rig.thread,
-			 &(struct record){ .type = type,
-					   .ts_ns = from_ns,
-					   .duration_ns = to_ns - from_ns,
-					   .category = category,
-					   .name = name,
-					   .args = args,
-					   .n_args = ARRAY_SIZE(args) },
-			 0);
-}
-
-static void
-begin(void)
-{
-	report(RECORD_ASYNC_BEGIN, "frame", "frame", ++rig.frame, rig.now_ns, rig.now_ns);
-}
-
-static void
-submit_after(uint64_t ms)
-{
-	report(RECORD_ASYNC_END, "frame", "frame", rig.frame, rig.now_ns, rig.now_ns + ms * MS);
-	rig.now_ns += ms * MS;
-}
-
-static void
-display(const char *what, uint64_t frame, uint64_t at_ns)
-{
-	report(RECORD_LANE_INSTANT, "frame", what, frame, at_ns, at_ns);
-}
-
-static void
-look_after(uint64_t ms)
-{
-	rig.now_ns += ms * MS;
-	live_look(&rig.producer, rig.now_ns);
-}
-
-/* Each is shown as it is submitted. */
-static void
-draw(unsigned count, uint64_t rest_ms, uint64_t work_ms)
-{
-	while (count-- > 0) {
-		rig.now_ns += rest_ms * MS;
-		begin();
-		submit_after(work_ms);
-		display("presented", rig.frame, rig.now_ns);
-		look_after(0);
-	}
-}
+/* The conditions on frames. tests/integration/test_conditions.py has real processes. */
+#include "tests/unit/live_rig.h"
 
 static void
 test_a_long_frame_is_seen_at_the_next_look(void **state)
@@ -279,24 +142,6 @@ test_lost_events_are_no_long_frame_and_no_hang(void **state)
 	look_after(2000);
 	look_after(2000);
 	assert_int_equal(rig.n_sightings, 1);
-}
-
-static void
-cancel(uint64_t frame)
-{
-	const struct trace_arg args[] = { TRACE_STRING("surface", "map"),
-					  TRACE_UINT("surface_id", rig.surface_id),
-					  TRACE_UINT("frame", frame),
-					  TRACE_BOOL("cancelled", true) };
-
-	live_take_record(&rig.thread,
-			 &(struct record){ .type = RECORD_ASYNC_END,
-					   .ts_ns = rig.now_ns,
-					   .category = "frame",
-					   .name = "frame",
-					   .args = args,
-					   .n_args = ARRAY_SIZE(args) },
-			 0);
 }
 
 static void
@@ -538,130 +383,6 @@ test_made_up_frames_harm_no_other_surface(void **state)
 }
 
 static void
-sample(enum source_sample_kind kind, const char *name, double value, uint64_t length_ms)
-{
-	live_take_sample(&rig.daemon, &rig.source,
-			 &(struct source_sample){ kind, 0, "", name, "%", value, rig.now_ns,
-						  rig.now_ns + length_ms * MS });
-	rig.now_ns += length_ms * MS;
-}
-
-static void
-test_a_counter_must_be_held_without_a_break(void **state)
-{
-	static const char busy[] = "GPU busy (xe 0000:03:00.0)";
-
-	watch_for("counter GPU busy >= 90% for 1s");
-	sample(SOURCE_INTERVAL, "GPU busy elsewhere", 99, 5000);
-	sample(SOURCE_INTERVAL, busy, 95, 900);
-	sample(SOURCE_INTERVAL, busy, 10, 100);
-	sample(SOURCE_INTERVAL, busy, 95, 900);
-	rig.now_ns += 100 * MS;
-	sample(SOURCE_INTERVAL, busy, 99, 900);
-	assert_int_equal(rig.n_sightings, 0);
-	sample(SOURCE_INTERVAL, busy, 90, 100);
-	sample(SOURCE_INTERVAL, busy, 90, 5000);
-	assert_int_equal(rig.n_sightings, 1);
-	assert_string_equal(rig.detail, "GPU busy (xe 0000:03:00.0) at 99 % for 1 s");
-
-	watch_for("counter 'GPU clock' < 300 for 1s");
-	sample(SOURCE_LEVEL, "GPU clock", 200, 0);
-	sample(SOURCE_GAP, "GPU clock", 0, 900);
-	sample(SOURCE_LEVEL, "GPU clock", 100, 900);
-	assert_int_equal(rig.n_sightings, 0);
-	sample(SOURCE_LEVEL, "GPU clock", 2000, 1000);
-	assert_int_equal(rig.n_sightings, 1);
-	assert_float_equal(rig.severity, 3, 1e-6);
-}
-
-static void
-test_a_source_that_stops_ends_only_its_own_levels(void **state)
-{
-	watch_for("counter heat > 90 for 1s");
-	sample(SOURCE_LEVEL, "heat", 95, 0);
-	live_forget_source(&rig.daemon, &(struct source_host){ 0 });
-	sample(SOURCE_LEVEL, "heat", 20, 1000);
-	assert_int_equal(rig.n_sightings, 1);
-	sample(SOURCE_LEVEL, "heat", 95, 0);
-	live_forget_source(&rig.daemon, &rig.source);
-	sample(SOURCE_LEVEL, "heat", 20, 1000);
-	assert_int_equal(rig.n_sightings, 1);
-}
-
-static void
-set_level(double value, uint64_t boottime_ns)
-{
-	static char text[] = "queue";
-	static struct name names[] = { { 0 }, { .name = text } };
-
-	rig.producer.names = (struct name_table){ .names = names, .count = 1, .capacity = 2 };
-	live_take_record(
-		&rig.thread,
-		&(struct record){
-			.type = RECORD_LEVEL, .ts_ns = boottime_ns, .name = text, .value = value },
-		1);
-}
-
-/* Until no deadline is left. */
-static size_t
-count_sightings_in_the_end(void)
-{
-	event_base_dispatch(rig.daemon.events);
-	return rig.n_sightings;
-}
-
-static void
-test_the_latest_level_holds_whichever_thread_is_drained_first(void **state)
-{
-	uint64_t base_ns = timebase_from_monotonic(&rig.daemon.timebase, monotonic_ns()) - 900 * MS;
-
-	watch_for("counter queue > 5 for 100ms");
-	set_level(0, base_ns + 2 * MS);
-	set_level(9, base_ns + MS);
-	assert_int_equal(count_sightings_in_the_end(), 0);
-	set_level(9, base_ns + 4 * MS);
-	set_level(0, base_ns + 3 * MS);
-	assert_int_equal(count_sightings_in_the_end(), 1);
-}
-
-static void
-test_a_level_holds_for_no_suspend_before_its_drain(void **state)
-{
-	struct timebase *timebase = &rig.daemon.timebase;
-	uint64_t before_ns = timebase->last.slept_ns + 100 * NS_PER_S;
-
-	timebase->suspended_at_ns = 101 * NS_PER_S;
-	timebase->last.ticks[TICKS_MONOTONIC] = 200 * NS_PER_S;
-	timebase->last.slept_ns += 60 * NS_PER_S;
-	watch_for("counter queue > 5 for 10s");
-	set_level(9, before_ns);
-	set_level(0, before_ns + 69 * NS_PER_S);
-	assert_int_equal(rig.n_sightings, 0);
-	set_level(9, before_ns + 70 * NS_PER_S);
-	set_level(0, before_ns + 80 * NS_PER_S);
-	assert_int_equal(rig.n_sightings, 1);
-}
-
-static void
-set_level_after_a_long_drain(evutil_socket_t fd, short what, void *data)
-{
-	for (uint64_t until_ns = monotonic_ns() + 20 * MS; monotonic_ns() < until_ns;)
-		continue;
-	timebase_add(&rig.daemon.timebase, clock_reading_now());
-	set_level(9, boottime_ns());
-}
-
-static void
-test_a_deadline_that_comes_early_is_set_again(void **state)
-{
-	watch_for("counter queue > 5 for 40ms");
-	assert_int_equal(count_sightings_in_the_end(), 0);
-	event_base_once(rig.daemon.events, -1, EV_TIMEOUT, set_level_after_a_long_drain, NULL,
-			NULL);
-	assert_int_equal(count_sightings_in_the_end(), 1);
-}
-
-static void
 test_conditions_that_make_no_sense_are_refused(void **state)
 {
 	static const char *const cases[][2] = {
@@ -697,8 +418,6 @@ test_conditions_that_make_no_sense_are_refused(void **state)
 	assert_int_equal(condition.period_ns, 2 * NS_PER_S);
 }
 
-#define LIVE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 int
 main(void)
 {
@@ -721,11 +440,6 @@ main(void)
 		LIVE_TEST(test_too_many_busy_surfaces_leave_some_judged),
 		LIVE_TEST(test_surfaces_are_bounded),
 		LIVE_TEST(test_made_up_frames_harm_no_other_surface),
-		LIVE_TEST(test_a_counter_must_be_held_without_a_break),
-		LIVE_TEST(test_a_source_that_stops_ends_only_its_own_levels),
-		LIVE_TEST(test_the_latest_level_holds_whichever_thread_is_drained_first),
-		LIVE_TEST(test_a_level_holds_for_no_suspend_before_its_drain),
-		LIVE_TEST(test_a_deadline_that_comes_early_is_set_again),
 		cmocka_unit_test(test_conditions_that_make_no_sense_are_refused),
 	};
 

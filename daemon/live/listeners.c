@@ -1,0 +1,138 @@
+/* The list of listeners, and their slots in each surface. */
+#include <utlist.h>
+
+#include "daemon/live/live_private.h"
+
+struct listener_slot {
+	struct live_listener *listener;
+	void *data;
+	uint64_t state_serial;
+	struct listener_slot *next;
+};
+
+/* A surface and those that replaced it, which are one to listeners. */
+struct lineage {
+	size_t n_surfaces;
+	struct listener_slot *slots;
+};
+
+static struct heard_surface
+describe(const struct live_surface *surface, struct listener_slot *slot)
+{
+	const struct producer_identity *identity = &surface->producer->identity;
+
+	return (struct heard_surface){ .app = identity->name,
+				       .name = surface->name,
+				       .output = surface->output,
+				       .pid = identity->pid,
+				       .uid = identity->uid,
+				       .slot = &slot->data };
+}
+
+/* NULL if memory is short. */
+static struct lineage *
+lineage_of(struct live_surface *surface)
+{
+	if (!surface->lineage && (surface->lineage = calloc(1, sizeof(*surface->lineage))))
+		surface->lineage->n_surfaces = 1;
+	return surface->lineage;
+}
+
+static struct listener_slot *
+slot_for(struct lineage *lineage, struct live_listener *listener)
+{
+	struct listener_slot *slot;
+
+	LL_SEARCH_SCALAR(lineage->slots, slot, listener, listener);
+	if (!slot && (slot = malloc(sizeof(*slot)))) {
+		*slot = (struct listener_slot){ .listener = listener, .state_serial = UINT64_MAX };
+		LL_PREPEND(lineage->slots, slot);
+	}
+	return slot;
+}
+
+/* Of one listener, or with NULL of all. */
+static void
+end_slots(struct live_surface *surface, const struct live_listener *listener)
+{
+	struct listener_slot *slot, *next;
+
+	LL_FOREACH_SAFE (surface->lineage->slots, slot, next) {
+		struct heard_surface heard = describe(surface, slot);
+
+		if (listener && slot->listener != listener)
+			continue;
+		if (slot->listener->end_surface)
+			slot->listener->end_surface(slot->listener, &heard);
+		LL_DELETE(surface->lineage->slots, slot);
+		free(slot);
+	}
+}
+
+void
+listeners_continue_surface(struct live_surface *later, struct live_surface *earlier)
+{
+	later->lineage = lineage_of(earlier);
+	if (later->lineage)
+		later->lineage->n_surfaces++;
+}
+
+void
+listeners_release_surface(struct live_surface *surface)
+{
+	if (surface->lineage && --surface->lineage->n_surfaces == 0) {
+		end_slots(surface, NULL);
+		free(surface->lineage);
+	}
+	surface->lineage = NULL;
+}
+
+void
+listeners_take_frame(struct live_surface *surface, const struct frame *frame,
+		     const struct evidence *evidence)
+{
+	struct live_listener *listener = surface->producer->daemon->live->listeners;
+	struct lineage *lineage = listener ? lineage_of(surface) : NULL;
+	struct app_state state =
+		app_state_at(surface->producer, is_known(frame->begin_ns)
+							? frame->begin_ns
+							: MAX(frame->tick_ns, frame->dropped_ns));
+
+	for (; lineage && listener; listener = listener->next) {
+		struct listener_slot *slot =
+			listener->take_frame ? slot_for(lineage, listener) : NULL;
+		struct heard_frame heard = { frame, evidence, state.label, false };
+		struct heard_surface where;
+
+		if (!slot)
+			continue;
+		where = describe(surface, slot);
+		heard.has_new_state = slot->state_serial != state.serial;
+		slot->state_serial = state.serial;
+		listener->take_frame(listener, &where, &heard);
+	}
+}
+
+void
+live_add_listener(struct daemon *daemon, struct live_listener *listener)
+{
+	LL_APPEND(daemon->live->listeners, listener);
+}
+
+void
+live_remove_listener(struct daemon *daemon, struct live_listener *listener)
+{
+	struct live_surface *surface;
+
+	DL_FOREACH (daemon->live->surfaces, surface)
+		if (surface->lineage)
+			end_slots(surface, listener);
+	LL_DELETE(daemon->live->listeners, listener);
+	live_forget_unwanted_surfaces(daemon);
+}
+
+struct unjudged_frames
+live_unjudged_frames(const struct daemon *daemon)
+{
+	return daemon->live->unjudged;
+}
