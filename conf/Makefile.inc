@@ -4,9 +4,14 @@ libconfig_la_SOURCES = \
 	daemon/live/condition.c daemon/live/condition.h \
 	daemon/config_keys.c daemon/config_loader.h \
 	daemon/config.c daemon/config.h \
-	daemon/config_print.c \
-	daemon/config_file.c daemon/config_file.h
-libconfig_la_LIBADD = $(INIH_LIBS)
+	daemon/config_print.c
+libconfig_la_LIBADD = libconfig-reader.la
+
+noinst_LTLIBRARIES += libconfig-reader.la
+libconfig_reader_la_SOURCES = \
+	daemon/config_file.c daemon/config_file.h \
+	daemon/config_sections.c daemon/config_sections.h
+libconfig_reader_la_LIBADD = $(INIH_LIBS)
 
 EXTRA_DIST += conf/judder.conf
 installed_config = $(DESTDIR)$(sysconfdir)/judder/judder.conf

@@ -28,18 +28,6 @@ trigger_config_default(const char *name)
 }
 
 static const char *
-size_problem(const char *value, uint64_t *bytes)
-{
-	return parse_size(value, bytes) < 0 ? "expected a size, " SIZE_EXAMPLES : NULL;
-}
-
-static const char *
-duration_problem(const char *value, uint64_t *ns)
-{
-	return parse_duration(value, ns) < 0 ? "expected a duration, " DURATION_EXAMPLES : NULL;
-}
-
-static const char *
 set_continuous(struct loader *loader, const char *value)
 {
 	struct config *config = loader->config;
@@ -59,7 +47,7 @@ note_session_place(struct loader *loader)
 	char **place = &loader->config->session_places[loader->session - loader->config->sessions];
 
 	free(*place);
-	if (asprintf(place, "%s:%u", loader->file.path, loader->file.line) < 0)
+	if (asprintf(place, "%s:%u", loader->reader.file.path, loader->reader.file.line) < 0)
 		*place = NULL;
 }
 
@@ -69,7 +57,7 @@ set_buffer(struct loader *loader, const char *value)
 	uint64_t *bytes = &loader->session->buffer_bytes;
 
 	note_session_place(loader);
-	return size_problem(value, bytes) ?: session_buffer_problem(*bytes);
+	return config_size_problem(value, bytes) ?: session_buffer_problem(*bytes);
 }
 
 static const char *
@@ -93,7 +81,7 @@ set_sample_period(struct loader *loader, const char *value)
 {
 	uint64_t *ns = &loader->session->sample_period_ns;
 
-	return duration_problem(value, ns) ?: sample_period_problem(*ns);
+	return config_duration_problem(value, ns) ?: sample_period_problem(*ns);
 }
 
 struct session_config *
@@ -148,32 +136,32 @@ open_session(struct loader *loader, const char *name)
 static const char *
 set_disk_budget(struct loader *loader, const char *value)
 {
-	return size_problem(value, &loader->config->storage.disk_budget_bytes);
+	return config_size_problem(value, &loader->config->storage.disk_budget_bytes);
 }
 
 static const char *
 set_min_free_space(struct loader *loader, const char *value)
 {
-	return size_problem(value, &loader->config->storage.min_free_bytes);
+	return config_size_problem(value, &loader->config->storage.min_free_bytes);
 }
 
 static const char *
 set_daily_write_budget(struct loader *loader, const char *value)
 {
-	return size_problem(value, &loader->config->storage.daily_write_bytes);
+	return config_size_problem(value, &loader->config->storage.daily_write_bytes);
 }
 
 /* Earlier releases took any duration, so one that is out of range is no error. */
 static const char *
 set_duration_within(struct loader *loader, const char *value, uint64_t least_ns, uint64_t *ns)
 {
-	const char *problem = duration_problem(value, ns);
+	const char *problem = config_duration_problem(value, ns);
 
 	if (problem || *ns == 0 || (*ns >= least_ns && *ns <= DURATION_MAX_NS))
 		return problem;
 	*ns = *ns < least_ns ? least_ns : DURATION_MAX_NS;
-	log_warning("%s:%u: %s is out of range, and counts as %s", loader->file.path,
-		    loader->file.line, value, format_duration(*ns).text);
+	log_warning("%s:%u: %s is out of range, and counts as %s", loader->reader.file.path,
+		    loader->reader.file.line, value, format_duration(*ns).text);
 	return NULL;
 }
 
@@ -190,8 +178,8 @@ note_trigger_place(struct loader *loader)
 	struct config_place *place =
 		&loader->trigger_places[loader->trigger - loader->config->triggers];
 
-	text_copy(place->path, sizeof(place->path), loader->file.path);
-	place->line = loader->file.line;
+	text_copy(place->path, sizeof(place->path), loader->reader.file.path);
+	place->line = loader->reader.file.line;
 }
 
 static const char *

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "daemon/config.h"
-#include "daemon/config_file.h"
+#include "daemon/config_sections.h"
 
 /* Kept until every file is read, because a later one may define the session or name another. */
 struct config_place {
@@ -13,27 +13,13 @@ struct config_place {
 };
 
 struct loader {
-	struct config_file file;
+	struct config_reader reader;
 	struct config *config;
 	struct config_place *trigger_places; /* of each one's `session`, or else of its header */
 
-	bool seen_header;
-	const struct section *section; /* NULL under a header that was refused */
 	struct session_config *session;
 	struct trigger_config *trigger;
 	char problem[512];
-};
-
-/* `set` and `open` return NULL, or the rule that their argument breaks. */
-struct key {
-	const char *name;
-	const char *(*set)(struct loader *loader, const char *value);
-};
-
-struct section {
-	const char *kind;
-	const char *(*open)(struct loader *loader, const char *name);
-	const struct key *keys;
 };
 
 /* Ended by one without a kind. */

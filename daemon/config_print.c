@@ -1,33 +1,8 @@
 #include <inttypes.h>
 
 #include "daemon/config.h"
+#include "daemon/config_sections.h"
 #include "daemon/sources/source.h"
-
-/* Exactly, in the largest unit that allows it. */
-static void
-print_duration(const char *key, uint64_t ns)
-{
-	static const struct {
-		const char *name;
-		uint64_t ns;
-	} units[] = { { "h", NS_PER_HOUR },
-		      { "m", 60 * NS_PER_S },
-		      { "s", NS_PER_S },
-		      { "ms", NS_PER_MS },
-		      { "ns", 1 } };
-	size_t i = 0;
-
-	while (ns % units[i].ns != 0)
-		i++;
-	printf("%s = %" PRIu64 "%s\n", key, ns / units[i].ns, ns ? units[i].name : "");
-}
-
-static void
-print_unless_empty(const char *key, const char *value)
-{
-	if (*value)
-		printf("%s = %s\n", key, value);
-}
 
 static void
 print_session(const struct session_config *session)
@@ -43,20 +18,20 @@ print_session(const struct session_config *session)
 		}
 	}
 	printf("\nsample_period = %.13gms\n", (double)session->sample_period_ns / NS_PER_MS);
-	print_duration("snapshot_every", session->snapshot_every_ns);
+	config_print_duration("snapshot_every", session->snapshot_every_ns);
 }
 
 static void
 print_trigger(const struct trigger_config *trigger)
 {
 	printf("[trigger %s]\n", trigger->name);
-	print_unless_empty("session", trigger->session);
+	config_print_unless_empty("session", trigger->session);
 	printf("when = %s\n", trigger->when.kind == CONDITION_NONE ? "never" : trigger->when.text);
-	print_unless_empty("app", trigger->apps);
-	print_unless_empty("surface", trigger->surfaces);
-	print_duration("before", trigger->before_ns);
-	print_duration("after", trigger->after_ns);
-	print_duration("cooldown", trigger->cooldown_ns);
+	config_print_unless_empty("app", trigger->apps);
+	config_print_unless_empty("surface", trigger->surfaces);
+	config_print_duration("before", trigger->before_ns);
+	config_print_duration("after", trigger->after_ns);
+	config_print_duration("cooldown", trigger->cooldown_ns);
 	printf("max_per_day = %u\n", trigger->max_per_day);
 }
 
@@ -72,5 +47,5 @@ config_print(const struct config *config)
 	printf("[daemon]\ndisk_budget = %" PRIu64 "\nmin_free_space = %" PRIu64
 	       "\ndaily_write_budget = %" PRIu64 "\n",
 	       storage->disk_budget_bytes, storage->min_free_bytes, storage->daily_write_bytes);
-	print_unless_empty("continuous", config->continuous);
+	config_print_unless_empty("continuous", config->continuous);
 }
