@@ -4,7 +4,7 @@ AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir) -I$(top_builddir
 	-I$(top_builddir)/include \
 	$(PROTOBUF_C_CFLAGS) $(LIBEVENT_CFLAGS) $(INIH_CFLAGS) $(YAJL_CFLAGS) $(ZLIB_CFLAGS) \
 	$(SYSTEMD_CFLAGS) $(LIBDRM_CFLAGS) $(VULKAN_CFLAGS) $(CMOCKA_CFLAGS) \
-	$(WAYLAND_CFLAGS) $(XCB_CFLAGS) $(KMS_CFLAGS) $(TRACEFS_CFLAGS) \
+	$(WAYLAND_CFLAGS) $(XCB_CFLAGS) $(KMS_CFLAGS) $(TRACEFS_CFLAGS) $(UPLINK_CFLAGS) \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' \
 	-DDATADIR='"$(datadir)"'
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffunction-sections -fdata-sections \
@@ -46,6 +46,7 @@ include daemon/recovery/Makefile.inc
 include daemon/service/Makefile.inc
 include daemon/store/Makefile.inc
 include daemon/triggers/Makefile.inc
+include daemon/uplink/Makefile.inc
 include cli/Makefile.inc
 include conf/Makefile.inc
 include conf/dbus/Makefile.inc

@@ -1,0 +1,40 @@
+/* judder-uplink's configuration: uplink.conf, then uplink.conf.d/NAME.conf, in name order. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define UPLINK_CONFIG_DEFAULT_PATH SYSCONFDIR "/judder/uplink.conf"
+
+#define LISTEN_DEFAULT "127.0.0.1:9977"
+#define IDENTITY_MAX 127
+#define URL_MAX 2047
+
+struct metrics_config {
+	char listen[64]; /* "": off */
+};
+
+struct remote_write_config {
+	char url[URL_MAX + 1]; /* "": off */
+	uint64_t interval_ns, send_every_ns;
+	uint64_t spool_bytes;
+};
+
+struct uplink_config {
+	char job[IDENTITY_MAX + 1];
+	char instance[IDENTITY_MAX + 1]; /* "": see device_instance() */
+	struct metrics_config metrics;
+	struct remote_write_config remote_write;
+};
+
+/*
+ * Reads `path`, which must exist, or with NULL the default path, which need not. Logs every error
+ * with its file and line, and then returns a negative errno.
+ */
+int uplink_config_load(const char *path, struct uplink_config *config);
+
+/* Whether it turns anything on. */
+bool uplink_config_has_work(const struct uplink_config *config);
+
+/* On stdout, as a file that gives the same config. */
+void uplink_config_print(const struct uplink_config *config);

@@ -1,0 +1,183 @@
+#include <fcntl.h>
+#include <getopt.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+#ifdef WITH_SYSTEMD
+#include <systemd/sd-daemon.h>
+#endif
+
+#include "base/cleanup.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "daemon/event_loop.h"
+#include "daemon/uplink/daemon_link.h"
+#include "daemon/uplink/status.h"
+#include "ipc/sockets.h"
+
+#define STATE_DIR_DEFAULT "/var/lib/judder-uplink"
+
+static const char usage[] =
+	"Usage: judder-uplink [--config FILE] [--state-dir DIR] [--check-config]\n"
+	"\n"
+	"Serves and pushes judderd's metrics, and uploads its snapshots, as far as configured.\n"
+	"\n"
+	"  --config FILE     read this and FILE.d/*.conf (default " UPLINK_CONFIG_DEFAULT_PATH ")\n"
+	"  --state-dir DIR   keep what is still to be sent in DIR (default " STATE_DIR_DEFAULT ")\n"
+	"  --check-config    print the settings in force, and exit\n"
+	"  --help, --version\n"
+	"\n"
+	"judderd's sockets are in $" RUNTIME_DIR_VARIABLE " (default " RUNTIME_DIR_DEFAULT ").\n";
+
+/*
+ * Started in this order, and stopped in reverse. A part that is not configured starts as nothing.
+ * One that fails logs why, unless it is -ENOMEM, and is stopped too.
+ */
+static const struct part {
+	int (*start)(struct uplink *uplink);
+	void (*stop)(struct uplink *uplink);
+} parts[] = {
+	{ daemon_link_start, daemon_link_stop },
+	{ status_start, status_stop },
+};
+
+DEFINE_CLEANUP(struct event_base *, event_base_free)
+DEFINE_CLEANUP(struct event *, event_free)
+
+static void
+tell_manager(const char *state)
+{
+#ifdef WITH_SYSTEMD
+	sd_notify(0, state);
+#endif
+}
+
+/* Gives the descriptor that holds the lock. */
+static int
+claim_state_dir(const char *path)
+{
+	autoclose int fd = -1;
+	int r = make_directories(path, 0700);
+
+	if (r == 0 &&
+	    (access(path, W_OK) < 0 || (fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0))
+		r = -errno;
+	if (r < 0) {
+		log_error("cannot use %s: %s; name another directory with --state-dir", path,
+			  strerror(-r));
+		return r;
+	}
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+		log_error("another judder-uplink uses %s; stop it, or use --state-dir", path);
+		return -EBUSY;
+	}
+	return steal_fd(&fd);
+}
+
+static void
+on_stop_signal(evutil_socket_t number, short what, void *events)
+{
+	event_base_loopbreak(events);
+}
+
+static struct event *
+stop_on_signal(struct event_base *events, int number)
+{
+	CLEANUP(event_freep)
+	struct event *event = events ? evsignal_new(events, number, on_stop_signal, events) : NULL;
+
+	return event && event_add(event, NULL) == 0 ? STEAL(event) : NULL;
+}
+
+static int
+run(const struct uplink_config *config, const char *state_dir)
+{
+	autoclose int lock_fd = claim_state_dir(state_dir);
+	CLEANUP(event_base_freep) struct event_base *events = new_event_loop();
+	CLEANUP(event_freep) struct event *terminate = stop_on_signal(events, SIGTERM);
+	CLEANUP(event_freep) struct event *interrupt = stop_on_signal(events, SIGINT);
+	struct uplink uplink = { .events = events, .config = config, .state_dir = state_dir };
+	int r = lock_fd < 0 ? lock_fd : terminate && interrupt ? 0 : -ENOMEM;
+	size_t n_started = 0;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	while (r == 0 && n_started < ARRAY_SIZE(parts))
+		r = parts[n_started++].start(&uplink);
+	if (r == -ENOMEM)
+		log_error("out of memory");
+	if (r == 0) {
+		log_info("running");
+		tell_manager("READY=1");
+		r = event_base_dispatch(events);
+		tell_manager("STOPPING=1");
+	}
+	while (n_started > 0)
+		parts[--n_started].stop(&uplink);
+	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int
+run_with_config(const char *path, const char *state_dir, bool only_check)
+{
+	struct uplink_config config;
+
+	if (uplink_config_load(path, &config) < 0)
+		return EXIT_FAILURE;
+	if (only_check) {
+		uplink_config_print(&config);
+		return EXIT_SUCCESS;
+	}
+	if (uplink_config_has_work(&config))
+		return run(&config, state_dir);
+	log_info("%s turns nothing on; see judder-uplink(8)", path ?: UPLINK_CONFIG_DEFAULT_PATH);
+	/* To leave without this would count as a failure. */
+	tell_manager("READY=1\nSTATUS=Not configured");
+	return EXIT_SUCCESS;
+}
+
+int
+main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "config", required_argument, NULL, 'c' },
+		{ "state-dir", required_argument, NULL, 's' },
+		{ "check-config", no_argument, NULL, 'k' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ 0 },
+	};
+	const char *config_path = NULL, *state_dir = STATE_DIR_DEFAULT;
+	bool only_check = false;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
+		switch (option) {
+		case 'c':
+			config_path = optarg;
+			break;
+		case 's':
+			state_dir = optarg;
+			break;
+		case 'k':
+			only_check = true;
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			return EXIT_SUCCESS;
+		case 'V':
+			puts("judder-uplink " PACKAGE_VERSION);
+			return EXIT_SUCCESS;
+		default:
+			log_info("see 'judder-uplink --help'");
+			return EXIT_USAGE;
+		}
+	}
+	if (optind < argc)
+		log_error("unexpected argument '%s'; see 'judder-uplink --help'", argv[optind]);
+	else if (state_dir[0] == '\0')
+		log_error("--state-dir needs a directory");
+	else
+		return run_with_config(config_path, state_dir, only_check);
+	return EXIT_USAGE;
+}

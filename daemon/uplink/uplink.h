@@ -1,0 +1,17 @@
+/* What the parts of judder-uplink share. Everything runs on one event loop. */
+#pragma once
+
+#include "daemon/uplink/config.h"
+
+struct uplink {
+	struct event_base *events;
+	const struct uplink_config *config;
+	const char *state_dir; /* exists, and no other uplink has it */
+
+	/* Each part's own. NULL while it is off. */
+	struct daemon_link *link;
+	struct status_reporter *status;
+	struct metrics_server *metrics_server;
+	struct remote_write *remote_write;
+	struct uploader *uploader;
+};
