@@ -65,6 +65,8 @@ send_settings_if_due(struct peer *peer)
 		return;
 	settings.serial = peer->serial_sent = daemon->producers->settings_serial;
 	settings.use_cpu_counter = daemon->cpu_counter_is_safe;
+	settings.has_max_args = true;
+	settings.max_args = RECORD_ARGS_MAX;
 	settings.category_lists = lists;
 	FOR_EACH_SLOT (slot, daemon->recording)
 		lists[settings.n_category_lists++] = daemon->sessions[slot]->config.categories;

@@ -36,7 +36,7 @@
 #define SHM_WORD_MAX 127 /* categories and arg keys */
 #define SHM_NAME_MAX 255
 #define SHM_STRING_MAX 1023
-#define SHM_ARGS_MAX 8
+#define SHM_ARGS_MAX 8 /* unless the daemon's Settings allow more */
 
 #define SHM_NAMES_MAX 65535
 #define SHM_NAMES_BYTES (1024 * 1024 - 64)

@@ -12,7 +12,6 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "producers/capture/announce.h"
-#include "producers/libjudder/private.h"
 
 #define NAME_BYTES 128
 

@@ -15,6 +15,7 @@
 
 #include "base/frame_events.h"
 #include "base/frame_sources.h"
+#include "producers/libjudder/private.h"
 
 struct capture_surface;
 
@@ -61,6 +62,24 @@ void capture_surface_set_output(struct capture_surface *surface, const char *out
 struct capture_frame capture_frame_begin(struct capture_surface *surface);
 void capture_frame_submit(struct capture_frame frame);
 void capture_frame_cancel(struct capture_frame frame);
+
+static inline uint64_t
+capture_wait_begin(void)
+{
+	return judder_private_wait_begin();
+}
+
+static inline void
+capture_wait_end(const uint64_t *begin_ns)
+{
+	if (*begin_ns)
+		judder_private_wait_end(*begin_ns);
+}
+
+/* The rest of the block may wait for the GPU or the display, which is not the app's doing. */
+#define CAPTURE_DRIVER_WAIT                                                        \
+	const uint64_t wait_begin_ns_ __attribute__((cleanup(capture_wait_end))) = \
+		capture_wait_begin()
 
 /* After every swap or present, recorded or not, and inside its span. */
 void capture_swap_returned(enum graphics_api api);

@@ -21,6 +21,7 @@ struct context {
 	struct drawable *draw; /* or NULL */
 	unsigned list_mode;    /* glNewList's, or 0 */
 	bool is_in_primitive;  /* between glBegin and glEnd */
+	bool may_need_buffer;  /* the next drawing call may be the frame's first to the window */
 };
 
 extern THREAD_LOCAL struct context *current_context;

@@ -31,10 +31,9 @@
 #define DRAW(name, ...) DRAW_(name, EACH(PARAMETER, __VA_ARGS__), EACH(ARGUMENT, __VA_ARGS__))
 #define DRAW_(name, parameters, arguments) \
 	WRAP(void, name, parameters, arguments) { \
-		bool has_sequel = before_drawing(); \
+		const struct drawing drawing = before_drawing(); \
 		real arguments; \
-		if (UNLIKELY(has_sequel)) \
-			after_drawing(); \
+		after_drawing(drawing); \
 	}
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -134,8 +133,10 @@ set_in_primitive(bool is_in_primitive)
 
 WRAP(void, glBegin, (GLenum mode), (mode))
 {
-	before_drawing();
+	const struct drawing drawing = before_drawing();
+
 	real(mode);
+	capture_wait_end(&drawing.wait_begin_ns);
 	set_in_primitive(true);
 }
 
@@ -143,7 +144,7 @@ WRAP(void, glEnd, (void), ())
 {
 	real();
 	set_in_primitive(false);
-	after_drawing();
+	gpu_timer_after_draw(current_gpu_timer());
 }
 
 /* A list that is also carried out counts as one drawing call, since ours must stay out of it. */
@@ -164,5 +165,5 @@ WRAP(void, glEndList, (void), ())
 	real();
 	if (current_context && !current_context->is_in_primitive)
 		current_context->list_mode = 0;
-	after_drawing();
+	gpu_timer_after_draw(current_gpu_timer());
 }

@@ -58,26 +58,30 @@ surface_for_first_drawing(struct drawable *drawable)
 		       : NULL;
 }
 
-bool
+struct drawing
 before_drawing(void)
 {
-	const struct context *context = current_context;
+	struct drawing drawing = { 0 };
+	struct context *context = current_context;
 	struct drawable *drawable = context_takes_calls(context) ? context->draw : NULL;
 	struct capture_frame frame;
 
 	if (!drawable ||
 	    !(frame.surface = drawable->surface ?: surface_for_first_drawing(drawable)))
-		return false;
+		return drawing;
 	frame.number = drawable->open_frame;
-	if (!frame.number && (!capture_is_on() || !(frame.number = open_frame(drawable))))
-		return false;
-	return gpu_timer_draw(context->timer, frame);
-}
-
-void
-after_drawing(void)
-{
-	gpu_timer_after_draw(current_gpu_timer());
+	if (!frame.number) {
+		if (!capture_is_on() || !(frame.number = open_frame(drawable)))
+			return drawing;
+		context->may_need_buffer = true;
+	}
+	/* Mesa takes the window's back buffer at the first call that draws to it. */
+	if (UNLIKELY(context->may_need_buffer)) {
+		context->may_need_buffer = false;
+		drawing.wait_begin_ns = capture_wait_begin();
+	}
+	drawing.needs_timer_after = gpu_timer_draw(context->timer, frame);
+	return drawing;
 }
 
 static struct capture_frame

@@ -3,9 +3,21 @@
 
 #include "producers/gl/contexts.h"
 
-/* Before a call that draws with the current context. False if after_drawing() may be left out. */
-bool before_drawing(void);
-void after_drawing(void);
+struct drawing {
+	uint64_t wait_begin_ns; /* 0 unless the call may wait for a back buffer */
+	bool needs_timer_after;
+};
+
+/* Around a call that draws with the current context. */
+struct drawing before_drawing(void);
+
+static inline void
+after_drawing(struct drawing drawing)
+{
+	if (UNLIKELY(drawing.needs_timer_after))
+		gpu_timer_after_draw(current_gpu_timer());
+	capture_wait_end(&drawing.wait_begin_ns);
+}
 
 struct swap {
 	enum graphics_api api;

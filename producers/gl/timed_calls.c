@@ -1,4 +1,4 @@
-/* The calls, other than drawing, that the GPU timer must know of. */
+/* The calls, other than drawing, that the GPU timer must know of, or that wait for the GPU. */
 #include "producers/gl/contexts.h"
 #include "producers/gl/timer_calls.h"
 
@@ -6,6 +6,7 @@
 #define WRAP_FLUSH(type, name, parameters, arguments)                          \
 	WRAP(type, name, parameters, arguments)                                \
 	{                                                                      \
+		CAPTURE_DRIVER_WAIT;                                           \
 		uint64_t flow = gpu_timer_before_flush(current_gpu_timer());   \
                                                                                \
 		if (!flow)                                                     \
@@ -31,12 +32,27 @@ WRAP_FLUSH(EGLBoolean, eglWaitClient, (void), ())
 WRAP_FLUSH(EGLBoolean, eglWaitGL, (void), ())
 WRAP_FLUSH(void, glXWaitGL, (void), ())
 
-#define WRAP_BIND(name)                                                              \
-	WRAP(void, name, (GLenum target, GLuint framebuffer), (target, framebuffer)) \
-	{                                                                            \
-		if (target != GL_READ_FRAMEBUFFER)                                   \
-			gpu_timer_before_new_target(current_gpu_timer());            \
-		real(target, framebuffer);                                           \
+#define WRAP_WAIT(type, name, parameters, arguments) \
+	WRAP(type, name, parameters, arguments)      \
+	{                                            \
+		CAPTURE_DRIVER_WAIT;                 \
+		return real arguments;               \
+	}
+
+WRAP_WAIT(EGLint, eglClientWaitSync, (EGLDisplay dpy, EGLSync sync, EGLint flags, EGLTime timeout),
+	  (dpy, sync, flags, timeout))
+WRAP_WAIT(EGLint, eglClientWaitSyncKHR,
+	  (EGLDisplay dpy, EGLSyncKHR sync, EGLint flags, EGLTimeKHR timeout),
+	  (dpy, sync, flags, timeout))
+
+#define WRAP_BIND(name)                                                                   \
+	WRAP(void, name, (GLenum target, GLuint framebuffer), (target, framebuffer))      \
+	{                                                                                 \
+		if (target != GL_READ_FRAMEBUFFER)                                        \
+			gpu_timer_before_new_target(current_gpu_timer());                 \
+		if (target != GL_READ_FRAMEBUFFER && framebuffer == 0 && current_context) \
+			current_context->may_need_buffer = true;                          \
+		real(target, framebuffer);                                                \
 	}
 
 WRAP_BIND(glBindFramebuffer)

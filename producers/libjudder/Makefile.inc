@@ -4,6 +4,7 @@ pkgconfig_DATA = producers/libjudder/judder.pc
 
 libjudder_la_SOURCES = \
 	producers/libjudder/descriptors.c producers/libjudder/descriptors.h \
+	producers/libjudder/driver_wait.c producers/libjudder/driver_wait.h \
 	producers/libjudder/events.c producers/libjudder/events.h \
 	producers/libjudder/frames.c \
 	producers/libjudder/lead.c producers/libjudder/lead.h \
@@ -15,6 +16,7 @@ libjudder_la_SOURCES = \
 	producers/libjudder/private.h \
 	producers/libjudder/rendering.c producers/libjudder/rendering.h \
 	producers/libjudder/run_queue.c producers/libjudder/run_queue.h \
+	producers/libjudder/thread_times.c producers/libjudder/thread_times.h \
 	producers/libjudder/watcher.c producers/libjudder/watcher.h \
 	producers/libjudder/writer.c producers/libjudder/writer.h
 libjudder_la_LIBADD = libipc.la libbase.la

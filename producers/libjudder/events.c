@@ -65,9 +65,12 @@ key_id_of(struct judder_key_ *key)
 void
 events_add_args(struct payload *payload, const struct judder_arg_ *args, size_t n_args)
 {
-	for (size_t i = 0; i < MIN(n_args, JUDDER_MAX_ARGS); i++) {
+	unsigned room = n_args > SHM_ARGS_MAX ? link_max_args() : SHM_ARGS_MAX;
+
+	for (size_t i = 0; i < n_args && room > 0; i++) {
 		const struct judder_arg_ *arg = &args[i];
 
+		room -= arg->type != 0;
 		if (arg->type == SHM_FLOW || arg->type == SHM_FLOW_END)
 			payload_add_bits(payload, arg->type, 0, arg->value.bits);
 		else if (arg->type == SHM_ARG_STRING)
@@ -94,7 +97,7 @@ judder_event_(struct judder_site_ *site, uint32_t type, const char *dynamic_name
 	}
 	if (dynamic_name)
 		payload_add_text(&payload, SHM_NAME, 0, dynamic_name);
-	events_add_args(&payload, args, n_args);
+	events_add_args(&payload, args, MIN(n_args, JUDDER_MAX_ARGS));
 	writer_write(type, site->name_id, &payload);
 }
 

@@ -1,9 +1,11 @@
 /* Frames, written as the events that docs/trace-format.md lists. */
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "ipc/categories.h"
+#include "producers/libjudder/driver_wait.h"
 #include "producers/libjudder/events.h"
 #include "producers/libjudder/lead.h"
 #include "producers/libjudder/private.h"
@@ -27,12 +29,19 @@
 	((surface)->n_frames - (frame) >= FRAME_WINDOW ? JUDDER_BOOL(ARG_TOO_LATE, true) \
 						       : judder_no_arg_())
 
-/* Atomic, since another thread may submit the frame; it then finds no CPU time. */
+#define TIME_ARG(key, ns) ((ns) != THREAD_TIME_UNKNOWN ? JUDDER_UINT(key, ns) : judder_no_arg_())
+
+/* Atomic, since a surface's frames may come from several threads, which then find no times. */
+struct thread_mark {
+	_Atomic int32_t tid; /* 0 if there is no mark */
+	_Atomic uint64_t cpu_ns, run_queue_ns;
+};
+
 struct frame_start {
 	_Atomic uint64_t frame;
 	_Atomic uint64_t at_ns;
-	_Atomic int32_t tid;
-	_Atomic uint64_t thread_time_ns;
+	struct thread_mark mark;
+	_Atomic uint64_t driver_wait_ns; /* the thread's total, or unknown in an app's own frame */
 };
 
 struct judder_surface {
@@ -43,6 +52,7 @@ struct judder_surface {
 	char output[NAME_BYTES];
 	_Atomic(const char *) api, gpu_source, display_source; /* NULL for an app's own surface */
 	struct frame_start starts[FRAMES_IN_PROGRESS];
+	struct thread_mark last_submit;
 };
 
 EXPORT struct judder_surface *
@@ -102,12 +112,39 @@ start_frame_edge(struct payload *payload, const struct judder_surface *surface, 
 }
 
 static void
+set_mark(struct thread_mark *mark, struct thread_times times)
+{
+	atomic_store_explicit(&mark->cpu_ns, times.cpu_ns, memory_order_relaxed);
+	atomic_store_explicit(&mark->run_queue_ns, times.run_queue_ns, memory_order_relaxed);
+	atomic_store_explicit(&mark->tid, writer_tid(), memory_order_release);
+}
+
+/* Unknown unless the calling thread set the mark, before it had these times. */
+static struct thread_times
+since_mark(const struct thread_mark *mark, struct thread_times times)
+{
+	struct thread_times marked = { 0, mark->cpu_ns, mark->run_queue_ns };
+
+	if (mark->tid != writer_tid() || marked.cpu_ns > times.cpu_ns)
+		return (struct thread_times){ 0, THREAD_TIME_UNKNOWN, THREAD_TIME_UNKNOWN };
+	return thread_times_between(marked, times);
+}
+
+static struct lead
+no_lead(void)
+{
+	struct thread_times now = thread_times_now();
+
+	return (struct lead){ .end_ns = now.wall_ns, .start = now };
+}
+
+static void
 write_begin(uint16_t name_id, struct judder_surface *surface, uint64_t frame, uint64_t target_ns,
 	    bool has_lead)
 {
 	struct frame_start *start = &surface->starts[frame % FRAMES_IN_PROGRESS];
-	uint64_t now_ns = monotonic_ns();
-	struct lead lead = has_lead ? lead_take(now_ns) : (struct lead){ 0 };
+	struct lead lead = has_lead ? lead_take() : no_lead();
+	struct thread_times prior = since_mark(&surface->last_submit, lead.start);
 	const struct judder_arg_ args[] = {
 		FRAME_ARGS(surface, frame),
 		JUDDER_INT("tid", writer_tid()),
@@ -116,15 +153,17 @@ write_begin(uint16_t name_id, struct judder_surface *surface, uint64_t frame, ui
 				 target_ns),
 		surface->api ? JUDDER_STR(ARG_API, surface->api) : judder_no_arg_(),
 		has_lead ? JUDDER_UINT(ARG_LEAD, lead.length_ns) : judder_no_arg_(),
+		TIME_ARG(ARG_PRIOR_RUN_QUEUE, prior.run_queue_ns),
+		TIME_ARG(ARG_PRIOR_CPU, prior.cpu_ns),
 	};
 	struct payload payload;
 
-	start_frame_edge(&payload, surface, frame, now_ns);
+	start_frame_edge(&payload, surface, frame, lead.end_ns);
 	events_add_args(&payload, args, ARRAY_SIZE(args));
 	writer_write(SHM_ASYNC_BEGIN, name_id, &payload);
-	start->at_ns = now_ns;
-	start->tid = writer_tid();
-	start->thread_time_ns = has_lead ? lead.thread_time_ns : clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	start->at_ns = lead.end_ns;
+	set_mark(&start->mark, lead.start);
+	start->driver_wait_ns = has_lead ? driver_wait_total() : THREAD_TIME_UNKNOWN;
 	start->frame = frame;
 }
 
@@ -159,26 +198,33 @@ static void
 write_end(uint16_t name_id, struct judder_surface *surface, uint64_t frame, bool is_cancelled)
 {
 	const struct frame_start *start = &surface->starts[frame % FRAMES_IN_PROGRESS];
+	static const struct thread_mark no_mark;
 	bool is_known = start->frame == frame;
+	struct thread_times now = thread_times_now();
+	struct thread_times spent = since_mark(is_known ? &start->mark : &no_mark, now);
+	bool has_waits =
+		spent.cpu_ns != THREAD_TIME_UNKNOWN && start->driver_wait_ns != THREAD_TIME_UNKNOWN;
 	const struct judder_arg_ args[] = {
 		FRAME_ARGS(surface, frame),
-		is_known && start->tid == writer_tid()
-			? JUDDER_UINT("cpu_ns",
-				      clock_ns(CLOCK_THREAD_CPUTIME_ID) - start->thread_time_ns)
-			: judder_no_arg_(),
+		TIME_ARG("cpu_ns", spent.cpu_ns),
 		is_cancelled ? JUDDER_BOOL("cancelled", true) : judder_no_arg_(),
 		LATE_ARG(surface, frame),
 		surface->api ? JUDDER_STR(ARG_GPU_SOURCE, surface->gpu_source) : judder_no_arg_(),
 		surface->api ? JUDDER_STR(ARG_DISPLAY_SOURCE, surface->display_source)
 			     : judder_no_arg_(),
+		TIME_ARG(ARG_RUN_QUEUE, spent.run_queue_ns),
+		has_waits
+			? JUDDER_UINT(ARG_DRIVER_WAIT, driver_wait_total() - start->driver_wait_ns)
+			: judder_no_arg_(),
 	};
-	uint64_t now_ns = monotonic_ns();
 	struct payload payload;
 
-	start_frame_edge(&payload, surface, frame, is_known ? start->at_ns : now_ns);
-	payload_add_bits(&payload, SHM_UNTIL, 0, now_ns);
+	start_frame_edge(&payload, surface, frame, is_known ? start->at_ns : now.wall_ns);
+	payload_add_bits(&payload, SHM_UNTIL, 0, now.wall_ns);
 	events_add_args(&payload, args, ARRAY_SIZE(args));
 	writer_write(SHM_ASYNC_END, name_id, &payload);
+	if (!is_cancelled)
+		set_mark(&surface->last_submit, now);
 }
 
 static void
@@ -190,6 +236,8 @@ end_frame(struct judder_surface *surface, uint64_t frame, bool is_cancelled)
 		return;
 	if (JUDDER_IS_ON_())
 		write_end(JUDDER_HERE_->name_id, surface, frame, is_cancelled);
+	else
+		atomic_store_explicit(&surface->last_submit.tid, 0, memory_order_relaxed);
 	rendering_note_frame(false);
 }
 

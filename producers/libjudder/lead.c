@@ -3,38 +3,33 @@
 #include "base/clock.h"
 #include "base/frame_events.h"
 #include "base/macros.h"
+#include "producers/libjudder/driver_wait.h"
 #include "producers/libjudder/private.h"
 #include "producers/libjudder/rendering.h"
-#include "producers/libjudder/run_queue.h"
 
-/* A gap this short is all counted as lead, which saves two system calls in most frames. */
+/* A gap this short is all counted as lead, which saves a system call in most frames. */
 #define SHORT_GAP_NS (100 * NS_PER_US)
 
 struct mark {
-	uint64_t at_ns; /* 0 if there is none */
-	uint64_t thread_time_ns, wait_ns;
-	bool has_wait, is_swap;
+	struct thread_times times;
+	enum {
+		MARK_NONE,
+		MARK_SWAP,
+		MARK_BEGIN
+	} kind;
 };
 
 static __thread struct mark last __attribute__((tls_model("initial-exec")));
 
-static struct mark
-mark_at(uint64_t now_ns, bool is_swap)
-{
-	struct mark mark = { .at_ns = now_ns, .is_swap = is_swap };
-
-	mark.has_wait = run_queue_wait(&mark.wait_ns);
-	mark.thread_time_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	return mark;
-}
-
 EXPORT void
 judder_private_swap_returned(void)
 {
-	if (JUDDER_ENABLED(CATEGORY_FRAME))
-		last = mark_at(monotonic_ns(), true);
-	else
+	if (JUDDER_ENABLED(CATEGORY_FRAME)) {
+		last = (struct mark){ thread_times_now(), MARK_SWAP };
+	} else {
 		lead_forget();
+		driver_wait_stop_counting();
+	}
 	/* While frames are not recorded, the Vulkan layer makes no other call. */
 	rendering_note();
 }
@@ -42,26 +37,26 @@ judder_private_swap_returned(void)
 void
 lead_forget(void)
 {
-	last.at_ns = 0;
+	last.kind = MARK_NONE;
 }
 
 /* A thread that leaves its presents to another counts from its previous begin instead. */
 struct lead
-lead_take(uint64_t now_ns)
+lead_take(void)
 {
 	struct mark since = last;
-	uint64_t gap_ns = now_ns - since.at_ns, busy_ns;
+	uint64_t now_ns = monotonic_ns(), busy_ns;
+	struct thread_times gap;
 
-	if (since.at_ns && since.is_swap && gap_ns < SHORT_GAP_NS) {
+	if (since.kind == MARK_SWAP && now_ns - since.times.wall_ns < SHORT_GAP_NS) {
 		lead_forget();
-		return (struct lead){ gap_ns, since.thread_time_ns };
+		return (struct lead){ now_ns - since.times.wall_ns, now_ns, since.times };
 	}
-	last = mark_at(now_ns, false);
-	if (!since.at_ns)
-		return (struct lead){ 0, last.thread_time_ns };
-	busy_ns = last.thread_time_ns - since.thread_time_ns;
-	if (since.has_wait && last.has_wait)
-		busy_ns += last.wait_ns - since.wait_ns;
-	return (struct lead){ MIN(busy_ns, gap_ns),
-			      since.is_swap ? since.thread_time_ns : last.thread_time_ns };
+	last = (struct mark){ thread_times_now(), MARK_BEGIN };
+	if (since.kind == MARK_NONE)
+		return (struct lead){ 0, last.times.wall_ns, last.times };
+	gap = thread_times_between(since.times, last.times);
+	busy_ns = gap.cpu_ns + (gap.run_queue_ns == THREAD_TIME_UNKNOWN ? 0 : gap.run_queue_ns);
+	return (struct lead){ MIN(busy_ns, gap.wall_ns), last.times.wall_ns,
+			      since.kind == MARK_SWAP ? since.times : last.times };
 }

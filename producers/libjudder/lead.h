@@ -4,15 +4,16 @@
  */
 #pragma once
 
-#include <stdint.h>
+#include "producers/libjudder/thread_times.h"
 
 struct lead {
 	uint64_t length_ns;
-	uint64_t thread_time_ns; /* the thread's CPU clock, where the frame's CPU time starts */
+	uint64_t end_ns;           /* the frame's begin */
+	struct thread_times start; /* where the frame's CPU time starts */
 };
 
 /* For the frame that the calling thread begins now. */
-struct lead lead_take(uint64_t now_ns);
+struct lead lead_take(void);
 
 /* In the child of a fork, whose clocks start again. */
 void lead_forget(void);

@@ -36,6 +36,7 @@ static struct sockaddr_un address;
 static bool has_address, daemon_is_crowded;
 static char state_label[SHM_NAME_MAX + 1];
 static uint32_t n_connections;
+static _Atomic unsigned max_args = SHM_ARGS_MAX;
 static uint64_t retry_at_ns, retry_interval_ns;
 
 static struct {
@@ -91,6 +92,7 @@ disconnect(void)
 	if (connection.settings)
 		producer__to_producer__free_unpacked(connection.settings, NULL);
 	memset(&connection, 0, sizeof(connection));
+	max_args = SHM_ARGS_MAX;
 	names_set_switches(category_is_on);
 	names_unshare();
 	next_epoch();
@@ -178,6 +180,7 @@ apply_settings(Producer__ToProducer *message)
 	if (connection.settings)
 		producer__to_producer__free_unpacked(connection.settings, NULL);
 	connection.settings = message;
+	max_args = MAX(message->settings->max_args, SHM_ARGS_MAX);
 	if (uses_cpu_counter != connection.uses_cpu_counter) {
 		connection.uses_cpu_counter = uses_cpu_counter;
 		next_epoch();
@@ -270,6 +273,12 @@ uint32_t
 link_connection(void)
 {
 	return connection.number;
+}
+
+unsigned
+link_max_args(void)
+{
+	return max_args;
 }
 
 bool

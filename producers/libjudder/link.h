@@ -15,6 +15,9 @@ extern __attribute__((visibility("hidden"))) uint32_t link_epoch;
 uint32_t link_connection(void);
 bool link_uses_cpu_counter(void);
 
+/* How many args the daemon takes for one event. It needs no lock. */
+unsigned link_max_args(void);
+
 /* Reads the environment, which only an app's own thread may do, and sets the switches. */
 void link_prepare(void);
 

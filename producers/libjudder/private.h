@@ -17,6 +17,13 @@ void judder_private_set_sources(struct judder_surface *surface, const char *api,
 void judder_private_swap_returned(void);
 uint64_t judder_private_frame_begin(struct judder_surface *surface);
 
+/*
+ * Around a call that may wait for the GPU or the display. The first gives 0 on a thread that begins
+ * no recorded frames, and the second is then left out. They do not nest.
+ */
+uint64_t judder_private_wait_begin(void);
+void judder_private_wait_end(uint64_t begin_ns);
+
 /* judder_frame_gpu(), on a flow unless that is 0. */
 void judder_private_frame_gpu(struct judder_surface *surface, uint64_t frame, const char *queue,
 			      const char *name, uint64_t start_ns, uint64_t end_ns, uint64_t flow);

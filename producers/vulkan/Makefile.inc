@@ -22,6 +22,7 @@ libvulkan_layer_la_SOURCES = \
 	producers/vulkan/slots.c producers/vulkan/slots.h \
 	producers/vulkan/submit.c \
 	producers/vulkan/swapchain.c producers/vulkan/swapchain.h \
+	producers/vulkan/waits.c \
 	producers/vulkan/window.c producers/vulkan/window.h \
 	producers/vulkan/work_commands.c producers/vulkan/work_commands.h
 

@@ -52,6 +52,7 @@
 	X(GetDeviceQueue2)                 \
 	X(GetFenceStatus)                  \
 	X(GetPastPresentationTimingGOOGLE) \
+	X(GetQueryPoolResults)             \
 	X(GetRefreshCycleDurationGOOGLE)   \
 	X(MapMemory)                       \
 	X(QueueBeginDebugUtilsLabelEXT)    \
@@ -62,7 +63,9 @@
 	X(QueueWaitIdle)                   \
 	X(ResetCommandBuffer)              \
 	X(ResetFences)                     \
-	X(WaitForPresentKHR)
+	X(WaitForFences)                   \
+	X(WaitForPresentKHR)               \
+	X(WaitSemaphores)
 
 /* From the acquire to the present. */
 struct open_frame {

@@ -105,6 +105,7 @@ acquire_next_image(VkDevice handle, VkSwapchainKHR swapchain_handle, uint64_t ti
 	swapchain = before_acquire(device, swapchain_handle);
 
 	JUDDER_SCOPE(CATEGORY_FRAME_ACQUIRE, "vkAcquireNextImageKHR");
+	CAPTURE_DRIVER_WAIT;
 	result = acquire(handle, swapchain_handle, timeout_ns, semaphore, fence, image);
 	return after_acquire(device, swapchain, result, image, semaphore);
 }
@@ -121,6 +122,7 @@ acquire_next_image2(VkDevice handle, const VkAcquireNextImageInfoKHR *info, uint
 	swapchain = before_acquire(device, info->swapchain);
 
 	JUDDER_SCOPE(CATEGORY_FRAME_ACQUIRE, "vkAcquireNextImage2KHR");
+	CAPTURE_DRIVER_WAIT;
 	result = device->vk.AcquireNextImage2KHR(handle, info, image);
 	return after_acquire(device, swapchain, result, image, info->semaphore);
 }

@@ -285,6 +285,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL
 device_wait_idle(VkDevice handle)
 {
 	struct device *device = device_of(handle);
+	CAPTURE_DRIVER_WAIT;
 
 	return report_after_wait(device, device->vk.DeviceWaitIdle(handle));
 }
@@ -293,6 +294,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL
 queue_wait_idle(VkQueue handle)
 {
 	struct device *device = device_of(handle);
+	CAPTURE_DRIVER_WAIT;
 
 	return report_after_wait(device, device->vk.QueueWaitIdle(handle));
 }

@@ -32,6 +32,7 @@ find_device_hook(const struct device *device, const char *name)
 		{ queue_hooks, can_present },
 		{ submit_hooks, can_present },
 		{ swapchain_hooks, can_present },
+		{ wait_hooks, can_present },
 		{ command_buffer_hooks, has_labels },
 		{ label_hooks, has_labels },
 		{ render_pass_hooks, has_labels },

@@ -17,6 +17,6 @@ struct hook {
 extern const struct hook instance_hooks[], window_hooks[];
 extern const struct hook device_hooks[];
 extern const struct hook frame_hooks[], gpu_timer_hooks[], queue_hooks[], submit_hooks[],
-	swapchain_hooks[];
+	swapchain_hooks[], wait_hooks[];
 extern const struct hook command_buffer_hooks[], label_hooks[], render_pass_hooks[],
 	work_command_hooks[];

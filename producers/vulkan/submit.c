@@ -303,6 +303,7 @@ queue_submit(VkQueue handle, uint32_t count, const VkSubmitInfo *apps, VkFence f
 	choose_queue(&submission, handle);
 
 	JUDDER_SCOPE(CATEGORY_FRAME_SUBMIT, "vkQueueSubmit", flow_arg(&submission));
+	CAPTURE_DRIVER_WAIT;
 	result = submit(handle, count, wrap_submit(&submission, count, apps), fence);
 	if (should_try_alone(&submission, result))
 		result = submit(handle, count, apps, fence);
@@ -321,6 +322,7 @@ queue_submit2(VkQueue handle, uint32_t count, const VkSubmitInfo2 *apps, VkFence
 	choose_queue(&submission, handle);
 
 	JUDDER_SCOPE(CATEGORY_FRAME_SUBMIT, "vkQueueSubmit2", flow_arg(&submission));
+	CAPTURE_DRIVER_WAIT;
 	result = submit(handle, count, wrap_submit2(&submission, count, apps), fence);
 	if (should_try_alone(&submission, result))
 		result = submit(handle, count, apps, fence);

@@ -29,6 +29,12 @@ def wait_until(condition, what, timeout=TIMEOUT):
     return value
 
 
+def kernel_counts_waits():
+    """Whether it tells how long a thread has waited for a core."""
+    statistics = pathlib.Path("/proc/self/schedstat")
+    return statistics.exists() and statistics.read_text().split()[2] != "0"
+
+
 class Sandbox:
     """A runtime and a state directory of one test's own, and the processes that it starts."""
 

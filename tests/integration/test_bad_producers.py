@@ -138,7 +138,7 @@ DAMAGED_RECORDS = {
     "payload size": lambda raw: raw.write_payload(b"", size=60000),
     "field type": lambda raw: raw.write_payload(struct.pack("<BHQ", 99, CATEGORY, 0)),
     "key": lambda raw: raw.write_payload(struct.pack("<BHQ", 1, 999, 0)),
-    "nine args": lambda raw: raw.write_payload(9 * struct.pack("<BHQ", 1, CATEGORY, 0)),
+    "13 args": lambda raw: raw.write_payload(13 * struct.pack("<BHQ", 1, CATEGORY, 0)),
     "text length": lambda raw: raw.write_payload(struct.pack("<BHH", 5, CATEGORY, 500) + b"x\0"),
     "unterminated": lambda raw: raw.write_payload(struct.pack("<BHH", 5, CATEGORY, 1) + b"xy"),
 }

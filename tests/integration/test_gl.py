@@ -1,7 +1,6 @@
 """The frames that the GL shim makes of an app's calls, on Mesa."""
 
 import json
-import pathlib
 import subprocess
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from harness import gl
 from harness.display import preload
 from harness.gl import GL_APP, SHIM, SWAPS, each_api, frames_of, snapshot, surfaces_of
-from harness.programs import BUILD, TIMEOUT, wait_until
+from harness.programs import BUILD, TIMEOUT, kernel_counts_waits, wait_until
 
 pytestmark = gl.needs_shim
 
@@ -130,14 +129,23 @@ def test_sleep_is_idle_only_between_frames(sandbox, record, steps, n_idle):
 
 
 def test_waiting_for_a_core_between_frames_is_no_rest(sandbox, record):
-    statistics = pathlib.Path("/proc/self/schedstat")
-    if not statistics.exists() or statistics.read_text().split()[2] == "0":
+    if not kernel_counts_waits():
         pytest.skip("this kernel does not count a thread's waits for a core")
     before, frame = frames_of(record("glx", "window swap crowd clear swap"))
     # The thread ran for a fifth of the time at most, so the rest would be over 250 ms.
     assert 2 * frame.args["cpu_ns"] < frame.args["lead_ns"] <= frame.ts - before.end
+    assert 2 * frame.args["cpu_ns"] < frame.args["run_queue_ns"] <= frame.end - before.end
+    # The swap before it is neither in those nor left out.
+    assert 0 < frame.args["prior_cpu_ns"] < frame.ts - before.end - frame.args["run_queue_ns"]
+    assert frame.args["prior_run_queue_ns"] < frame.args["run_queue_ns"]
     report = json.loads(sandbox.judder("report", "--format=json", "out.pftrace").stdout)
     assert report["metrics"]["frame_time"]["values"][0] >= 400
+
+
+def test_a_wait_in_the_driver_is_told_from_sleep(record):
+    trace = record("egl", "window clear rest pixels swap")
+    frame, read = frames_of(trace).one(), trace.slices.one(name="glReadPixels")
+    assert read.dur < frame.args["driver_wait_ns"] < frame.dur - 300_000_000
 
 
 def test_gpu_time_is_read_before_the_connection_goes(sandbox, daemon, display):

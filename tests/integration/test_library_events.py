@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE, wait_until
+from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE, kernel_counts_waits, wait_until
 from harness.tracer import Tracer, check_account, snapshot, start_daemon_seeing
 from harness.traces import judge
 
@@ -145,9 +145,14 @@ def test_frames_and_what_became_of_them(sandbox, app):
     assert abs(target - 1000 - base) < 50 * MS  # `base` itself is two reads of the clocks
     base = target - 1000
     assert 2 * MS <= shown.args.pop("cpu_ns") <= shown.dur
+    assert shown.args.pop("run_queue_ns", 0) <= shown.dur
     assert shown.args == {"surface": "map", "surface_id": 1, "frame": 1, "tid": app.pid,
                           "output": "DSI-1"}
     assert dropped.ts < shown.end < dropped.end and "target_at_ns" not in dropped.args
+    assert "prior_cpu_ns" not in dropped.args, "no frame had been submitted before it began"
+    assert 0 < cancelled.args["prior_cpu_ns"] < 2 * MS <= cancelled.ts - shown.ts
+    assert ("prior_run_queue_ns" in cancelled.args) == ("run_queue_ns" in cancelled.args) == (
+        kernel_counts_waits())
     assert cancelled.args["cancelled"] and unfinished.dur is None
 
     assert [(s.name, s.ts - base, s.dur, s.args["frame"]) for s in

@@ -168,3 +168,9 @@ def test_a_frame_with_too_many_batches_has_no_gpu_time(sandbox, display):
     trace = record(sandbox, display, APP, "flood", "--frames", 2, "--size", 8, stand_in="")
     assert list(submitted(trace)) == [1, 2, 3, 4] and list(gpu_work(trace)) == [2, 4]
     assert seen_by_stand_in(trace.stdout)["query_pools"] == 16
+
+
+def test_a_wait_in_the_driver_is_told_from_sleep(sandbox, daemon, display):
+    """The app waits twice in Vulkan, and then sleeps for as long as either."""
+    frame, = submitted(record(sandbox, display, APP, "--frames", 1, "wait")).values()
+    assert 2 * SLEEP_NS <= frame.args["driver_wait_ns"] <= frame.dur - SLEEP_NS

@@ -9,7 +9,7 @@
 #include "base/frame_events.h"
 #include "trace/event.h"
 
-#define RECORD_ARGS_MAX 8
+#define RECORD_ARGS_MAX 12
 #define SPAN_DEPTH_MAX 256
 
 /* The numbers are stored in ring files. */

@@ -132,6 +132,31 @@ blocked(void)
 	vkDestroySemaphore(rig.device, gate, NULL);
 }
 
+/* In mid-frame, two waits run to their timeouts. */
+static void
+wait_in_vain(void)
+{
+	VkSemaphore gate = new_semaphore(VK_SEMAPHORE_TYPE_TIMELINE);
+	VkSemaphoreWaitInfo opening = { .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+					.semaphoreCount = 1,
+					.pSemaphores = &gate,
+					.pValues = &(uint64_t){ 1 } };
+	VkFenceCreateInfo unsignalled = { .sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO };
+	const uint64_t timeout_ns = SLEEP_US * UINT64_C(1000);
+	struct frame *frame = frame_next(&main_window);
+	VkFence fence;
+
+	CHECK(vkCreateFence(rig.device, &unsignalled, NULL, &fence));
+	frame_acquire(frame);
+	if (vkWaitSemaphores(rig.device, &opening, timeout_ns) != VK_TIMEOUT ||
+	    vkWaitForFences(rig.device, 1, &fence, true, timeout_ns) != VK_TIMEOUT)
+		errx(EXIT_FAILURE, "a wait did not time out");
+	usleep(SLEEP_US);
+	finish_with_clear(frame);
+	vkDestroyFence(rig.device, fence, NULL);
+	vkDestroySemaphore(rig.device, gate, NULL);
+}
+
 static void
 late_acquire(void)
 {
@@ -234,7 +259,7 @@ static const struct scenario {
 	{ "flood", flood, false },          { "labels", labels, true },
 	{ "suspend", suspend, true },       { "hazard", hazard, false },
 	{ "resume", resume, true },         { "upload", upload, true },
-	{ "two-queues", two_queues, true },
+	{ "two-queues", two_queues, true }, { "wait", wait_in_vain, false },
 };
 
 static __attribute__((noreturn)) void

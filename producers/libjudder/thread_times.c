@@ -1,0 +1,42 @@
+#include "producers/libjudder/thread_times.h"
+
+#include "base/clock.h"
+#include "producers/libjudder/run_queue.h"
+
+/* Until a thread has been off its core for this long in all, its waits are not asked for again. */
+#define UNREAD_WAIT_MAX_NS (100 * NS_PER_US)
+
+static __thread struct thread_times last_read __attribute__((tls_model("initial-exec")));
+
+static bool
+has_left_its_core(struct thread_times now)
+{
+	struct thread_times since = thread_times_between(last_read, now);
+
+	/* The two clocks also drift apart, in either direction. */
+	return !last_read.wall_ns || since.wall_ns > since.cpu_ns + UNREAD_WAIT_MAX_NS ||
+	       since.cpu_ns > since.wall_ns + UNREAD_WAIT_MAX_NS;
+}
+
+struct thread_times
+thread_times_now(void)
+{
+	/* First, because the kernel often takes the core away as this call returns. */
+	struct thread_times now = { .cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) };
+
+	now.wall_ns = monotonic_ns();
+	now.run_queue_ns = last_read.run_queue_ns;
+	if (has_left_its_core(now)) {
+		if (!run_queue_wait(&now.run_queue_ns))
+			now.run_queue_ns = THREAD_TIME_UNKNOWN;
+		last_read = now;
+	}
+	return now;
+}
+
+void
+thread_times_forget(void)
+{
+	run_queue_forget();
+	last_read.wall_ns = 0;
+}
