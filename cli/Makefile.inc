@@ -72,6 +72,7 @@ judder_SOURCES = \
 	cli/transfer.c cli/transfer.h \
 	cli/trigger.c \
 	cli/trigger_status.c cli/trigger_status.h \
+	cli/uplink_status.c cli/uplink_status.h \
 	cli/verdict.c cli/verdict.h \
 	cli/workers.c cli/workers.h
 judder_LDADD = libmetrics.la libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS) \

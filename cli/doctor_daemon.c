@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/client.h"
 #include "cli/doctor_checks.h"
+#include "cli/uplink_status.h"
 #include "ipc/sockets.h"
 
 #define RESTART "restart judderd"
@@ -153,6 +154,7 @@ report_status(struct doctor_report *report, const char *directory, const Control
 			    status->reload->error);
 		doctor_advise(report, "correct that, and send judderd SIGHUP");
 	}
+	uplink_diagnose(report, status->uplink);
 	for (size_t i = 0; i < status->n_sources; i++) {
 		const Control__Source *source = status->sources[i];
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "cli/json_document.h"
 #include "cli/trigger_status.h"
+#include "cli/uplink_status.h"
 
 static void
 put_events(struct json_document *json, const Control__Account *events)
@@ -227,6 +228,7 @@ status_print_json(const Control__Status *status)
 	put_sources(json, status->sources, status->n_sources);
 	if (status->storage)
 		put_storage(json, status->storage);
+	uplink_put_json(json, status->uplink);
 	return end_document(json);
 }
 

@@ -9,6 +9,7 @@
 #include "cli/options.h"
 #include "cli/state_json.h"
 #include "cli/trigger_status.h"
+#include "cli/uplink_status.h"
 #include "ipc/sockets.h"
 
 #define DEPARTED_LISTED_MAX 10
@@ -189,6 +190,7 @@ print_status(Control__Status *status)
 		print_source(status->sources[i]);
 	if (status->storage)
 		print_storage(status->storage);
+	uplink_print(status->uplink);
 }
 
 int

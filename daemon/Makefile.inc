@@ -32,7 +32,8 @@ libdaemon_la_SOURCES = \
 	daemon/span_stack.c daemon/span_stack.h \
 	daemon/stream.c daemon/stream.h \
 	daemon/thread_buffer.c daemon/thread_buffer.h \
-	daemon/timebase.c daemon/timebase.h
+	daemon/timebase.c daemon/timebase.h \
+	daemon/uplink_news.c daemon/uplink_news.h
 libdaemon_la_LIBADD = libconfig.la libsources.la libring.la libtrace.la libipc.la libbase.la \
 	$(LIBEVENT_LIBS) $(SYSTEMD_LIBS) $(ZLIB_LIBS)
 

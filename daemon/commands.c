@@ -6,6 +6,7 @@
 #include "daemon/replies.h"
 #include "daemon/store/messages.h"
 #include "daemon/triggers/messages.h"
+#include "daemon/uplink_news.h"
 
 static int
 send_reply(void *data, const Control__Reply *reply)
@@ -189,6 +190,11 @@ command_run(struct client *client, const Control__Request *request, struct probl
 						   ? request->incidents->since_ns
 						   : UINT64_MAX;
 		return store_list(client->daemon, on_listed, client, &client->listing, problem);
+	case CONTROL__REQUEST__COMMAND_UPLINK:
+		if (uplink_news_take(client->daemon, request->uplink, client->pid) < 0)
+			return problem_set(problem, -ENOMEM, "judderd is out of memory");
+		client_reply(client, NULL, -1);
+		return 0;
 	default:
 		return problem_set(
 			problem, -EOPNOTSUPP,

@@ -8,6 +8,7 @@
 #include "daemon/operations.h"
 #include "daemon/rights.h"
 #include "daemon/store/keeper.h"
+#include "daemon/uplink_news.h"
 #include "ipc/sockets.h"
 
 #define REQUEST_MAX_BYTES 8192
@@ -226,5 +227,6 @@ control_stop(struct daemon *daemon)
 	listener_free(daemon->control->listener);
 	DL_FOREACH_SAFE (daemon->control->clients, client, next)
 		client_free(client);
+	uplink_news_forget(daemon);
 	free(STEAL(daemon->control));
 }

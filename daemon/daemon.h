@@ -38,6 +38,7 @@ struct daemon {
 	struct manager *manager;
 	struct reload *reload;
 	struct recovery *recovery;
+	struct uplink_news *uplink_news;
 	struct log_limit client_log_limit;
 };
 

@@ -10,6 +10,7 @@
 #include "daemon/source_hub.h"
 #include "daemon/store/messages.h"
 #include "daemon/triggers/messages.h"
+#include "daemon/uplink_news.h"
 #include "ipc/sockets.h"
 
 #define SOURCES_MAX 32
@@ -216,6 +217,7 @@ send_status(struct daemon *daemon, bool has_sessions, reply_sender *send, void *
 	status.sources = sources.pointers;
 	status.n_sources = sources.count;
 	status.bus = &bus;
+	status.uplink = uplink_news_describe(daemon);
 	reply.version = PROTOCOL_VERSION;
 	reply.status = &status;
 	if (r == 0)

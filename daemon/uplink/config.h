@@ -22,7 +22,7 @@ struct remote_write_config {
 
 struct uplink_config {
 	char job[IDENTITY_MAX + 1];
-	char instance[IDENTITY_MAX + 1]; /* "": see device_instance() */
+	char instance[IDENTITY_MAX + 1]; /* "": automatic; see uplink->instance */
 	struct metrics_config metrics;
 	struct remote_write_config remote_write;
 };

@@ -12,6 +12,8 @@
 #include "base/log.h"
 #include "daemon/event_loop.h"
 #include "daemon/uplink/daemon_link.h"
+#include "daemon/uplink/instance.h"
+#include "daemon/uplink/reporter.h"
 #include "daemon/uplink/status.h"
 #include "ipc/sockets.h"
 
@@ -39,6 +41,7 @@ static const struct part {
 } parts[] = {
 	{ daemon_link_start, daemon_link_stop },
 	{ status_start, status_stop },
+	{ reporter_start, reporter_stop },
 };
 
 DEFINE_CLEANUP(struct event_base *, event_base_free)
@@ -102,6 +105,8 @@ run(const struct uplink_config *config, const char *state_dir)
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	if (r == 0)
+		r = instance_find(&uplink);
 	while (r == 0 && n_started < ARRAY_SIZE(parts))
 		r = parts[n_started++].start(&uplink);
 	if (r == -ENOMEM)

@@ -7,12 +7,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/uplink/reporter.h"
 
 static const char *const queue_titles[N_QUEUES] = { "remote write", "upload" };
 
-struct status_reporter {
+struct statuses {
 	struct queue_status queues[N_QUEUES];
-	bool has_changed;
 };
 
 struct queue_status *
@@ -24,7 +24,7 @@ status_of(struct uplink *uplink, enum queue queue)
 void
 status_changed(struct uplink *uplink)
 {
-	uplink->status->has_changed = true;
+	reporter_note_change(uplink);
 }
 
 void

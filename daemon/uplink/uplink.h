@@ -6,11 +6,14 @@
 struct uplink {
 	struct event_base *events;
 	const struct uplink_config *config;
-	const char *state_dir; /* exists, and no other uplink has it */
+	const char *state_dir;           /* exists, and no other uplink has it */
+	char instance[IDENTITY_MAX + 1]; /* the device's name: printable UTF-8 */
+	char listen[64];                 /* where /metrics is served, or "" */
 
 	/* Each part's own. NULL while it is off. */
 	struct daemon_link *link;
-	struct status_reporter *status;
+	struct statuses *status;
+	struct reporter *reporter;
 	struct metrics_server *metrics_server;
 	struct remote_write *remote_write;
 	struct uploader *uploader;

@@ -1,0 +1,11 @@
+/* judder-uplink's part of `judder status` and `judder doctor`. `uplink` is NULL if none reported.
+ */
+#pragma once
+
+#include "cli/doctor_report.h"
+#include "cli/json_document.h"
+#include "ipc/control.pb-c.h"
+
+void uplink_print(Control__Uplink *uplink);
+void uplink_put_json(struct json_document *json, const Control__Uplink *uplink);
+void uplink_diagnose(struct doctor_report *report, const Control__Uplink *uplink);
