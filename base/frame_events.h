@@ -11,6 +11,7 @@
 #define CATEGORY_KERNEL_JOB "kernel.job"
 #define CATEGORY_KERNEL_VBLANK "kernel.vblank"
 #define CATEGORY_JUDDER "judder"
+#define CATEGORY_JUDDER_WORK "judder.work"
 #define CATEGORY_STATE "judder.state"
 
 #define ARG_API "api"

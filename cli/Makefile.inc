@@ -42,6 +42,7 @@ judder_SOURCES = \
 	cli/json_walk.c cli/json_walk.h \
 	cli/locate.c cli/locate.h \
 	cli/main.c \
+	cli/miss_text.c cli/miss_text.h \
 	cli/no_frames.c cli/no_frames.h \
 	cli/options.c cli/options.h \
 	cli/output.c cli/output.h \

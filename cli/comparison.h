@@ -31,7 +31,7 @@ struct row {
 struct ruling {
 	struct rule rule;
 	enum verdict verdict;
-	enum evidence evidence;
+	enum change_evidence evidence;
 	struct row row;        /* unless it is missing */
 	const char *absent_in; /* if it is: "OLD", "NEW" or "both" */
 };

@@ -178,7 +178,7 @@ write_rows(struct table *table, size_t index, const char *prefix)
 		write_count(out, frame->number);
 		write_number(out, ns_to_ms(frame->ts_ns - table->report->start_ns));
 		write_cell(out, frame_outcome_name(frame->outcome));
-		write_cell(out, missed ? missed->cause : "");
+		write_cell(out, missed ? cause_name(missed->evidence.cause) : "");
 		if (missed)
 			write_count(out, missed->refreshes);
 		else

@@ -4,13 +4,8 @@
  */
 #pragma once
 
+#include "cli/json_document.h"
 #include "metrics/report.h"
-
-/* The figures of a missed frame, for writing and reading them. The last key is NULL. */
-extern const struct evidence_field {
-	const char *key;
-	size_t offset; /* of a double */
-} evidence_fields[];
 
 static inline const char *
 report_timing_name(enum frame_timing timing)
@@ -20,6 +15,9 @@ report_timing_name(enum frame_timing timing)
 
 int report_write_text(const struct report *report, FILE *out);
 int report_write_json(const struct report *report, FILE *out);
+
+/* The members of a missed frame that say how late it was, and why. */
+void report_add_miss_json(struct json_document *json, const struct missed_frame *missed);
 
 /* Warns on stderr if there are no frames, or too many metrics for a column each. */
 int report_write_csv(const struct report *report, FILE *out);

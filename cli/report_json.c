@@ -2,19 +2,8 @@
 
 #include "cli/json_document.h"
 #include "cli/report_formats.h"
+#include "metrics/miss_groups.h"
 #include "metrics/statistics.h"
-
-const struct evidence_field evidence_fields[] = {
-	{ "late_by_ms", offsetof(struct missed_frame, late_by) },
-	{ "refresh_ms", offsetof(struct missed_frame, refresh) },
-	{ "frame_time_ms", offsetof(struct missed_frame, frame_time) },
-	{ "usual_frame_time_ms", offsetof(struct missed_frame, usual_frame_time) },
-	{ "cpu_time_ms", offsetof(struct missed_frame, cpu_time) },
-	{ "usual_cpu_time_ms", offsetof(struct missed_frame, usual_cpu_time) },
-	{ "gpu_time_ms", offsetof(struct missed_frame, gpu_time) },
-	{ "usual_gpu_time_ms", offsetof(struct missed_frame, usual_gpu_time) },
-	{ NULL, 0 },
-};
 
 static int
 put_metric(struct json_document *json, const struct metric *metric)
@@ -82,16 +71,43 @@ put_surfaces(struct json_document *json, const struct report *report)
 }
 
 static void
-put_evidence(struct json_document *json, const struct missed_frame *missed)
+put_evidence(struct json_document *json, const struct evidence *evidence)
 {
 	json_begin_object(json, "evidence");
-	for (const struct evidence_field *field = evidence_fields; field->key; field++) {
-		const double *value = (const void *)((const char *)missed + field->offset);
-
-		if (isfinite(*value))
-			json_add_number(json, field->key, *value);
-	}
+	if (evidence->lack)
+		json_add_string(json, "missing", lack_name(evidence->lack));
+	if (evidence->earlier_frame)
+		json_add_count(json, "earlier_frame", evidence->earlier_frame);
+	for (const struct evidence_field *field = evidence_numbers; field->key; field++)
+		if (isfinite(evidence_number(evidence, field)))
+			json_add_number(json, field->key, evidence_number(evidence, field));
+	for (const struct evidence_field *field = evidence_names; field->key; field++)
+		if (evidence_name(evidence, field))
+			json_add_string(json, field->key, evidence_name(evidence, field));
 	json_end_object(json);
+}
+
+void
+report_add_miss_json(struct json_document *json, const struct missed_frame *missed)
+{
+	json_add_count(json, "refreshes", missed->refreshes);
+	json_add_bool(json, "dropped", missed->is_dropped);
+	if (missed->state)
+		json_add_string(json, "state", missed->state);
+	json_add_string(json, "cause", cause_name(missed->evidence.cause));
+	json_add_string(json, "explanation", evidence_describe(&missed->evidence).text);
+	put_evidence(json, &missed->evidence);
+}
+
+static void
+put_frame_id(struct json_document *json, const struct report *report,
+	     const struct missed_frame *missed)
+{
+	const struct surface_report *surface = &report->surfaces.items[missed->surface];
+
+	json_add_string(json, "surface", surface->name);
+	json_add_integer(json, "pid", surface->pid);
+	json_add_count(json, "frame", missed->frame);
 }
 
 static void
@@ -99,20 +115,37 @@ put_missed(struct json_document *json, const struct report *report)
 {
 	json_begin_array(json, "missed");
 	ARRAY_FOR_EACH (missed, &report->missed) {
-		const struct surface_report *surface = &report->surfaces.items[missed->surface];
-
 		json_begin_object(json, NULL);
-		json_add_string(json, "surface", surface->name);
-		json_add_integer(json, "pid", surface->pid);
-		json_add_count(json, "frame", missed->frame);
+		put_frame_id(json, report, missed);
 		json_add_integer(json, "ts", missed->ts_ns);
-		json_add_count(json, "refreshes", missed->refreshes);
-		json_add_bool(json, "dropped", missed->is_dropped);
-		json_add_string(json, "cause", missed->cause);
-		put_evidence(json, missed);
+		report_add_miss_json(json, missed);
 		json_end_object(json);
 	}
 	json_end_array(json);
+}
+
+static int
+put_causes(struct json_document *json, const struct report *report)
+{
+	miss_groups groups;
+	int r = miss_groups_find(report, &groups);
+
+	json_begin_array(json, "causes");
+	ARRAY_FOR_EACH (group, &groups) {
+		json_begin_object(json, NULL);
+		json_add_string(json, "cause", cause_name(group->cause));
+		if (group->state)
+			json_add_string(json, "state", group->state);
+		json_add_count(json, "frames", group->n_frames);
+		json_add_count(json, "refreshes", group->refreshes);
+		json_begin_object(json, "worst");
+		put_frame_id(json, report, group->worst);
+		json_end_object(json);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	free(groups.items);
+	return r;
 }
 
 static void
@@ -177,7 +210,7 @@ report_write_json(const struct report *report, FILE *out)
 	json_add_integer(json, "start", report->start_ns);
 	json_add_number(json, "duration_ms", ns_to_ms(report->duration_ns));
 	if (report->has_surfaces) {
-		r = put_surfaces(json, report);
+		r = put_surfaces(json, report) ?: put_causes(json, report);
 		if (r < 0)
 			return r;
 		put_missed(json, report);

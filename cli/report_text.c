@@ -3,12 +3,12 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "cli/miss_text.h"
 #include "cli/report_formats.h"
 #include "cli/verdict.h"
 #include "metrics/statistics.h"
 
 #define ROWS_SHOWN 60
-#define MISSES_SHOWN 10
 #define TABLES_SHOWN 3 /* of surfaces */
 
 static void
@@ -93,60 +93,6 @@ print_metrics(const struct report *report, const struct metric_set *set, const c
 		print_total(metric, out);
 	}
 	return 0;
-}
-
-static bool
-is_worse(const struct missed_frame *a, const struct missed_frame *b)
-{
-	return MAX(a->refreshes, 1) > MAX(b->refreshes, 1);
-}
-
-static void
-print_beside_usual(const char *what, double ms, double usual_ms, FILE *out)
-{
-	if (isnan(ms))
-		return;
-	fprintf(out, "; %s %.*f ms", what, decimals_for(ms), ms);
-	if (!isnan(usual_ms))
-		fprintf(out, " (usually %.*f)", decimals_for(usual_ms), usual_ms);
-}
-
-static void
-print_miss(const struct report *report, const struct missed_frame *miss, FILE *out)
-{
-	fprintf(out, " %7.3fs  frame %" PRIu64 " of %s ",
-		((double)miss->ts_ns - (double)report->start_ns) / 1e9, miss->frame,
-		shown_name(report->surfaces.items[miss->surface].name).text);
-	if (miss->is_dropped)
-		fputs("was dropped", out);
-	else
-		fprintf(out, "missed %" PRIu64 " refresh%s", miss->refreshes,
-			miss->refreshes == 1 ? "" : "es");
-	print_beside_usual("frame", miss->frame_time, miss->usual_frame_time, out);
-	print_beside_usual("CPU", miss->cpu_time, miss->usual_cpu_time, out);
-	print_beside_usual("GPU", miss->gpu_time, miss->usual_gpu_time, out);
-	fputc('\n', out);
-}
-
-static void
-print_worst_misses(const struct report *report, FILE *out)
-{
-	const struct missed_frame *worst[MISSES_SHOWN + 1];
-	size_t count = 0;
-
-	ARRAY_FOR_EACH (miss, &report->missed) {
-		size_t place = count;
-
-		for (; place > 0 && is_worse(miss, worst[place - 1]); place--)
-			worst[place] = worst[place - 1];
-		worst[place] = miss;
-		count = MIN(count + 1, MISSES_SHOWN);
-	}
-	if (count > 0)
-		fputs("\nMissed frames, the worst first\n", out);
-	for (size_t i = 0; i < count; i++)
-		print_miss(report, worst[i], out);
-	print_left_out(report->missed.count, count, out);
 }
 
 static int
@@ -234,9 +180,8 @@ print_notes(const struct report *report, FILE *out)
 int
 report_write_text(const struct report *report, FILE *out)
 {
-	int r = verdict_print(report, out);
+	int r = verdict_print(report, out) ?: misses_print(report, out);
 
-	print_worst_misses(report, out);
 	for (size_t i = 0; r == 0 && i < MIN(report->surfaces.count, TABLES_SHOWN); i++) {
 		const struct surface_report *surface = &report->surfaces.items[i];
 		char title[sizeof(struct shown_name) + 32];

@@ -56,9 +56,6 @@ static const struct {
 
 static const char *const sources[] = { "judder",     "Chromium", "Scenic",
 				       "PresentMon", "MangoHud", NULL };
-static const char *const causes[] = { "unknown",        "app_cpu",    "app_blocked",
-				      "cpu_contention", "gpu",        "gpu_contention",
-				      "gpu_throttled",  "compositor", NULL };
 
 struct parser {
 	struct report *report;
@@ -186,9 +183,10 @@ take_of_surface(struct surface_report *surface, const struct json_value *value)
 }
 
 static int
-take_of_miss(struct missed_frame *missed, struct surface_name *owner,
-	     const struct json_value *value)
+take_of_miss(struct report *report, struct surface_name *owner, const struct json_value *value)
 {
+	struct missed_frame *missed = LAST(&report->missed);
+
 	take_pid(value, &owner->pid);
 	take_count(value, "frame", &missed->frame);
 	take_count(value, "refreshes", &missed->refreshes);
@@ -196,15 +194,26 @@ take_of_miss(struct missed_frame *missed, struct surface_name *owner,
 	if (is_key(value, "dropped"))
 		missed->is_dropped = strcmp(value->text, "true") == 0;
 	if (is_key(value, "cause"))
-		missed->cause = known_text(causes, value->text) ?: causes[0];
+		missed->evidence.cause = cause_named(value->text);
+	if (is_key(value, "state") && value->text[0])
+		missed->state = report_keep_text(report, value->text);
 	return take_text(value, "surface", &owner->name);
 }
 
 static int
-take_of_evidence(struct missed_frame *missed, const struct json_value *value)
+take_of_evidence(struct report *report, const struct json_value *value)
 {
-	for (const struct evidence_field *field = evidence_fields; field->key; field++)
-		take_number(value, field->key, (void *)((char *)missed + field->offset));
+	struct evidence *evidence = &LAST(&report->missed)->evidence;
+
+	take_count(value, "earlier_frame", &evidence->earlier_frame);
+	if (is_key(value, "missing"))
+		evidence->lack = lack_named(value->text);
+	for (const struct evidence_field *field = evidence_numbers; field->key; field++)
+		if (is_key(value, field->key))
+			evidence_set_number(evidence, field, number_of(value));
+	for (const struct evidence_field *field = evidence_names; field->key; field++)
+		if (is_key(value, field->key) && value->type == JSON_STRING)
+			evidence_set_name(evidence, field, report_keep_text(report, value->text));
 	return 0;
 }
 
@@ -251,9 +260,9 @@ take(struct parser *parser, enum place place, const struct json_value *value)
 	case IN_SURFACE:
 		return take_of_surface(LAST(&report->surfaces), value);
 	case IN_MISS:
-		return take_of_miss(LAST(&report->missed), LAST(parser->owners), value);
+		return take_of_miss(report, LAST(parser->owners), value);
 	case IN_EVIDENCE:
-		return take_of_evidence(LAST(&report->missed), value);
+		return take_of_evidence(report, value);
 	case IN_COUNTER:
 		return take_of_counter(LAST(&report->counters), value);
 	case IN_SPAN:
@@ -270,10 +279,9 @@ take(struct parser *parser, enum place place, const struct json_value *value)
 static int
 begin_miss(struct parser *parser)
 {
-	struct missed_frame missed = { .cause = causes[0] };
+	struct missed_frame missed = { 0 };
 
-	for (const struct evidence_field *field = evidence_fields; field->key; field++)
-		*(double *)(void *)((char *)&missed + field->offset) = NAN;
+	evidence_init(&missed.evidence);
 	if (ARRAY_APPEND(parser->owners, (struct surface_name){ 0 }) < 0 ||
 	    set_text(&LAST(parser->owners)->name, "") < 0)
 		return -ENOMEM;

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/analysis.h"
+#include "cli/miss_text.h"
 #include "cli/verdict.h"
 
 #define FILE_MAX_BYTES (256 * MIB)
@@ -69,6 +70,7 @@ second_look_print(const struct second_look *look)
 	}
 	if (analyse_file(path_of(fileno(look->trace)).text, &options, &report) < 0)
 		log_info("the trace is whole, but could not be measured here");
-	else if (report->surfaces.count > 0 && verdict_print(report, stderr) < 0)
+	else if (report->surfaces.count > 0 &&
+		 (verdict_print(report, stderr) < 0 || misses_print_briefly(report, stderr) < 0))
 		log_info("the trace is whole, but memory is too short for its verdict");
 }

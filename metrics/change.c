@@ -152,7 +152,7 @@ lasts_throughout(const struct change *change, int sign, double size, double meas
 	return n_alike >= PROFILE_PARTS - (n_values >= PROFILE_PARTS ? PARTS_EXCUSED : 0);
 }
 
-static enum evidence
+static enum change_evidence
 weigh(const struct change *change, int sign, double size, bool is_percent)
 {
 	const struct estimate *estimate = is_percent ? &change->percent : &change->difference;
@@ -169,13 +169,13 @@ weigh(const struct change *change, int sign, double size, bool is_percent)
 		       : EVIDENCE_WEAK;
 }
 
-enum evidence
+enum change_evidence
 change_exceeds(const struct change *change, int sign, double size)
 {
 	return weigh(change, sign, size, false);
 }
 
-enum evidence
+enum change_evidence
 change_exceeds_percent(const struct change *change, int sign, double percent)
 {
 	if (change->old_value == 0)

@@ -26,7 +26,7 @@ struct change {
 	struct envelope old_parts, new_parts;
 };
 
-enum evidence {
+enum change_evidence {
 	EVIDENCE_WITHIN, /* the measured change is not past the threshold */
 	EVIDENCE_WEAK,   /* it is, but that may be chance */
 	EVIDENCE_PAST,
@@ -37,7 +37,7 @@ enum evidence {
 struct change change_between(struct run_estimates old_runs, struct run_estimates new_runs);
 
 /* Whether there is a rise (`sign` 1) or a fall (-1) of more than `size`, which is not negative. */
-enum evidence change_exceeds(const struct change *change, int sign, double size);
+enum change_evidence change_exceeds(const struct change *change, int sign, double size);
 
 /* From 0, any change is past any percentage. */
-enum evidence change_exceeds_percent(const struct change *change, int sign, double percent);
+enum change_evidence change_exceeds_percent(const struct change *change, int sign, double percent);

@@ -22,3 +22,14 @@ frame_latencies(const struct frame *frame)
 		.submit_to_gpu_finish = is_known(finish_ns) ? MAX(finish_ns, 0) : UNKNOWN_NS,
 	};
 }
+
+void
+frame_take_details(struct frame *frame, const struct frame *news)
+{
+	frame->swap_end_ns = news->swap_end_ns;
+	frame->latched_ns = news->latched_ns;
+	frame->gpu_start_ns = news->gpu_start_ns;
+	frame->gpu_end_ns = news->gpu_end_ns;
+	if (!frame->spans_suspend)
+		frame->gpu_time_ns = news->gpu_time_ns;
+}

@@ -16,7 +16,18 @@ struct frame_pass {
 	uint32_t name;
 	bool is_gpu;
 	int64_t time_ns;
+	int64_t length_ns; /* of a CPU pass's spans, sleep included */
 };
+
+typedef ARRAY_OF(struct frame_pass) frame_passes;
+
+/* What the render thread did, beside its CPU time. docs/trace-format.md defines them. */
+struct thread_times {
+	int64_t run_queue_ns, driver_wait_ns, prior_cpu_ns, prior_run_queue_ns;
+};
+
+#define THREAD_TIMES_UNKNOWN \
+	((struct thread_times){ UNKNOWN_NS, UNKNOWN_NS, UNKNOWN_NS, UNKNOWN_NS })
 
 struct frame {
 	/* What was reported. */
@@ -29,7 +40,8 @@ struct frame {
 	int64_t gpu_end_ns; /* can be known without the other two, from a fence */
 	/* In an unmodified app: what its thread ran, or waited for a core, before the begin. */
 	int64_t lead_ns;
-	ARRAY_OF(struct frame_pass) passes;
+	struct thread_times thread_times;
+	frame_passes passes;
 	bool is_cancelled, has_variable_refresh;
 
 	/* What came between the frame before it and its begin. */
@@ -45,8 +57,7 @@ struct frame {
 	int64_t frame_time_ns, idle_ns; /* the gap before its tick is at most one of these */
 	int64_t late_by_ns;             /* if it was delayed */
 	uint64_t missed_refreshes;
-	/* The medians of the frames before it. */
-	int64_t cadence_ns, usual_cpu_time_ns, usual_gpu_time_ns;
+	int64_t cadence_ns;
 };
 
 static inline bool
@@ -60,6 +71,32 @@ ns_between(int64_t from_ns, int64_t to_ns)
 {
 	return is_known(from_ns) && is_known(to_ns) ? to_ns - from_ns : UNKNOWN_NS;
 }
+
+static inline bool
+thread_times_are_known(const struct thread_times *times)
+{
+	return is_known(MAX(MAX(times->run_queue_ns, times->driver_wait_ns),
+			    MAX(times->prior_cpu_ns, times->prior_run_queue_ns)));
+}
+
+/* Stands in for an unknown refresh where the cadence is shorter. */
+#define SHORTEST_ASSUMED_REFRESH_NS INT64_C(16000000)
+
+static inline int64_t
+frame_assumed_refresh(const struct frame *frame)
+{
+	return MAX(frame->cadence_ns, SHORTEST_ASSUMED_REFRESH_NS);
+}
+
+/* The unit of its lateness. */
+static inline int64_t
+frame_refresh(const struct frame *frame)
+{
+	return frame->refresh_ns ?: frame_assumed_refresh(frame);
+}
+
+/* Copies what can be reported after a verdict and has no bearing on it. */
+void frame_take_details(struct frame *frame, const struct frame *news);
 
 /* The lengths that follow from a frame's times. */
 struct frame_latencies {

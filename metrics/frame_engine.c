@@ -189,7 +189,8 @@ open_slot(struct slot *slot, uint64_t number)
 				      .gpu_start_ns = UNKNOWN_NS,
 				      .gpu_time_ns = UNKNOWN_NS,
 				      .gpu_end_ns = UNKNOWN_NS,
-				      .lead_ns = UNKNOWN_NS };
+				      .lead_ns = UNKNOWN_NS,
+				      .thread_times = THREAD_TIMES_UNKNOWN };
 }
 
 /* Of a thing reported twice, as for a surface on two outputs, the earlier counts. */
@@ -209,14 +210,24 @@ add_work(struct frame_engine *engine, struct slot *slot, const struct frame_fact
 	struct frame *frame = &slot->frame;
 
 	if (fact->type == FACT_CPU_PASS && frame->passes.count < FRAME_MAX_CPU_PASSES)
-		return ARRAY_APPEND(&frame->passes,
-				    (struct frame_pass){ fact->name, false, fact->cpu_ns });
+		return ARRAY_APPEND(
+			&frame->passes,
+			(struct frame_pass){ fact->name, false, fact->cpu_ns, fact->length_ns });
 	if (fact->type == FACT_GPU_INTERVAL && slot->intervals.count < max_intervals)
 		return ARRAY_APPEND(&slot->intervals,
 				    (struct gpu_interval){ fact->at_ns, fact->end_ns, fact->name });
 	slot->has_too_many_intervals |= fact->type == FACT_GPU_INTERVAL;
 	engine->judge.counts.too_many++;
 	return 0;
+}
+
+static void
+add_thread_times(struct thread_times *times, const struct thread_times *more)
+{
+	times->run_queue_ns = MAX(times->run_queue_ns, more->run_queue_ns);
+	times->driver_wait_ns = MAX(times->driver_wait_ns, more->driver_wait_ns);
+	times->prior_cpu_ns = MAX(times->prior_cpu_ns, more->prior_cpu_ns);
+	times->prior_run_queue_ns = MAX(times->prior_run_queue_ns, more->prior_run_queue_ns);
 }
 
 static int
@@ -232,6 +243,9 @@ apply(struct frame_engine *engine, struct slot *slot, const struct frame_fact *f
 		break;
 	case FACT_LEAD:
 		frame->lead_ns = MAX(frame->lead_ns, fact->lead_ns);
+		break;
+	case FACT_THREAD_TIMES:
+		add_thread_times(&frame->thread_times, &fact->thread_times);
 		break;
 	case FACT_SUBMIT:
 		if (keep_earlier(&frame->submit_ns, fact->at_ns))
@@ -337,6 +351,7 @@ frame_engine_hurry(struct frame_engine *engine, int64_t now_ns)
 	uint64_t end = engine->newest + 1, oldest = end - MIN(end, FRAME_WINDOW), wait_from;
 	struct slot *slot = NULL;
 
+	engine->judge.explainer.is_hurried = true;
 	for (uint64_t number = MAX(engine->first_with_news, oldest); number < end; number++)
 		if (slot_of(engine, number))
 			tell_news(engine, slot_of(engine, number));
@@ -362,6 +377,18 @@ frame_engine_hurry(struct frame_engine *engine, int64_t now_ns)
 	frame_judge_hurry(&engine->judge, now_ns,
 			  engine->first_unhurried < end && slot ? slot->frame.submit_ns
 								: UNKNOWN_NS);
+}
+
+bool
+frame_engine_is_settling(const struct frame_engine *engine)
+{
+	return engine->judge.explainer.count > 0;
+}
+
+void
+frame_engine_settle(struct frame_engine *engine)
+{
+	explainer_finish(&engine->judge.explainer);
 }
 
 const struct frame *

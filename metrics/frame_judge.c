@@ -5,8 +5,6 @@
 
 #define ALWAYS_REST_NS (250 * (int64_t)NS_PER_MS)
 #define TARGET_MARGIN_NS (2 * (int64_t)NS_PER_MS)
-/* Stands in for an unknown refresh where the cadence is shorter. */
-#define SHORTEST_ASSUMED_REFRESH_NS (16 * (int64_t)NS_PER_MS)
 /* A longer gap is the app's doing, or a stall, and not how often a compositor repaints. */
 #define SLOWEST_REPAINT_NS (100 * (int64_t)NS_PER_MS)
 /* How many places a frame moves forward if its tick is before those of earlier frames. */
@@ -17,6 +15,7 @@ frame_judge_init(struct frame_judge *judge, struct frame_owner *owner)
 {
 	judge->owner = owner;
 	judge->busy_until_ns = judge->last_tick_ns = UNKNOWN_NS;
+	explainer_init(&judge->explainer, owner);
 }
 
 static struct frame *
@@ -30,6 +29,7 @@ frame_judge_deinit(struct frame_judge *judge)
 {
 	for (uint64_t place = judge->first; place < judge->end; place++)
 		free(queued(judge, place)->passes.items);
+	explainer_deinit(&judge->explainer);
 }
 
 int64_t
@@ -68,16 +68,10 @@ rest_before(const struct frame_judge *judge, const struct frame *frame)
 }
 
 static int64_t
-assumed_refresh(const struct frame *frame)
-{
-	return MAX(frame->cadence_ns, SHORTEST_ASSUMED_REFRESH_NS);
-}
-
-static int64_t
 fixed_or_assumed_refresh(const struct frame *frame)
 {
 	return frame->refresh_ns && !frame->has_variable_refresh ? frame->refresh_ns
-								 : assumed_refresh(frame);
+								 : frame_assumed_refresh(frame);
 }
 
 static void
@@ -170,7 +164,7 @@ judge_drawn(struct frame_judge *judge, struct frame *frame)
 	frame->outcome = is_known(frame->late_by_ns) ? FRAME_DELAYED : FRAME_DRAWN;
 	if (frame->outcome == FRAME_DRAWN)
 		return;
-	refresh_ns = frame->refresh_ns ?: assumed_refresh(frame);
+	refresh_ns = frame_refresh(frame);
 	frame->missed_refreshes =
 		(uint64_t)MAX((frame->late_by_ns + refresh_ns / 2) / refresh_ns, 1);
 }
@@ -278,8 +272,6 @@ prepare(struct frame_judge *judge, struct frame *frame)
 	frame->tick_ns = frame_judge_tick(judge, frame);
 	frame->frame_time_ns = frame->idle_ns = frame->late_by_ns = UNKNOWN_NS;
 	frame->cadence_ns = recent_median(&judge->gaps);
-	frame->usual_cpu_time_ns = recent_median(&judge->cpu_times);
-	frame->usual_gpu_time_ns = recent_median(&judge->gpu_times);
 	frame_judge_mark_suspend(judge, frame);
 }
 
@@ -306,10 +298,9 @@ judge_first(struct frame_judge *judge)
 	} else {
 		judge->is_gap_lost |= judge->owner->has_lost_events;
 	}
-	recent_add(&judge->cpu_times, frame->cpu_time_ns);
-	recent_add(&judge->gpu_times, frame->gpu_time_ns);
-	judge->owner->take(judge->owner, frame);
-	free(frame->passes.items);
+	if (judge->owner->take)
+		judge->owner->take(judge->owner, frame);
+	explainer_add(&judge->explainer, frame);
 	judge->first++;
 }
 
@@ -392,6 +383,7 @@ frame_judge_finish(struct frame_judge *judge)
 {
 	while (judge->first < judge->end)
 		judge_first(judge);
+	explainer_finish(&judge->explainer);
 }
 
 void
@@ -399,6 +391,10 @@ frame_judge_amend(struct frame_judge *judge, const struct frame *frame)
 {
 	if (!frame->is_cancelled)
 		judge->busy_until_ns = MAX(judge->busy_until_ns, busy_until(frame));
+	for (uint64_t place = judge->first; place < judge->end; place++)
+		if (queued(judge, place)->number == frame->number)
+			frame_take_details(queued(judge, place), frame);
+	explainer_amend(&judge->explainer, frame);
 }
 
 /* Whether a frame gave way depends on the next that was shown, or if it was not, the next two. */
@@ -427,4 +423,5 @@ frame_judge_hurry(struct frame_judge *judge, int64_t now_ns, int64_t next_submit
 {
 	while (judge->first < judge->end && !needs_successors(judge, now_ns, next_submit_ns))
 		judge_first(judge);
+	explainer_hurry(&judge->explainer, now_ns);
 }

@@ -1,7 +1,7 @@
-/* The frame engine's second half: pacing and verdicts, from complete frames in order of number. */
+/* The frame engine's second part: pacing and verdicts, from complete frames in order of number. */
 #pragma once
 
-#include "metrics/frame_engine.h"
+#include "metrics/explainer.h"
 #include "metrics/recent.h"
 
 struct frame_judge {
@@ -27,7 +27,8 @@ struct frame_judge {
 	int64_t last_tick_ns;
 	int64_t longest_rest_ns, n_cancelled_in_gap; /* since that tick */
 	bool is_gap_lost;
-	struct recent gaps, cpu_times, gpu_times;
+	struct recent gaps;
+	struct explainer explainer;
 };
 
 /* Of zeroed memory. */

@@ -29,6 +29,8 @@ role_of_label(const struct timeline_label *label)
 		{ CATEGORY_JUDDER, "events dropped", ROLE_LOSS },
 		{ CATEGORY_JUDDER, "snapshot", ROLE_SNAPSHOT },
 		{ CATEGORY_JUDDER, "incident", ROLE_INCIDENT },
+		{ CATEGORY_JUDDER_WORK, NULL, ROLE_JUDDER_WORK },
+		{ CATEGORY_STATE, NULL, ROLE_STATE },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)

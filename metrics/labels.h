@@ -19,6 +19,8 @@ enum role {
 	ROLE_SUSPEND,
 	ROLE_SNAPSHOT,
 	ROLE_INCIDENT,
+	ROLE_JUDDER_WORK,
+	ROLE_STATE,
 };
 
 struct label_meaning {

@@ -93,6 +93,15 @@ add_event(struct machine *machine, const struct labelled *trace, const struct ke
 		return 0;
 	case ROLE_INCIDENT:
 		return ARRAY_APPEND(&machine->incidents, event);
+	case ROLE_STATE:
+		return ARRAY_APPEND(&machine->states, (struct app_state){ track->process, event });
+	case ROLE_JUDDER_WORK:
+		surroundings_add_work(machine->surroundings,
+				      timeline->labels.items[event->label].name, event->ts_ns,
+				      event->kind == TIMELINE_OPEN_SPAN
+					      ? INT64_MAX
+					      : event->ts_ns + event->duration_ns);
+		return 0;
 	case ROLE_SNAPSHOT:
 		machine->is_snapshot = true;
 		machine->continuous = timeline_string_arg(timeline, event, keys->continuous)
@@ -101,6 +110,30 @@ add_event(struct machine *machine, const struct labelled *trace, const struct ke
 	default:
 		return 0;
 	}
+}
+
+static void
+find_gpu_counters(struct machine *machine, const struct timeline *timeline,
+		  struct gpu_series **by_track)
+{
+	ARRAY_FOR_EACH (track, &timeline->tracks) {
+		bool has_process = track->process != TIMELINE_NO_TRACK;
+
+		if (track->model.kind == TRACE_TRACK_COUNTER)
+			by_track[track - timeline->tracks.items] = surroundings_series(
+				machine->surroundings, has_process ? track->model.pid : 0,
+				has_process ? timeline->tracks.items[track->process].model.name
+					    : "",
+				track->model.name);
+	}
+}
+
+static int
+by_process_and_time(const void *a, const void *b)
+{
+	const struct app_state *first = a, *second = b;
+
+	return COMPARE(first->process, second->process) ?: COMPARE(first->event, second->event);
 }
 
 int
@@ -113,14 +146,23 @@ machine_init(struct machine *machine, const struct labelled *trace)
 			     .variable = timeline_key(timeline, "variable_refresh"),
 			     .count = timeline_key(timeline, "count"),
 			     .continuous = timeline_key(timeline, ARG_CONTINUOUS) };
+	autofree struct gpu_series **gpu_counters =
+		calloc(timeline->tracks.count + 1, sizeof(struct gpu_series *));
 
 	machine->has_lost_events = calloc(timeline->tracks.count + 1, sizeof(bool));
-	if (!machine->has_lost_events)
+	machine->surroundings = surroundings_new(0);
+	if (!machine->has_lost_events || !machine->surroundings || !gpu_counters)
 		return -ENOMEM;
-	ARRAY_FOR_EACH (event, &timeline->events)
-		if (trace->meanings[event->label].role != ROLE_NONE &&
-		    event->kind != TIMELINE_COUNTER && add_event(machine, trace, &keys, event) < 0)
+	find_gpu_counters(machine, timeline, gpu_counters);
+	ARRAY_FOR_EACH (event, &timeline->events) {
+		if (event->kind == TIMELINE_COUNTER)
+			surroundings_add_value(machine->surroundings, gpu_counters[event->track],
+					       event->ts_ns, event->value);
+		else if (trace->meanings[event->label].role != ROLE_NONE &&
+			 add_event(machine, trace, &keys, event) < 0)
 			return -ENOMEM;
+	}
+	ARRAY_SORT(&machine->states, by_process_and_time);
 	return 0;
 }
 
@@ -131,7 +173,24 @@ machine_deinit(struct machine *machine)
 		free(machine->outputs[i].vsyncs.items);
 	free(machine->suspends.items);
 	free(machine->incidents.items);
+	free(machine->states.items);
 	free(machine->has_lost_events);
+	surroundings_free(machine->surroundings);
+}
+
+const char *
+machine_app_state(const struct machine *machine, const struct labelled *trace, uint32_t process,
+		  int64_t at_ns)
+{
+	size_t count = ARRAY_COUNT_BEFORE(&machine->states, item,
+					  item->process < process || (item->process == process &&
+								      item->event->ts_ns <= at_ns));
+	const char *label;
+
+	if (count == 0 || machine->states.items[count - 1].process != process)
+		return NULL;
+	label = trace->timeline->labels.items[machine->states.items[count - 1].event->label].name;
+	return label[0] ? label : NULL;
 }
 
 static int64_t

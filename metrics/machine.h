@@ -1,7 +1,8 @@
-/* What a trace says of the machine around the apps: suspends, vsyncs, lost events, declarations. */
+/* What a trace says of the machine around the apps: suspends, vsyncs, GPUs, lost events. */
 #pragma once
 
 #include "metrics/labels.h"
+#include "metrics/surroundings.h"
 
 struct vsync {
 	int64_t ts_ns, refresh_ns;
@@ -20,6 +21,11 @@ struct suspend {
 	int64_t earlier_ns; /* the length of all before it */
 };
 
+struct app_state {
+	uint32_t process;
+	const struct timeline_event *event;
+};
+
 /* Further ones are left out. */
 #define MACHINE_MAX_OUTPUTS 64
 
@@ -30,6 +36,8 @@ struct machine {
 	bool *has_lost_events; /* by the index of a process's track */
 	uint64_t n_lost_events;
 	ARRAY_OF(const struct timeline_event *) incidents;
+	ARRAY_OF(struct app_state) states; /* by process and time */
+	struct surroundings *surroundings;
 	bool is_snapshot;
 	const char *continuous; /* the recording daemon's list, or NULL */
 };
@@ -40,6 +48,10 @@ void machine_deinit(struct machine *machine);
 
 /* How long it was suspended between two times. */
 int64_t machine_slept_ns(const struct machine *machine, int64_t from_ns, int64_t to_ns);
+
+/* What a process last gave to judder_set_state(); NULL if nothing, or "". */
+const char *machine_app_state(const struct machine *machine, const struct labelled *trace,
+			      uint32_t process, int64_t at_ns);
 
 /* A number for an output's name, or 0 for NULL. */
 uint32_t machine_output_number(const struct machine *machine, const char *name);

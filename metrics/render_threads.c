@@ -12,7 +12,7 @@ struct thread {
 
 struct name_total {
 	bool is_used;
-	int64_t cost_ns, covered_until_ns;
+	int64_t cost_ns, length_ns, covered_until_ns;
 };
 
 static uint64_t
@@ -117,6 +117,7 @@ add_to_total(struct render_threads *threads, const struct timeline_event *span, 
 		threads->has_used_lengths = true;
 	}
 	total->cost_ns += MIN(cost_ns, MIN(end_ns, submit_ns) - span->ts_ns);
+	total->length_ns += MIN(end_ns, submit_ns) - span->ts_ns;
 	return 0;
 }
 
@@ -127,13 +128,14 @@ feed_totals(struct render_threads *threads, uint64_t frame, struct frame_engine 
 
 	while (r == 0 && threads->names.count > 0) {
 		uint32_t name = threads->names.items[--threads->names.count];
+		struct name_total *total = &threads->totals[name];
 
-		threads->totals[name].is_used = false;
-		r = frame_engine_add(
-			engine, &(struct frame_fact){ .type = FACT_CPU_PASS,
-						      .frame = frame,
-						      .name = name,
-						      .cpu_ns = threads->totals[name].cost_ns });
+		total->is_used = false;
+		r = frame_engine_add(engine, &(struct frame_fact){ .type = FACT_CPU_PASS,
+								   .frame = frame,
+								   .name = name,
+								   .cpu_ns = total->cost_ns,
+								   .length_ns = total->length_ns });
 	}
 	return r;
 }

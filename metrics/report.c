@@ -31,7 +31,21 @@ report_free(struct report *report)
 	free(report->spans.items);
 	text_list_free(&report->notes);
 	text_list_free(&report->choices);
+	text_table_deinit(&report->texts);
 	free(report);
+}
+
+const char *
+report_keep_text(struct report *report, const char *text)
+{
+	uint32_t number;
+
+	if (!text)
+		return NULL;
+	if (text_table_add(&report->texts, text, strlen(text), &number) >= 0)
+		return report->texts.texts.items[number];
+	report->is_incomplete = true;
+	return NULL;
 }
 
 static PRINTF_LIKE(2, 0) int add_text(text_list *list, const char *format, va_list args)

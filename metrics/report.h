@@ -3,8 +3,10 @@
 
 #include "base/cleanup.h"
 #include "base/frame_sources.h"
+#include "metrics/cause.h"
 #include "metrics/frame.h"
 #include "trace/notes.h"
+#include "trace/text_table.h"
 
 struct report_options {
 	/* A surface, Scenic client or swap chain, or NULL for all. */
@@ -31,18 +33,15 @@ struct surface_report {
 	struct metric_set set;
 };
 
-/* The figures are in ms, and NAN if unknown. */
+/* Its texts are the report's. */
 struct missed_frame {
 	uint32_t surface; /* an index */
 	uint64_t frame;
 	int64_t ts_ns; /* its begin */
 	bool is_dropped;
 	uint64_t refreshes; /* 0 if it was dropped */
-	const char *cause;
-	double late_by, refresh;
-	double frame_time, usual_frame_time;
-	double cpu_time, usual_cpu_time;
-	double gpu_time, usual_gpu_time;
+	const char *state;  /* the app's at its begin, or NULL */
+	struct evidence evidence;
 };
 
 struct counter_report {
@@ -79,6 +78,7 @@ struct report {
 	ARRAY_OF(struct counter_report) counters; /* by name */
 	ARRAY_OF(struct span_node) spans;         /* depth first, the largest total first */
 	text_list notes;
+	struct text_table texts;
 
 	/* What options.surface can name in this input, each once, and whether it named any. */
 	text_list choices;
@@ -90,6 +90,9 @@ struct report {
 struct report *report_new(void);
 void report_free(struct report *report);
 DEFINE_CLEANUP(struct report *, report_free)
+
+/* A copy that lasts as long as the report. NULL for NULL, or if memory is short. */
+const char *report_keep_text(struct report *report, const char *text);
 
 void report_note(struct report *report, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -147,6 +147,10 @@ surface_index_init(struct surface_index *index, const struct labelled *trace,
 	index->keys.api = timeline_key(timeline, ARG_API);
 	index->keys.gpu_source = timeline_key(timeline, ARG_GPU_SOURCE);
 	index->keys.display_source = timeline_key(timeline, ARG_DISPLAY_SOURCE);
+	index->keys.run_queue = timeline_key(timeline, ARG_RUN_QUEUE);
+	index->keys.driver_wait = timeline_key(timeline, ARG_DRIVER_WAIT);
+	index->keys.prior_cpu = timeline_key(timeline, ARG_PRIOR_CPU);
+	index->keys.prior_run_queue = timeline_key(timeline, ARG_PRIOR_RUN_QUEUE);
 
 	for (size_t i = 0; r == 0 && i < timeline->events.count; i++) {
 		const struct timeline_event *event = &timeline->events.items[i];
@@ -203,6 +207,24 @@ next_begin(const struct surface_index *index, const struct indexed_surface *surf
 }
 
 static int
+feed_thread_times(const struct surface_index *index, const struct timeline_event *event,
+		  uint64_t frame, struct frame_engine *engine)
+{
+	const struct timeline *timeline = index->trace->timeline;
+	struct frame_fact fact = {
+		.type = FACT_THREAD_TIMES,
+		.frame = frame,
+		.thread_times = { amount_arg(timeline, event, index->keys.run_queue, UNKNOWN_NS),
+				  amount_arg(timeline, event, index->keys.driver_wait, UNKNOWN_NS),
+				  amount_arg(timeline, event, index->keys.prior_cpu, UNKNOWN_NS),
+				  amount_arg(timeline, event, index->keys.prior_run_queue,
+					     UNKNOWN_NS) },
+	};
+
+	return frame_engine_add(engine, &fact);
+}
+
+static int
 feed_frame(struct surface_index *index, const struct indexed_surface *surface,
 	   const struct frame_event *entry, struct frame_engine *engine)
 {
@@ -223,6 +245,8 @@ feed_frame(struct surface_index *index, const struct indexed_surface *surface,
 	fact.lead_ns = amount_arg(timeline, event, index->keys.lead, UNKNOWN_NS);
 	if (r == 0 && is_known(fact.lead_ns))
 		r = frame_engine_add(engine, &fact);
+	if (r == 0)
+		r = feed_thread_times(index, event, entry->frame, engine);
 	if (r < 0 || event->kind == TIMELINE_OPEN_SPAN ||
 	    has_flag(timeline, event, index->keys.cut) ||
 	    has_flag(timeline, event, index->keys.too_late))

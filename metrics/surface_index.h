@@ -39,6 +39,7 @@ struct surface_index {
 		uint32_t surface, surface_id, frame, tid, output, target, cpu, cancelled, cut;
 		uint32_t refresh, variable_refresh, estimated, too_late;
 		uint32_t lead, api, gpu_source, display_source;
+		uint32_t run_queue, driver_wait, prior_cpu, prior_run_queue;
 	} keys;
 	struct indexed_surface *surfaces; /* in the order of their first events */
 	struct indexed_surface *last;

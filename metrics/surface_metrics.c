@@ -1,7 +1,5 @@
 #include "metrics/surface_metrics.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 #include "metrics/pacing.h"
 
@@ -82,33 +80,33 @@ pass_metric(struct surface_metrics *metrics, const struct frame_pass *pass)
 	return *metric;
 }
 
-static double
-ms_or_nan(int64_t ns)
+static const char *
+pass_name(struct frame_owner *owner, uint32_t name)
 {
-	return is_known(ns) ? ns_to_ms(ns) : NAN;
+	return name_text(metrics_of(owner)->trace, name);
 }
 
 static void
-add_missed(struct surface_metrics *metrics, const struct frame *frame, int64_t ts_ns)
+add_missed(struct surface_metrics *metrics, const struct frame *frame,
+	   const struct evidence *evidence, int64_t ts_ns)
 {
+	struct report *report = metrics->report;
 	struct missed_frame missed = {
 		.surface = metrics->surface,
 		.frame = frame->number,
 		.ts_ns = ts_ns,
 		.is_dropped = frame->outcome == FRAME_DROPPED,
 		.refreshes = frame->missed_refreshes,
-		.cause = "unknown",
-		.late_by = ms_or_nan(frame->late_by_ns),
-		.refresh = frame->refresh_ns ? ns_to_ms(frame->refresh_ns) : NAN,
-		.frame_time = ms_or_nan(frame->frame_time_ns),
-		.usual_frame_time = ms_or_nan(frame->cadence_ns),
-		.cpu_time = ms_or_nan(frame->cpu_time_ns),
-		.usual_cpu_time = ms_or_nan(frame->usual_cpu_time_ns),
-		.gpu_time = ms_or_nan(frame->gpu_time_ns),
-		.usual_gpu_time = ms_or_nan(frame->usual_gpu_time_ns),
+		.state =
+			report_keep_text(report, machine_app_state(metrics->machine, metrics->trace,
+								   metrics->process, ts_ns)),
+		.evidence = *evidence,
 	};
 
-	metrics->report->is_incomplete |= ARRAY_APPEND(&metrics->report->missed, missed) < 0;
+	for (const struct evidence_field *field = evidence_names; field->key; field++)
+		evidence_set_name(&missed.evidence, field,
+				  report_keep_text(report, evidence_name(evidence, field)));
+	report->is_incomplete |= ARRAY_APPEND(&report->missed, missed) < 0;
 }
 
 static void
@@ -146,7 +144,7 @@ first_known(int64_t a, int64_t b, int64_t c, int64_t d)
 }
 
 static void
-take_frame(struct frame_owner *owner, const struct frame *frame)
+take_frame(struct frame_owner *owner, const struct frame *frame, const struct evidence *evidence)
 {
 	struct surface_metrics *metrics = metrics_of(owner);
 	int64_t start_ns = first_known(frame->begin_ns, frame->tick_ns, frame->dropped_ns, 0);
@@ -168,14 +166,16 @@ take_frame(struct frame_owner *owner, const struct frame *frame)
 	metrics->missed_refreshes += frame->missed_refreshes;
 	if (is_known(frame->frame_time_ns))
 		add_busy_tick(metrics, frame->frame_time_ns);
-	if (frame->outcome == FRAME_DELAYED || frame->outcome == FRAME_DROPPED)
-		add_missed(metrics, frame, start_ns);
+	if (evidence)
+		add_missed(metrics, frame, evidence, start_ns);
 }
 
 void
 surface_metrics_init(struct surface_metrics *metrics)
 {
-	metrics->owner.take = take_frame;
+	metrics->owner.take_explained = take_frame;
+	metrics->owner.name_text = pass_name;
+	metrics->owner.surroundings = metrics->machine->surroundings;
 	metrics->owner.was_suspended = was_suspended;
 	metrics->owner.refresh_at = refresh_at;
 	metrics->report->is_incomplete |= ARRAY_APPEND(&metrics->busy_ticks, 0) < 0;

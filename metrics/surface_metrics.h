@@ -19,6 +19,7 @@ struct surface_metrics {
 	const struct machine *machine;
 	const struct report_options *options;
 	struct report *report;
+	uint32_t process;
 	uint32_t surface;          /* its index in the report, which already has it */
 	struct pass_cache *passes; /* zeroed at first, and shared by all surfaces */
 

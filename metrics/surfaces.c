@@ -73,7 +73,8 @@ measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 	struct report *report = measuring->report;
 	CLEANUP(surface_metrics_deinit)
 	struct surface_metrics metrics = {
-		.owner = { .is_presented = surface->is_presented,
+		.owner = { .pid = surface->pid,
+			   .is_presented = surface->is_presented,
 			   .is_continuous =
 				   text_list_matches(measuring->options->continuous,
 						     surface->key.name) ||
@@ -84,6 +85,7 @@ measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 		.machine = machine,
 		.options = measuring->options,
 		.report = report,
+		.process = (uint32_t)surface->key.process,
 		.surface = (uint32_t)report->surfaces.count,
 		.passes = measuring->passes,
 	};

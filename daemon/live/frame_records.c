@@ -9,6 +9,7 @@
 struct frame_args {
 	const char *surface, *output, *display_source;
 	int64_t surface_id, frame, target_ns, cpu_ns, lead_ns, refresh_ns;
+	struct thread_times thread_times;
 	bool is_cancelled, is_too_late, has_variable_refresh;
 };
 
@@ -27,6 +28,14 @@ read_amount(const char *key, int64_t amount, struct frame_args *args)
 		args->lead_ns = amount;
 	else if (strcmp(key, "target_at_ns") == 0)
 		args->target_ns = amount;
+	else if (strcmp(key, ARG_RUN_QUEUE) == 0)
+		args->thread_times.run_queue_ns = amount;
+	else if (strcmp(key, ARG_DRIVER_WAIT) == 0)
+		args->thread_times.driver_wait_ns = amount;
+	else if (strcmp(key, ARG_PRIOR_CPU) == 0)
+		args->thread_times.prior_cpu_ns = amount;
+	else if (strcmp(key, ARG_PRIOR_RUN_QUEUE) == 0)
+		args->thread_times.prior_run_queue_ns = amount;
 }
 
 static void
@@ -54,7 +63,8 @@ read_args(const struct record *record, struct frame_args *args)
 	*args = (struct frame_args){ .surface_id = -1,
 				     .target_ns = UNKNOWN_NS,
 				     .cpu_ns = UNKNOWN_NS,
-				     .lead_ns = UNKNOWN_NS };
+				     .lead_ns = UNKNOWN_NS,
+				     .thread_times = THREAD_TIMES_UNKNOWN };
 	for (size_t i = 0; i < record->n_args; i++)
 		read_arg(&record->args[i], args);
 	return args->surface && args->surface_id >= 0 && args->frame > 0 &&
@@ -139,6 +149,11 @@ frame_records_take(struct thread_buffer *thread, const struct record *record)
 		return;
 	}
 	fact.frame = (uint64_t)args.frame;
+	if (!args.is_too_late && thread_times_are_known(&args.thread_times))
+		live_surface_add(surface,
+				 &(struct frame_fact){ .type = FACT_THREAD_TIMES,
+						       .frame = fact.frame,
+						       .thread_times = args.thread_times });
 	if (args.is_too_late) {
 		surface->owner.has_ignored_events = true;
 	} else if (fact.type == FACT_BEGIN) {
