@@ -9,6 +9,8 @@ struct client {
 	struct daemon *daemon;
 	struct connection connection;
 	int32_t pid;
+	bool is_uplink; /* it came by that socket */
+	bool may_list;
 
 	struct exporter *snapshot;
 	bool has_left; /* and is kept only until its snapshot has stopped */

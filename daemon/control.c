@@ -12,14 +12,15 @@
 #include "ipc/sockets.h"
 
 #define REQUEST_MAX_BYTES 8192
+/* On each socket, so that the uplink cannot shut out a person. */
 #define CLIENTS_MAX 128
 /* How long a reader that has stalled can hold up the daemon's exit. */
 #define WIND_DOWN_S 5
 
 struct control {
-	struct listener *listener;
+	struct listener *listener, *uplink_listener;
 	struct client *clients;
-	size_t n_clients;
+	size_t n_clients[2]; /* by is_uplink */
 	bool is_winding_down;
 };
 
@@ -67,7 +68,7 @@ client_free(struct client *client)
 	struct daemon *daemon = client->daemon;
 
 	DL_DELETE(daemon->control->clients, client);
-	daemon->control->n_clients--;
+	daemon->control->n_clients[client->is_uplink]--;
 	operation_snapshot_free(daemon, client->snapshot);
 	stream_free(client->stream);
 	listing_cancel(client->listing);
@@ -109,9 +110,31 @@ refuse(struct client *client, const char *reason)
 	let_go(client);
 }
 
+/* NULL if the client may make this request. */
+static const char *
+refusal_of(const struct client *client, const Control__Request *request)
+{
+	if (!client->is_uplink)
+		return NULL;
+	switch (request->command_case) {
+	case CONTROL__REQUEST__COMMAND_TELEMETRY:
+	case CONTROL__REQUEST__COMMAND_UPLINK:
+		return NULL;
+	case CONTROL__REQUEST__COMMAND_INCIDENTS:
+		return client->may_list ? NULL
+					: "snapshots are only for the group " CONTROL_GROUP "; add "
+					  "SupplementaryGroups=" CONTROL_GROUP
+					  " to judder-uplink.service";
+	default:
+		return "judderd takes no such request on " UPLINK_SOCKET;
+	}
+}
+
 static int
 handle_request(struct client *client, const Control__Request *request, struct problem *problem)
 {
+	const char *refusal = refusal_of(client, request);
+
 	if (request->version != PROTOCOL_VERSION)
 		return problem_set(problem, -EPROTO,
 				   "judderd %s speaks protocol version %d, and not %u; use the "
@@ -123,6 +146,8 @@ handle_request(struct client *client, const Control__Request *request, struct pr
 				   "a request came before the last reply was read");
 	if (client->daemon->control->is_winding_down && !client->stream)
 		client_reply(client, "judderd is shutting down", -1);
+	else if (refusal)
+		client_reply(client, refusal, -1);
 	else if (command_run(client, request, problem) < 0)
 		client_reply(client, problem->text, -1);
 	return 0;
@@ -156,7 +181,7 @@ on_readable(evutil_socket_t fd, short what, void *data)
 }
 
 static void
-on_connection(struct daemon *daemon, int fd, const struct ucred *peer)
+admit(struct daemon *daemon, int fd, const struct ucred *peer, bool is_uplink)
 {
 	struct client *client = malloc(sizeof(*client));
 
@@ -164,16 +189,32 @@ on_connection(struct daemon *daemon, int fd, const struct ucred *peer)
 		close(fd);
 		return;
 	}
-	*client = (struct client){ .daemon = daemon, .pid = peer->pid, .stream_pipe_fd = -1 };
+	*client = (struct client){ .daemon = daemon,
+				   .pid = peer->pid,
+				   .is_uplink = is_uplink,
+				   .may_list = may_read_snapshots(fd, peer),
+				   .stream_pipe_fd = -1 };
 	DL_APPEND(daemon->control->clients, client);
-	daemon->control->n_clients++;
+	daemon->control->n_clients[is_uplink]++;
 	if (connection_init(&client->connection, daemon, fd, REQUEST_MAX_BYTES, on_readable,
 			    client) < 0)
 		client_free(client);
-	else if (!may_control(fd, peer))
-		refuse(client, CONTROL_REFUSAL);
-	else if (daemon->control->n_clients > CLIENTS_MAX)
+	else if (!may_control(fd, peer) && !(is_uplink && is_uplink_user(peer->uid)))
+		refuse(client, is_uplink ? UPLINK_REFUSAL : CONTROL_REFUSAL);
+	else if (daemon->control->n_clients[is_uplink] > CLIENTS_MAX)
 		refuse(client, "judderd has too many control clients; try again later");
+}
+
+static void
+on_control_connection(struct daemon *daemon, int fd, const struct ucred *peer)
+{
+	admit(daemon, fd, peer, false);
+}
+
+static void
+on_uplink_connection(struct daemon *daemon, int fd, const struct ucred *peer)
+{
+	admit(daemon, fd, peer, true);
 }
 
 int
@@ -181,12 +222,20 @@ control_start(struct daemon *daemon, struct problem *problem)
 {
 	gid_t group;
 	mode_t mode = control_group(&group) ? 0660 : 0600;
+	int r;
 
 	daemon->control = calloc(1, sizeof(*daemon->control));
 	if (!daemon->control)
 		return problem_set(problem, -ENOMEM, "out of memory");
-	return listener_new(daemon, CONTROL_SOCKET, mode, group, on_connection,
-			    &daemon->control->listener, problem);
+	r = listener_new(daemon, CONTROL_SOCKET, mode, group, on_control_connection,
+			 &daemon->control->listener, problem);
+	if (r < 0 || !daemon->state_dir)
+		return r;
+	is_uplink_user(0); /* now, since the look-up may block */
+	/* judderd cannot give a file to the uplink's user, so only the peer's credentials decide.
+	 */
+	return listener_new(daemon, UPLINK_SOCKET, 0666, (gid_t)-1, on_uplink_connection,
+			    &daemon->control->uplink_listener, problem);
 }
 
 static void
@@ -209,6 +258,7 @@ control_wind_down(struct daemon *daemon)
 		return;
 	daemon->control->is_winding_down = true;
 	listener_free(STEAL(daemon->control->listener));
+	listener_free(STEAL(daemon->control->uplink_listener));
 	DL_FOREACH (daemon->control->clients, client)
 		if (client->stream)
 			stream_finish(client->stream);
@@ -225,6 +275,7 @@ control_stop(struct daemon *daemon)
 	if (!daemon->control)
 		return;
 	listener_free(daemon->control->listener);
+	listener_free(daemon->control->uplink_listener);
 	DL_FOREACH_SAFE (daemon->control->clients, client, next)
 		client_free(client);
 	uplink_news_forget(daemon);

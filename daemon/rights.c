@@ -1,6 +1,7 @@
 #include "daemon/rights.h"
 
 #include <grp.h>
+#include <pwd.h>
 
 #include "base/cleanup.h"
 
@@ -22,11 +23,33 @@ control_group(gid_t *group)
 }
 
 bool
-user_may_control(uid_t uid, const gid_t *groups, size_t n_groups)
+is_uplink_user(uid_t uid)
+{
+	static bool is_looked_up, exists;
+	static uid_t uplink_uid;
+
+	if (!is_looked_up) {
+		const struct passwd *entry = getpwnam(UPLINK_USER);
+
+		exists = entry != NULL;
+		uplink_uid = exists ? entry->pw_uid : 0;
+		is_looked_up = true;
+	}
+	return exists && uid == uplink_uid;
+}
+
+static bool
+is_owner(uid_t uid)
+{
+	return uid == 0 || uid == geteuid();
+}
+
+static bool
+user_may_read(uid_t uid, const gid_t *groups, size_t n_groups)
 {
 	gid_t group;
 
-	if (uid == 0 || uid == geteuid())
+	if (is_owner(uid))
 		return true;
 	for (size_t i = 0; i < n_groups; i++)
 		if (control_group(&group) && groups[i] == group)
@@ -35,15 +58,27 @@ user_may_control(uid_t uid, const gid_t *groups, size_t n_groups)
 }
 
 bool
-may_control(int fd, const struct ucred *peer)
+user_may_control(uid_t uid, const gid_t *groups, size_t n_groups)
+{
+	return is_owner(uid) || (!is_uplink_user(uid) && user_may_read(uid, groups, n_groups));
+}
+
+bool
+may_read_snapshots(int fd, const struct ucred *peer)
 {
 	autofree gid_t *groups = NULL;
 	socklen_t size = 0;
 
-	if (user_may_control(peer->uid, &peer->gid, 1))
+	if (user_may_read(peer->uid, &peer->gid, 1))
 		return true;
 	getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
 	return size > 0 && (groups = malloc(size)) &&
 	       getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) == 0 &&
-	       user_may_control(peer->uid, groups, size / sizeof(*groups));
+	       user_may_read(peer->uid, groups, size / sizeof(*groups));
+}
+
+bool
+may_control(int fd, const struct ucred *peer)
+{
+	return is_owner(peer->uid) || (!is_uplink_user(peer->uid) && may_read_snapshots(fd, peer));
 }

@@ -11,8 +11,14 @@
 int
 control_connect(struct channel *channel, const char *directory)
 {
+	return control_connect_to(channel, directory, CONTROL_SOCKET);
+}
+
+int
+control_connect_to(struct channel *channel, const char *directory, const char *socket_name)
+{
 	struct sockaddr_un address;
-	int r = socket_address(directory, CONTROL_SOCKET, &address);
+	int r = socket_address(directory, socket_name, &address);
 
 	if (r == 0)
 		r = socket_connect(&address);

@@ -7,6 +7,7 @@
 
 /* Connects to the daemon in `directory`. End it with channel_deinit(). */
 int control_connect(struct channel *channel, const char *directory);
+int control_connect_to(struct channel *channel, const char *directory, const char *socket_name);
 
 /* Fills in the version. */
 int control_send(struct channel *channel, Control__Request *request);

@@ -9,6 +9,9 @@
 #define PRODUCER_SOCKET "producer.sock"
 #define CONTROL_SOCKET "control.sock"
 #define CONTROL_GROUP "judder"
+/* The control protocol, but only the requests that judder-uplink needs. */
+#define UPLINK_SOCKET "uplink.sock"
+#define UPLINK_USER "judder-uplink"
 
 /* Raised only by a change that an older peer would misread; new fields need none. */
 #define PROTOCOL_VERSION 1

@@ -11,8 +11,8 @@
 
 #define FIRST_PASSED_FD 3
 
-static const char *const socket_names[] = { PRODUCER_SOCKET, CONTROL_SOCKET };
-static int passed_fds[ARRAY_SIZE(socket_names)] = { -1, -1 };
+static const char *const socket_names[] = { PRODUCER_SOCKET, CONTROL_SOCKET, UPLINK_SOCKET };
+static int passed_fds[ARRAY_SIZE(socket_names)] = { -1, -1, -1 };
 
 static long
 take_number(const char *variable)
@@ -72,12 +72,13 @@ activation_check(const char *runtime_dir, struct problem *problem)
 	unsetenv("LISTEN_FDNAMES");
 	for (int i = 0; pid == getpid() && i < count; i++)
 		if (!adopt(FIRST_PASSED_FD + i, runtime_dir))
-			return problem_set(problem, -ENOTSOCK,
-					   "passed descriptor %d does not listen at %s/%s or %s; "
-					   "give the socket unit those as ListenStream=, with "
-					   "Accept=no, and restart it",
-					   FIRST_PASSED_FD + i, runtime_dir, PRODUCER_SOCKET,
-					   CONTROL_SOCKET);
+			return problem_set(
+				problem, -ENOTSOCK,
+				"passed descriptor %d does not listen at %s/%s, %s or %s; "
+				"give the socket unit those as ListenStream=, with "
+				"Accept=no, and restart it",
+				FIRST_PASSED_FD + i, runtime_dir, PRODUCER_SOCKET, CONTROL_SOCKET,
+				UPLINK_SOCKET);
 	return 0;
 }
 

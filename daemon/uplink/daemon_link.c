@@ -46,8 +46,7 @@ describe(int error)
 	case ETIMEDOUT:
 		return "judderd does not answer within " STRING_OF(DAEMON_TIMEOUT_S) " s";
 	case EACCES:
-		return "judderd's socket is closed to this user: add it to the "
-		       "group " CONTROL_GROUP;
+		return "this user may not reach judderd's " UPLINK_SOCKET;
 	default:
 		return strerror(-error);
 	}
@@ -102,7 +101,7 @@ daemon_ask(struct uplink *uplink, Control__Request *request, daemon_answer *answ
 			       .answer = answer,
 			       .data = data };
 	DL_APPEND(uplink->link->calls, call);
-	call->error = control_connect(&call->channel, runtime_dir())
+	call->error = control_connect_to(&call->channel, runtime_dir(), UPLINK_SOCKET)
 			      ?: control_send(&call->channel, request);
 	call->event = event_new(uplink->events, call->channel.fd, EV_READ, on_event, call);
 	if (!call->event) {
