@@ -74,7 +74,7 @@ JUDDER_OPTION([tracefs], [WITH_TRACEFS], [the source of kernel events],
 		[libtracefs-dev libtraceevent-dev], [, or pass --disable-tracefs])])
 JUDDER_OPTION([helper], [WITH_HELPER], [the privileged helper], [])
 JUDDER_OPTION([uplink], [WITH_UPLINK], [judder-uplink],
-	[JUDDER_NEED([UPLINK], [libcurl >= 7.75 libevent_extra snappy],
+	[JUDDER_NEED([UPLINK], [libcurl >= 7.87 libevent_extra snappy],
 		[libcurl4-openssl-dev libevent-dev libsnappy-dev], [, or pass --disable-uplink])])
 JUDDER_OPTION([gl], [WITH_GL], [the GL shim],
 	[JUDDER_NEED([GL_HEADERS], [egl gl x11], [libegl-dev libgl-dev libx11-dev],

@@ -1,3 +1,9 @@
+noinst_LTLIBRARIES += libjson.la
+libjson_la_SOURCES = \
+	cli/incident_json.c cli/incident_json.h \
+	cli/json_document.c cli/json_document.h
+libjson_la_LIBADD = $(YAJL_LIBS)
+
 bin_PROGRAMS += judder
 judder_SOURCES = \
 	cli/analysis.c cli/analysis.h \
@@ -38,7 +44,6 @@ judder_SOURCES = \
 	cli/incidents.c \
 	cli/input.c cli/input.h \
 	cli/input_format.c cli/input_format.h \
-	cli/json_document.c cli/json_document.h \
 	cli/json_walk.c cli/json_walk.h \
 	cli/locate.c cli/locate.h \
 	cli/main.c \
@@ -76,7 +81,7 @@ judder_SOURCES = \
 	cli/uplink_status.c cli/uplink_status.h \
 	cli/verdict.c cli/verdict.h \
 	cli/workers.c cli/workers.h
-judder_LDADD = libmetrics.la libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS) \
+judder_LDADD = libjson.la libmetrics.la libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS) \
 	$(ZLIB_LIBS)
 
 check_PROGRAMS += tests/draw_frames

@@ -1,10 +1,8 @@
 #include "cli/state_json.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/json_document.h"
+#include "cli/incident_json.h"
 #include "cli/trigger_status.h"
 #include "cli/uplink_status.h"
 
@@ -148,33 +146,6 @@ put_storage(struct json_document *json, const Control__Storage *storage)
 }
 
 static void
-put_incident(struct json_document *json, const Control__Incident *incident)
-{
-	time_t seconds = (time_t)(incident->wall_ns / NS_PER_S);
-	char time[32] = "";
-	struct tm utc;
-
-	if (gmtime_r(&seconds, &utc))
-		strftime(time, sizeof(time), "%Y-%m-%dT%H:%M:%SZ", &utc);
-	json_begin_object(json, NULL);
-	json_add_string(json, "time", time);
-	json_add_seconds(json, "age_seconds", incident->ago_ns);
-	json_add_string(json, "kind", incident->kind);
-	json_add_string_or_null(json, "trigger", incident->trigger);
-	json_add_count(json, "firings", incident->firings);
-	json_add_number(json, "severity", incident->severity > 0 ? incident->severity : NAN);
-	json_add_number(json, "pid", incident->pid > 0 ? (double)incident->pid : NAN);
-	json_add_string_or_null(json, "app", incident->app);
-	json_add_string_or_null(json, "surface", incident->surface);
-	json_add_string_or_null(json, "detail", incident->detail);
-	json_add_string_or_null(json, "note", incident->note);
-	json_add_string(json, "session", incident->session);
-	json_add_string(json, "path", incident->path);
-	json_add_count(json, "bytes", incident->bytes);
-	json_end_object(json);
-}
-
-static void
 put_reload(struct json_document *json, const Control__Reload *reload)
 {
 	json_begin_object(json, "reload");
@@ -275,7 +246,7 @@ incidents_print_json(const Control__Incidents *list)
 		return -ENOMEM;
 	json_begin_array(json, "incidents");
 	for (size_t i = 0; i < list->n_incidents; i++)
-		put_incident(json, list->incidents[i]);
+		json_add_incident(json, NULL, list->incidents[i]);
 	json_end_array(json);
 	return end_document(json);
 }

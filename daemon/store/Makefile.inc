@@ -1,8 +1,14 @@
-libdaemon_la_SOURCES += \
+# judder-uplink keeps its own budget with these.
+noinst_LTLIBRARIES += libstate.la
+libstate_la_SOURCES = \
 	daemon/store/age_clock.c daemon/store/age_clock.h \
+	daemon/store/day_tally.c daemon/store/day_tally.h \
+	daemon/store/state_file.c daemon/store/state_file.h
+
+libdaemon_la_LIBADD += libstate.la
+libdaemon_la_SOURCES += \
 	daemon/store/archive.c daemon/store/archive.h \
 	daemon/store/catalog.c daemon/store/catalog.h \
-	daemon/store/day_tally.c daemon/store/day_tally.h \
 	daemon/store/eviction.c daemon/store/eviction.h \
 	daemon/store/incident.c daemon/store/incident.h \
 	daemon/store/keeper.c daemon/store/keeper.h \
@@ -10,7 +16,6 @@ libdaemon_la_SOURCES += \
 	daemon/store/memory.c daemon/store/memory.h \
 	daemon/store/messages.c daemon/store/messages.h \
 	daemon/store/snapshot_file.c daemon/store/snapshot_file.h \
-	daemon/store/state_file.c daemon/store/state_file.h \
 	daemon/store/store.c daemon/store/store.h
 
 if HAVE_CMOCKA

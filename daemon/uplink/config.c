@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/config_sections.h"
@@ -15,6 +16,7 @@
 struct loader {
 	struct config_reader reader;
 	struct uplink_config *config;
+	struct endpoint *endpoint; /* of the section that is being read */
 };
 
 static const struct uplink_config defaults = {
@@ -22,6 +24,9 @@ static const struct uplink_config defaults = {
 	.remote_write = { .interval_ns = NS_PER_MINUTE,
 			  .send_every_ns = 4 * NS_PER_MINUTE,
 			  .spool_bytes = 32 * MIB },
+	.upload = { .daily_bytes = 20 * MIB,
+		    .check_every_ns = NS_PER_MINUTE,
+		    .kinds = 1U << UPLOAD_TRIGGERED | 1U << UPLOAD_RECOVERED },
 };
 
 static const char *
@@ -116,6 +121,65 @@ set_spool_size(struct loader *loader, const char *value)
 		       ?: (*bytes < 64 * KIB || *bytes > GIB ? "expected 64K to 1G" : NULL);
 }
 
+#define DEFINE_ENDPOINT_SETTER(key)                                            \
+	static const char *set_##key(struct loader *loader, const char *value) \
+	{                                                                      \
+		return endpoint_set(loader->endpoint, #key, value);            \
+	}
+#define ENDPOINT_KEY(key) { .name = #key, .set = set_##key, .may_hold_secret = true },
+
+FOR_EACH_ENDPOINT_KEY(DEFINE_ENDPOINT_SETTER)
+FOR_EACH_S3_KEY(DEFINE_ENDPOINT_SETTER)
+
+static const char *
+open_upload(struct loader *loader, const char *name)
+{
+	loader->endpoint = &loader->config->upload.endpoint;
+	return open_section(loader, name);
+}
+
+static const char *
+set_daily_budget(struct loader *loader, const char *value)
+{
+	uint64_t *bytes = &loader->config->upload.daily_bytes;
+
+	return config_size_problem(value, bytes)
+		       ?: (*bytes < 32 * KIB ? "expected at least 32K" : NULL);
+}
+
+static const char *
+set_kinds(struct loader *loader, const char *value)
+{
+	return upload_set_kinds(&loader->config->upload, value);
+}
+
+static const char *
+set_earlier(struct loader *loader, const char *value)
+{
+	bool is_yes = strcasecmp(value, "yes") == 0;
+
+	loader->config->upload.sends_earlier = is_yes;
+	return is_yes || strcasecmp(value, "no") == 0 ? NULL : "expected yes or no";
+}
+
+static const char *
+set_check_every(struct loader *loader, const char *value)
+{
+	return set_period(value, &loader->config->upload.check_every_ns);
+}
+
+static const struct key upload_keys[] = {
+	/* clang-format off */
+	FOR_EACH_ENDPOINT_KEY(ENDPOINT_KEY)
+	FOR_EACH_S3_KEY(ENDPOINT_KEY)
+	{ .name = "daily_budget", .set = set_daily_budget },
+	/* clang-format on */
+	{ .name = "kinds", .set = set_kinds },
+	{ .name = "earlier", .set = set_earlier },
+	{ .name = "check_every", .set = set_check_every },
+	{ 0 },
+};
+
 static const struct key device_keys[] = {
 	{ .name = "job", .set = set_job },
 	{ .name = "instance", .set = set_instance },
@@ -139,8 +203,22 @@ static const struct section sections[] = {
 	{ .kind = "device", .open = open_section, .keys = device_keys },
 	{ .kind = "metrics", .open = open_metrics, .keys = metrics_keys },
 	{ .kind = "remote_write", .open = open_section, .keys = remote_write_keys },
+	{ .kind = "upload", .open = open_upload, .keys = upload_keys },
 	{ 0 },
 };
+
+/* What no single line is to blame for. */
+static bool
+check_endpoint(const char *section, const struct endpoint *endpoint)
+{
+	const char *problem = endpoint->url ? endpoint_problem(endpoint) : NULL;
+
+	if (problem)
+		log_error("bad [%s]: %s", section, problem);
+	else if (endpoint->url && endpoint_exposes_secret(endpoint))
+		log_warning("[%s] sends its secret unencrypted; use a url with https://", section);
+	return !problem;
+}
 
 int
 uplink_config_load(const char *path, struct uplink_config *config)
@@ -154,13 +232,21 @@ uplink_config_load(const char *path, struct uplink_config *config)
 
 	*config = defaults;
 	config_read(&loader.reader, path, UPLINK_CONFIG_DEFAULT_PATH);
+	loader.reader.file.n_errors += !check_endpoint("upload", &config->upload.endpoint);
 	return loader.reader.file.n_errors > 0 ? -EINVAL : 0;
+}
+
+void
+uplink_config_deinit(struct uplink_config *config)
+{
+	endpoint_deinit(&config->upload.endpoint);
 }
 
 bool
 uplink_config_has_work(const struct uplink_config *config)
 {
-	return config->metrics.listen[0] || config->remote_write.url[0];
+	return config->metrics.listen[0] || config->remote_write.url[0] ||
+	       config->upload.endpoint.url;
 }
 
 static const char *
@@ -181,4 +267,5 @@ uplink_config_print(const struct uplink_config *config)
 	config_print_duration("interval", remote_write->interval_ns);
 	config_print_duration("send_every", remote_write->send_every_ns);
 	printf("spool_size = %" PRIu64 "\n", remote_write->spool_bytes);
+	upload_config_print(&config->upload);
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "daemon/uplink/upload_config.h"
+
 #define UPLINK_CONFIG_DEFAULT_PATH SYSCONFDIR "/judder/uplink.conf"
 
 #define LISTEN_DEFAULT "127.0.0.1:9977"
@@ -25,6 +27,7 @@ struct uplink_config {
 	char instance[IDENTITY_MAX + 1]; /* "": automatic; see uplink->instance */
 	struct metrics_config metrics;
 	struct remote_write_config remote_write;
+	struct upload_config upload;
 };
 
 /*
@@ -32,6 +35,7 @@ struct uplink_config {
  * with its file and line, and then returns a negative errno.
  */
 int uplink_config_load(const char *path, struct uplink_config *config);
+void uplink_config_deinit(struct uplink_config *config); /* also after a failure */
 
 /* Whether it turns anything on. */
 bool uplink_config_has_work(const struct uplink_config *config);

@@ -10,20 +10,37 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "daemon/config_sections.h"
 
 #define TIMEOUT_MIN_NS (100 * NS_PER_MS)
-#define HEADER_NAME_CHARACTERS "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
+#define REGION_MAX 63
+#define NAME_CHARACTERS "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
 
 DEFINE_CLEANUP(CURLU *, curl_url_cleanup)
 DEFINE_CLEANUP(char *, curl_free)
 
-const char *const endpoint_keys[] = {
-	"url",      "ca_file",       "certificate_file", "key_file", "token_file",
-	"username", "password_file", "header",           "timeout",  NULL,
+static const struct {
+	const char *key;
+	size_t offset;
+} files[] = {
+	{ "ca_file", offsetof(struct endpoint, ca_file) },
+	{ "certificate_file", offsetof(struct endpoint, certificate_file) },
+	{ "key_file", offsetof(struct endpoint, key_file) },
+	{ "token_file", offsetof(struct endpoint, token_file) },
+	{ "password_file", offsetof(struct endpoint, password_file) },
+	{ "s3_access_key_file", offsetof(struct endpoint, s3_access_key_file) },
+	{ "s3_secret_key_file", offsetof(struct endpoint, s3_secret_key_file) },
+	{ "s3_session_token_file", offsetof(struct endpoint, s3_session_token_file) },
 };
 
-const char *
-endpoint_set_text(char **field, const char *value)
+static char **
+file_of(const struct endpoint *endpoint, size_t index)
+{
+	return (char **)((char *)endpoint + files[index].offset);
+}
+
+static const char *
+set_text(char **field, const char *value)
 {
 	char *copy = NULL;
 
@@ -34,12 +51,12 @@ endpoint_set_text(char **field, const char *value)
 	return NULL;
 }
 
-const char *
-endpoint_set_file(char **field, const char *value)
+static const char *
+set_file(char **field, const char *value)
 {
 	if (*value != '/' && strchr(value, '/'))
 		return "expected an absolute path, or the name of one of the service's credentials";
-	return endpoint_set_text(field, value);
+	return set_text(field, value);
 }
 
 static bool
@@ -96,7 +113,7 @@ add_header(struct endpoint *endpoint, const char *value)
 	static const char *const reserved[] = {
 		"Connection:", "Content-", "Expect:", "Host:", "Transfer-Encoding:",
 	};
-	const char *colon = value + strspn(value, HEADER_NAME_CHARACTERS);
+	const char *colon = value + strspn(value, NAME_CHARACTERS);
 	size_t count = 0;
 
 	if (!*value) {
@@ -116,7 +133,7 @@ add_header(struct endpoint *endpoint, const char *value)
 		count++;
 	if (count == ENDPOINT_HEADERS_MAX)
 		return "there are at most " STRING_OF(ENDPOINT_HEADERS_MAX) " headers";
-	return endpoint_set_text(&endpoint->headers[count], value);
+	return set_text(&endpoint->headers[count], value);
 }
 
 static const char *
@@ -133,35 +150,47 @@ set_timeout(struct endpoint *endpoint, const char *value)
 const char *
 endpoint_set(struct endpoint *endpoint, const char *key, const char *value)
 {
-	const struct {
-		const char *key;
-		char **field;
-	} files[] = {
-		{ "ca_file", &endpoint->ca_file },
-		{ "certificate_file", &endpoint->certificate_file },
-		{ "key_file", &endpoint->key_file },
-		{ "token_file", &endpoint->token_file },
-		{ "password_file", &endpoint->password_file },
-	};
-
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		if (strcasecmp(key, files[i].key) == 0)
-			return endpoint_set_file(files[i].field, value);
+			return set_file(file_of(endpoint, i), value);
 	if (strcasecmp(key, "url") == 0) {
-		const char *problem = *value ? url_problem(value) : NULL;
-
-		return problem ? problem : endpoint_set_text(&endpoint->url, value);
+		if (!*value || strcasecmp(value, "off") == 0)
+			return set_text(&endpoint->url, "");
+		return url_problem(value) ?: set_text(&endpoint->url, value);
+	}
+	if (strcasecmp(key, "s3_region") == 0) {
+		if (strlen(value) > REGION_MAX || value[strspn(value, NAME_CHARACTERS)])
+			return "expected a region's name, such as us-east-1";
+		return set_text(&endpoint->s3_region, value);
 	}
 	if (strcasecmp(key, "username") == 0) {
 		if (strchr(value, ':') || has_control_character(value))
 			return "a user's name has no colon: the password goes in password_file";
-		return endpoint_set_text(&endpoint->username, value);
+		return set_text(&endpoint->username, value);
 	}
 	if (strcasecmp(key, "header") == 0)
 		return add_header(endpoint, value);
 	if (strcasecmp(key, "timeout") == 0)
 		return set_timeout(endpoint, value);
 	return "there is no such key";
+}
+
+void
+endpoint_print(const struct endpoint *endpoint)
+{
+	const char *url = endpoint->url ?: "off";
+
+	printf("url = %.*s\n", (int)strcspn(url, "?"), url);
+	if (strchr(url, '?'))
+		puts("# The url also has a query, which may be a secret.");
+	config_print_unless_empty("username", endpoint->username ?: "");
+	config_print_unless_empty("s3_region", endpoint->s3_region ?: "");
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		config_print_unless_empty(files[i].key, *file_of(endpoint, i) ?: "");
+	for (char *const *header = endpoint->headers; *header; header++)
+		config_print_unless_empty("header", *header);
+	if (endpoint->timeout_ns)
+		config_print_duration("timeout", endpoint->timeout_ns);
 }
 
 const char *
@@ -192,16 +221,10 @@ void
 endpoint_deinit(struct endpoint *endpoint)
 {
 	free(endpoint->url);
-	free(endpoint->ca_file);
-	free(endpoint->certificate_file);
-	free(endpoint->key_file);
-	free(endpoint->token_file);
 	free(endpoint->username);
-	free(endpoint->password_file);
 	free(endpoint->s3_region);
-	free(endpoint->s3_access_key_file);
-	free(endpoint->s3_secret_key_file);
-	free(endpoint->s3_session_token_file);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		free(*file_of(endpoint, i));
 	clear_headers(endpoint);
 	*endpoint = (struct endpoint){ 0 };
 }

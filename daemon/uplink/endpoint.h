@@ -18,12 +18,18 @@ struct endpoint {
 	char *headers[ENDPOINT_HEADERS_MAX + 1]; /* "Name: value", up to a NULL */
 	uint64_t timeout_ns;                     /* without progress; 0 for the default */
 
-	/* Not among endpoint_set()'s keys. With a region, requests are signed for S3. */
+	/* With a region, requests are signed for S3. */
 	char *s3_region, *s3_access_key_file, *s3_secret_key_file, *s3_session_token_file;
 };
 
-/* Those of endpoint_set(), up to a NULL. */
-extern const char *const endpoint_keys[];
+/* The keys of endpoint_set(). */
+/* clang-format off */
+#define FOR_EACH_ENDPOINT_KEY(X) \
+	X(url) X(ca_file) X(certificate_file) X(key_file) X(token_file) X(username) \
+	X(password_file) X(header) X(timeout)
+#define FOR_EACH_S3_KEY(X) \
+	X(s3_region) X(s3_access_key_file) X(s3_secret_key_file) X(s3_session_token_file)
+/* clang-format on */
 
 /*
  * Returns NULL, or the rule that the value breaks. An empty value takes the key back. Never show
@@ -31,9 +37,8 @@ extern const char *const endpoint_keys[];
  */
 const char *endpoint_set(struct endpoint *endpoint, const char *key, const char *value);
 
-/* For further keys that name a file, or are plain text. */
-const char *endpoint_set_file(char **field, const char *value);
-const char *endpoint_set_text(char **field, const char *value);
+/* On stdout, as lines of the config. A URL's query is left out. */
+void endpoint_print(const struct endpoint *endpoint);
 
 /* Once all keys are set: NULL, or what is wrong with them together. */
 const char *endpoint_problem(const struct endpoint *endpoint);

@@ -87,15 +87,17 @@ judge(const struct http_client *client, CURLcode code, struct http_result *resul
 	const struct transfer *transfer = &client->transfer;
 	char cause[sizeof(transfer->cause)], *location = NULL;
 	curl_off_t retry_after_s = 0;
-	long status = 0;
+	long status = 0, n_connects = 0;
 
-	if (client->easy && transfer->reply_bytes) {
+	if (client->easy && transfer->setup_failure == CURLE_OK) {
+		curl_easy_getinfo(client->easy, CURLINFO_NUM_CONNECTS, &n_connects);
 		curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &status);
 		curl_easy_getinfo(client->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
 		curl_easy_getinfo(client->easy, CURLINFO_REDIRECT_URL, &location);
 	}
 	/* The status is the verdict, whatever becomes of the rest of the reply. */
 	result->status = status >= 200 ? (unsigned)status : 0;
+	result->has_connected = n_connects > 0 || transfer->sent_bytes || result->status;
 	result->sent_bytes = transfer->sent_bytes;
 	result->retry_after_ns = (uint64_t)MIN(MAX(retry_after_s, 0), INT32_MAX) * NS_PER_S;
 	if (result->status / 100 == 2 && transfer->offset == transfer->size) {

@@ -31,6 +31,7 @@ struct http_request {
 struct http_result {
 	bool is_success; /* a 2xx */
 	unsigned status; /* 0 without a reply: the network, TLS, a stall, an unreadable secret */
+	bool has_connected;
 	uint64_t retry_after_ns;      /* 0 unless the server asked */
 	uint64_t sent_bytes;          /* of the body, also if it failed */
 	char error[HTTP_ERROR_BYTES]; /* names the URL and the cause; printable, and has no secret

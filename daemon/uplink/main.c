@@ -15,6 +15,7 @@
 #include "daemon/uplink/instance.h"
 #include "daemon/uplink/reporter.h"
 #include "daemon/uplink/status.h"
+#include "daemon/uplink/upload.h"
 #include "ipc/sockets.h"
 
 #define STATE_DIR_DEFAULT "/var/lib/judder-uplink"
@@ -41,6 +42,7 @@ static const struct part {
 } parts[] = {
 	{ daemon_link_start, daemon_link_stop },
 	{ status_start, status_stop },
+	{ upload_start, upload_stop },
 	{ reporter_start, reporter_stop },
 };
 
@@ -125,7 +127,7 @@ run(const struct uplink_config *config, const char *state_dir)
 static int
 run_with_config(const char *path, const char *state_dir, bool only_check)
 {
-	struct uplink_config config;
+	CLEANUP(uplink_config_deinit) struct uplink_config config = { 0 };
 
 	if (uplink_config_load(path, &config) < 0)
 		return EXIT_FAILURE;
@@ -135,6 +137,7 @@ run_with_config(const char *path, const char *state_dir, bool only_check)
 	}
 	if (uplink_config_has_work(&config))
 		return run(&config, state_dir);
+	upload_note_opt_out(state_dir);
 	log_info("%s turns nothing on; see judder-uplink(8)", path ?: UPLINK_CONFIG_DEFAULT_PATH);
 	/* To leave without this would count as a failure. */
 	tell_manager("READY=1\nSTATUS=Not configured");
