@@ -15,6 +15,7 @@ libbase_la_SOURCES = \
 	base/text.c base/text.h \
 	base/thread.c base/thread.h \
 	base/units.c base/units.h \
+	base/usual_length.h \
 	base/varint.h
 
 if HAVE_CMOCKA

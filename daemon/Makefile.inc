@@ -13,6 +13,7 @@ libdaemon_la_SOURCES = \
 	daemon/listener.c daemon/listener.h \
 	daemon/name_table.c daemon/name_table.h \
 	daemon/operations.c daemon/operations.h \
+	daemon/own_work.c daemon/own_work.h \
 	daemon/payload_parser.c daemon/payload_parser.h \
 	daemon/producer.c daemon/producer.h \
 	daemon/producers.c daemon/producers.h \

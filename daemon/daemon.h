@@ -26,6 +26,7 @@ struct daemon {
 	size_t n_asked_snapshots;     /* being written for controllers */
 	size_t n_abandoned_snapshots; /* those of them whose caller has left the bus */
 
+	struct own_work_log *own_work;
 	struct clock_watch *clock_watch;
 	struct producers *producers;
 	struct rendering *rendering;

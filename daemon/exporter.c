@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "daemon/clock_watch.h"
+#include "daemon/own_work.h"
 #include "daemon/store/store.h"
 #include "trace/perfetto_writer.h"
 
@@ -32,7 +33,11 @@ struct exporter {
 	struct trace_clocks started, ended;
 	struct export_result result;
 
+	struct own_task task;
+	uint64_t work_cursor;
+
 	struct chunk_list chunks;
+	struct own_work_list work;
 	bool has_header, is_last_batch, is_busy;
 	int error;
 	pthread_t thread;
@@ -132,6 +137,23 @@ write_incident(struct exporter *exporter)
 				  incident_args(incident, args));
 }
 
+/* Of the part of it that the trace covers. */
+static int
+write_own_work(struct exporter *exporter, uint64_t from_ns, uint64_t until_ns)
+{
+	int r = 0;
+
+	ARRAY_FOR_EACH (work, &exporter->work.spans) {
+		uint64_t end_ns = MIN(work->end_ns ?: UINT64_MAX, until_ns);
+
+		if (r == 0 && end_ns > MAX(work->begin_ns, from_ns))
+			r = assembler_add_work(exporter->assembler, work->name,
+					       MAX(work->begin_ns, from_ns), end_ns,
+					       end_ns != work->end_ns);
+	}
+	return r;
+}
+
 static int
 write_ending(struct exporter *exporter)
 {
@@ -154,6 +176,12 @@ write_ending(struct exporter *exporter)
 	}
 	if (r == 0)
 		r = write_incident(exporter);
+	start_ns = MAX(exporter->started.boottime_ns, exporter->options.since_ns);
+	if (ledger_total(&result->ledger).account.overwritten > 0)
+		start_ns = MAX(start_ns, assembler_first_ns(exporter->assembler));
+	result->duration_ns = end_ns - MIN(start_ns, end_ns);
+	if (r == 0)
+		r = write_own_work(exporter, start_ns, end_ns);
 	if (r == 0)
 		r = assembler_add_note(exporter->assembler, end_ns, "snapshot", about,
 				       ARRAY_SIZE(about) - (exporter->continuous[0] == '\0'));
@@ -161,11 +189,6 @@ write_ending(struct exporter *exporter)
 		r = exporter->sink->finish(exporter->sink);
 	if (r == 0 && exporter->file)
 		r = snapshot_file_commit(exporter->file, &result->path, &result->bytes);
-
-	start_ns = MAX(exporter->started.boottime_ns, exporter->options.since_ns);
-	if (ledger_total(&result->ledger).account.overwritten > 0)
-		start_ns = MAX(start_ns, assembler_first_ns(exporter->assembler));
-	result->duration_ns = end_ns - MIN(start_ns, end_ns);
 	return r;
 }
 
@@ -187,8 +210,10 @@ write_batch(struct exporter *exporter)
 	}
 	if (r < 0)
 		return r;
-	return exporter->is_last_batch ? write_ending(exporter)
-				       : exporter->sink->flush(exporter->sink);
+	if (exporter->is_last_batch)
+		return write_ending(exporter);
+	r = write_own_work(exporter, exporter->started.boottime_ns, UINT64_MAX);
+	return r < 0 ? r : exporter->sink->flush(exporter->sink);
 }
 
 static void *
@@ -208,6 +233,7 @@ join_batch(struct exporter *exporter)
 {
 	pthread_join(exporter->thread, NULL);
 	exporter->is_busy = false;
+	own_work_end(exporter->daemon, &exporter->task);
 	chunk_list_release(&exporter->chunks);
 }
 
@@ -253,6 +279,9 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 	}
 	exporter->options = *options;
 	exporter->daemon = session->daemon;
+	/* A stream writes all the time, and so would coincide with everything. */
+	if (!session->is_stream)
+		own_work_begin(exporter->daemon, &exporter->task, "saving a snapshot");
 	exporter->is_saved = options->pipe_fd < 0;
 	memcpy(exporter->continuous, session->daemon->config->continuous,
 	       sizeof(exporter->continuous));
@@ -298,6 +327,8 @@ exporter_free(struct exporter *exporter)
 	if (!exporter)
 		return;
 	exporter_abort(exporter);
+	own_work_end(exporter->daemon, &exporter->task);
+	free(exporter->work.spans.items);
 	chunk_list_release(&exporter->chunks);
 	assembler_free(exporter->assembler);
 	if (exporter->sink)
@@ -318,12 +349,28 @@ exporter_is_busy(const struct exporter *exporter)
 	return exporter->is_busy;
 }
 
-int
-exporter_write(struct exporter *exporter, struct chunk_list chunks)
+static int
+take_own_work(struct exporter *exporter)
 {
 	int r;
 
+	/* That session was another daemon's. */
+	if (exporter->options.incident.kind == INCIDENT_RECOVERED)
+		return 0;
+	r = own_work_copy_ended(exporter->daemon, &exporter->work_cursor, &exporter->work);
+	if (r == 0 && exporter->is_last_batch)
+		r = own_work_add_unfinished(exporter->daemon, &exporter->work);
+	return r;
+}
+
+int
+exporter_write(struct exporter *exporter, struct chunk_list chunks)
+{
+	int r = take_own_work(exporter);
+
 	exporter->chunks = chunks;
+	if (r < 0)
+		return r;
 	r = pthread_create(&exporter->thread, NULL, run_batch, exporter);
 	exporter->is_busy = r == 0;
 	return -r;

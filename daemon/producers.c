@@ -6,10 +6,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/usual_length.h"
 #include "daemon/clock_watch.h"
 #include "daemon/connection.h"
 #include "daemon/listener.h"
 #include "daemon/live/live.h"
+#include "daemon/own_work.h"
 #include "daemon/producer.h"
 #include "daemon/quota.h"
 #include "daemon/rendering.h"
@@ -40,7 +42,7 @@ struct producers {
 	struct quotas quotas;
 	uint64_t settings_serial, n_rejected;
 	struct event *poll;
-	uint64_t poll_interval_ns;
+	uint64_t poll_interval_ns, usual_poll_ns, usual_read_ns;
 	bool expects_more;
 };
 
@@ -308,13 +310,33 @@ poll_as_when_busy(struct producers *producers)
 		schedule_poll(producers, POLL_BUSY_NS);
 }
 
+struct drain_start {
+	uint64_t at_ns, cpu_ns;
+};
+
+static struct drain_start
+start_drain(void)
+{
+	return (struct drain_start){ boottime_ns(), clock_ns(CLOCK_THREAD_CPUTIME_ID) };
+}
+
+/* By CPU time, since a drain that waits for a core takes nothing from an app. */
+static void
+end_drain(struct daemon *daemon, struct drain_start start, uint64_t *usual_ns)
+{
+	if (length_is_unusual(usual_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start.cpu_ns))
+		own_work_note(daemon, "draining apps' buffers", start.at_ns, boottime_ns());
+}
+
 static void
 on_readable(evutil_socket_t fd, short what, void *data)
 {
 	struct peer *peer = data;
 	struct daemon *daemon = peer->producer.daemon;
+	struct drain_start start = start_drain();
 
 	serve(peer, MESSAGES_PER_TURN);
+	end_drain(daemon, start, &daemon->producers->usual_read_ns);
 	/* A message announces the first frame after a rest, which a trigger must see as soon as
 	 * any. */
 	if (live_wants_frames(daemon))
@@ -336,6 +358,7 @@ on_poll(evutil_socket_t fd, short what, void *data)
 	struct producers *producers = daemon->producers;
 	struct peer *peer, *next;
 	bool was_busy = producers->expects_more;
+	struct drain_start start = start_drain();
 
 	producers->expects_more = false;
 	read_clocks(daemon);
@@ -347,6 +370,7 @@ on_poll(evutil_socket_t fd, short what, void *data)
 		if (r >= 0 && producer_is_unsettled(&peer->producer))
 			serve(peer, MESSAGES_PER_TURN);
 	}
+	end_drain(daemon, start, &producers->usual_poll_ns);
 	was_busy |= live_is_busy(daemon);
 	schedule_poll(producers,
 		      was_busy ? POLL_BUSY_NS : MIN(2 * producers->poll_interval_ns, POLL_IDLE_NS));
@@ -357,6 +381,7 @@ on_connection(struct daemon *daemon, int fd, const struct ucred *credentials)
 {
 	struct producers *producers = daemon->producers;
 	struct peer *peer = calloc(1, sizeof(*peer));
+	uint64_t began_ns = boottime_ns();
 	struct problem problem;
 
 	if (!peer) {
@@ -382,6 +407,8 @@ on_connection(struct daemon *daemon, int fd, const struct ucred *credentials)
 		schedule_poll(producers, POLL_BUSY_NS);
 	/* The app is waiting for its settings, and its greeting is usually here already. */
 	serve(peer, MESSAGES_PER_TURN);
+	if (boottime_ns() - began_ns >= NOTABLE_LENGTH_NS)
+		own_work_note(daemon, "letting an app join", began_ns, boottime_ns());
 }
 
 int

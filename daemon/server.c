@@ -12,6 +12,7 @@
 #include "daemon/control.h"
 #include "daemon/event_loop.h"
 #include "daemon/live/live.h"
+#include "daemon/own_work.h"
 #include "daemon/producers.h"
 #include "daemon/recovery/recovery.h"
 #include "daemon/rendering.h"
@@ -102,6 +103,8 @@ start(struct server *server, struct problem *problem)
 		return r;
 	daemon->events = new_event_loop();
 	r = daemon->events ? watch_for_stop(server) : -ENOMEM;
+	if (r == 0)
+		r = own_work_start(daemon);
 	/* A private daemon may have the variables of the service that runs `judder record`. */
 	if (r == 0 && !server->is_private)
 		r = manager_start(daemon);
@@ -156,6 +159,7 @@ stop(struct server *server)
 	store_stop(daemon);
 	live_stop(daemon);
 	reload_stop(daemon);
+	own_work_stop(daemon);
 	for (size_t i = 0; i < ARRAY_SIZE(server->stop_events); i++)
 		if (server->stop_events[i])
 			event_free(server->stop_events[i]);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "daemon/helper/helped_source.h"
 #include "daemon/live/live.h"
+#include "daemon/own_work.h"
 #include "daemon/resampler.h"
 
 /* Well within the second for which a GPU counts as in use after it has worked. */
@@ -172,6 +173,11 @@ on_span(struct source_host *host, const struct source_span *span)
 	uint64_t end_ns = span->is_instant ? 0 : timebase_from_monotonic(timebase, span->end_ns);
 	struct trace_arg args[SOURCE_SPAN_ARGS_MAX];
 
+	if (strcmp(span->category, CATEGORY_JUDDER_WORK) == 0) {
+		snprintf(name.text, sizeof(name.text), "reading %s", source->type->name);
+		own_work_note(source->daemon, name.text, start_ns, end_ns);
+		return;
+	}
 	for (size_t i = 0; i < span->n_args; i++) {
 		args[i] = span->args[i];
 		if (args[i].type == TRACE_ARG_STRING) {

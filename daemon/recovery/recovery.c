@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "daemon/exporter.h"
+#include "daemon/own_work.h"
 #include "daemon/recovery/leftovers.h"
 #include "daemon/recovery/salvage.h"
 #include "daemon/service/journal.h"
@@ -29,6 +30,7 @@ struct recovery {
 	bool is_counted; /* among this hour's crashes */
 
 	struct leftover *current;
+	struct own_task reading;
 	struct exporter *exporter;
 
 	/* While it runs, these are the reading thread's. */
@@ -198,8 +200,10 @@ start_reading(struct recovery *recovery)
 	if (r == 0 && (r = thread_start(&recovery->reader, read_ring, recovery)) < 0)
 		leftover_set_tries(&recovery->leftovers, leftover, leftover->n_tries - 1);
 	recovery->is_reading = r == 0;
-	if (r == 0)
+	if (r == 0) {
+		own_work_begin(recovery->daemon, &recovery->reading, "recovering a session");
 		return 0;
+	}
 	closep(&recovery->file_fd);
 	/* Only a shortage passes. */
 	return problem_set(&recovery->problem,
@@ -280,6 +284,7 @@ join_reader(struct recovery *recovery)
 {
 	pthread_join(recovery->reader, NULL);
 	recovery->is_reading = false;
+	own_work_end(recovery->daemon, &recovery->reading);
 	closep(&recovery->file_fd);
 }
 

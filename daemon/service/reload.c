@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "daemon/own_work.h"
 #include "daemon/recovery/recovery.h"
 #include "daemon/service/configured_sessions.h"
 #include "daemon/service/journal.h"
@@ -84,6 +85,7 @@ on_hangup(evutil_socket_t fd, short what, void *data)
 {
 	struct daemon *daemon = data;
 	struct reload_status *status = &daemon->reload->status;
+	uint64_t began_ns = boottime_ns();
 
 	if (daemon->reload->is_refused)
 		return;
@@ -97,6 +99,7 @@ on_hangup(evutil_socket_t fd, short what, void *data)
 		status->error.text[0] = '\0';
 		log_info("reloaded the config");
 	}
+	own_work_note(daemon, "reloading its config", began_ns, boottime_ns());
 	manager_tell_ready(daemon);
 	recovery_retry(daemon);
 }

@@ -35,6 +35,14 @@ on_sample(struct source_host *inner_host, const struct source_sample *sample)
 }
 
 static void
+on_span(struct source_host *inner_host, const struct source_span *span)
+{
+	struct source_host *host = CONTAINER_OF(inner_host, struct level_guard, inner_host)->host;
+
+	host->span(host, span);
+}
+
+static void
 on_check(evutil_socket_t unused, short what, void *handle)
 {
 	struct level_guard *guard = handle;
@@ -75,7 +83,8 @@ level_guard_start(const struct polled_source_type *type, struct source_host *hos
 				.period_ns = host->period_ns,
 				.is_far = host->is_far,
 				.daemon_pid = host->daemon_pid,
-				.sample = on_sample },
+				.sample = on_sample,
+				.span = host->span ? on_span : NULL },
 		.host = host,
 		.check = event_new(host->events, -1, EV_PERSIST, on_check, guard),
 	};

@@ -15,8 +15,10 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/frame_events.h"
 #include "base/macros.h"
 #include "base/thread.h"
+#include "base/usual_length.h"
 #include "daemon/sources/suspend_watch.h"
 
 /* Polling pauses while the event loop has this many polls' records to take. */
@@ -57,7 +59,7 @@ struct polled_source {
 	void *state;
 	struct source_host thread_host;
 	struct record *batch;
-	uint64_t rang_ns;
+	uint64_t rang_ns, usual_poll_ns;
 
 	pthread_mutex_t lock; /* for all below */
 	pthread_cond_t changed;
@@ -184,7 +186,7 @@ polled_source_collect(void *handle)
 			source->host->vsync(source->host, &record->vsync);
 		else if (record->kind == KIND_SAMPLE)
 			deliver_sample(source, &record->sample);
-		else
+		else if (source->host->span)
 			source->host->span(source->host, &record->span);
 	}
 	source->is_delivering = false;
@@ -294,6 +296,21 @@ publish(struct polled_source *source, uint64_t next_poll_ns)
 	return wanted;
 }
 
+/* Only along with other records, so that it never wakes the event loop. */
+static void
+note_long_poll(struct polled_source *source, uint64_t ended_ns)
+{
+	if (length_is_unusual(&source->usual_poll_ns, ended_ns - source->poll_began_ns) &&
+	    source->batch)
+		collect_span(&source->thread_host,
+			     &(struct source_span){ .process = "",
+						    .category = CATEGORY_JUDDER_WORK,
+						    .lane = "",
+						    .name = "reading",
+						    .start_ns = source->poll_began_ns,
+						    .end_ns = ended_ns });
+}
+
 static void *
 run_thread(void *handle)
 {
@@ -303,6 +320,7 @@ run_thread(void *handle)
 	for (uint64_t due_ns = 0; await_turn(source, due_ns);) {
 		uint64_t delay_ns = source->type->poll(source->state);
 
+		note_long_poll(source, monotonic_ns());
 		due_ns = monotonic_ns() + delay_ns;
 		if (!publish(source, due_ns)) {
 			pthread_detach(pthread_self());

@@ -67,6 +67,7 @@ struct source_host {
 	/* These must not stop the source. */
 	void (*vsync)(struct source_host *host, const struct source_vsync *vsync);
 	void (*sample)(struct source_host *host, const struct source_sample *sample);
+	/* It also gets reads that took unusually long, in CATEGORY_JUDDER_WORK. */
 	void (*span)(struct source_host *host, const struct source_span *span);
 };
 

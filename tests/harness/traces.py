@@ -127,6 +127,7 @@ class Trace:
     order:
 
         slices, instants    of Slice
+        own_work            of Slice: judder's own, which is not among the slices
         counters            of Sample
         flows               of Flow: an arrow from one Slice to another, as Perfetto draws it; a
                             submit has one to each render stage with its id
@@ -139,7 +140,7 @@ class Trace:
         self.uuid = self.system = None
         self.attributes = {}
         self.slices, self.instants, self.counters = Rows(), Rows(), Rows()
-        self.flows, self.clocks = Rows(), Rows()
+        self.flows, self.clocks, self.own_work = Rows(), Rows(), Rows()
         self._tracks = {}
         self._strings = {}  # by sequence, then (table, id)
         self._decoded = {}  # most events repeat an earlier one's bytes
@@ -308,7 +309,7 @@ class Trace:
                              flows, ends, track)
                 if kind == BEGIN:
                     stack.append(span)
-                    self.slices.append(span)
+                    (self.own_work if category == "judder.work" else self.slices).append(span)
                 else:
                     assert kind == INSTANT
                     span.dur = 0
@@ -375,7 +376,8 @@ def judge(path):
     assert_same_rows("processes", [(holders[p], p.name) for p in trace.processes if p.pid],
                      theirs.processes)
     assert_same_rows("threads", _thread_rows(trace, holders), theirs.threads)
-    assert_same_rows("slices", [(place(s), summary(s)) for s in trace.slices + trace.instants
+    assert_same_rows("slices", [(place(s), summary(s))
+                                for s in trace.slices + trace.instants + trace.own_work
                                 if s.queue is None], theirs.slices)
     assert_same_rows("render stages", [
         (holders[s.process], s.queue, s.ts, s.dur, s.name,

@@ -328,6 +328,42 @@ test_a_far_host_gets_two_polls_at_a_time_within_200_ms(void **state)
 	assert_int_equal(deliveries_of_20_polls(true, 10), 4);
 }
 
+static unsigned n_long_polls;
+
+static void
+receive_span(struct source_host *unused, const struct source_span *span)
+{
+	assert_string_equal(span->category, "judder.work");
+	assert_int_equal(span->end_ns - span->start_ns, step_ns);
+	n_long_polls++;
+}
+
+static unsigned
+long_polls_among_20(uint64_t length_ms)
+{
+	void *source;
+
+	host.span = receive_span;
+	step_ns = length_ms * NS_PER_MS;
+	n_long_polls = 0;
+	source = start(0, 21);
+	sem_wait(&stuck);
+	polled_source_collect(source);
+	polled_source_stop(source);
+	sem_post(&released);
+	sem_wait(&closed);
+	host.span = NULL;
+	step_ns = 0;
+	return n_long_polls;
+}
+
+static void
+test_a_long_poll_is_told_until_it_is_usual(void **state)
+{
+	assert_int_equal(long_polls_among_20(3), 0);
+	assert_int_equal(long_polls_among_20(30), 5);
+}
+
 int
 main(void)
 {
@@ -341,6 +377,7 @@ main(void)
 		cmocka_unit_test(test_a_suspend_costs_the_intervals_around_it_and_no_level),
 		cmocka_unit_test(test_a_host_that_collects_from_its_callback_gets_all_in_order),
 		cmocka_unit_test(test_a_far_host_gets_two_polls_at_a_time_within_200_ms),
+		cmocka_unit_test(test_a_long_poll_is_told_until_it_is_usual),
 	};
 	int failures;
 

@@ -250,6 +250,24 @@ assembler_add_note(struct assembler *assembler, uint64_t ts_ns, const char *name
 	return assembler->error;
 }
 
+int
+assembler_add_work(struct assembler *assembler, const char *name, uint64_t begin_ns,
+		   uint64_t end_ns, bool is_unfinished)
+{
+	uint64_t first_ns = assembler->first_ns;
+
+	lanes_add_span(assembler, &assembler->judder,
+		       &(struct record){ .ts_ns = begin_ns,
+					 .category = CATEGORY_JUDDER_WORK,
+					 .name = name,
+					 .lane = "judder's work",
+					 .args = &TRACE_BOOL(ARG_UNFINISHED, true),
+					 .n_args = is_unfinished },
+		       &(struct record){ .ts_ns = end_ns });
+	assembler->first_ns = first_ns;
+	return assembler->error;
+}
+
 uint64_t
 assembler_first_ns(const struct assembler *assembler)
 {
@@ -269,6 +287,7 @@ assembler_free(struct assembler *assembler)
 		next = producer->hh.next;
 		end_producer(assembler, producer, &unused);
 	}
+	lanes_free(&assembler->judder);
 	tracks_free(assembler);
 	free(assembler);
 }

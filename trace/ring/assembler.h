@@ -30,5 +30,9 @@ int assembler_end_producer(struct assembler *assembler, uint64_t producer_id, st
 int assembler_add_note(struct assembler *assembler, uint64_t ts_ns, const char *name,
 		       const struct trace_arg *args, size_t n_args);
 
-/* The time of the earliest event so far, or UINT64_MAX. */
+/* A span of judder's own work. */
+int assembler_add_work(struct assembler *assembler, const char *name, uint64_t begin_ns,
+		       uint64_t end_ns, bool is_unfinished);
+
+/* The time of the earliest event so far other than that work, or UINT64_MAX. */
 uint64_t assembler_first_ns(const struct assembler *assembler);

@@ -41,6 +41,7 @@ struct assembler {
 	uint64_t n_tracks, notes_track_id;
 	size_t open_bytes, arrived_bytes; /* of all producers' async edges */
 	struct assembled_producer *producers;
+	struct assembled_producer judder; /* has the lane of its own work */
 	struct process_track *processes;
 	struct chunk_reader reader;
 };
