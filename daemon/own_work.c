@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "daemon/live/live.h"
 
 #define HISTORY_MAX 1024
 
@@ -34,6 +35,7 @@ own_work_note(struct daemon *daemon, const char *name, uint64_t begin_ns, uint64
 
 	*work = (struct own_work){ .begin_ns = begin_ns, .end_ns = MAX(end_ns, begin_ns + 1) };
 	text_copy(work->name, sizeof(work->name), name);
+	live_note_work(daemon, work);
 }
 
 void
@@ -42,6 +44,7 @@ own_work_begin(struct daemon *daemon, struct own_task *task, const char *name)
 	task->work = (struct own_work){ .begin_ns = boottime_ns() };
 	text_copy(task->work.name, sizeof(task->work.name), name);
 	DL_APPEND(daemon->own_work->tasks, task);
+	live_note_work(daemon, &task->work);
 }
 
 void

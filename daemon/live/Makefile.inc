@@ -12,6 +12,7 @@ libdaemon_la_SOURCES += \
 	daemon/live/misses.c \
 	daemon/live/span_watch.c \
 	daemon/live/surface.c \
+	daemon/live/surroundings_feed.c \
 	daemon/live/watch.c daemon/live/watch.h
 libdaemon_la_LIBADD += libmetrics.la
 

@@ -205,12 +205,6 @@ counter_watches_forget(struct live *live, struct counter_origin origin)
 				end_episode(episode);
 }
 
-void
-live_forget_source(struct daemon *daemon, const struct source_host *source)
-{
-	counter_watches_forget(daemon->live, (struct counter_origin){ .source = source });
-}
-
 int
 counter_watch_init(struct watch *watch)
 {

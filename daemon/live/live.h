@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/own_work.h"
 
 struct producer;
 struct record;
@@ -50,6 +50,9 @@ void live_take_sample(struct daemon *daemon, const struct source_host *source,
 		      const struct source_sample *sample);
 void live_take_vsync(struct daemon *daemon, const struct source_vsync *vsync);
 void live_note_suspend(struct daemon *daemon, uint64_t from_ns, uint64_t length_ns);
+
+/* Work that lasts is noted at its begin, and again at its end. */
+void live_note_work(struct daemon *daemon, const struct own_work *work);
 
 /* A source has stopped, so its levels hold no longer. */
 void live_forget_source(struct daemon *daemon, const struct source_host *source);

@@ -70,6 +70,8 @@ struct live {
 	uint64_t looked_ns, busy_until_ns;
 	struct live_surface *surfaces;
 	struct app_levels *app_levels;
+	struct surroundings *surroundings;
+	struct surroundings_feed *feed;
 
 	struct live_suspend {
 		int64_t from_ns, to_ns;
@@ -99,6 +101,12 @@ void watch_report(struct watch *watch, struct sighting sighting, const char *det
 /* machine.c */
 int64_t live_slept_ns(const struct live *live, int64_t from_ns, int64_t to_ns);
 struct output_refresh live_refresh_of(const struct live *live, const char *output);
+
+/* surroundings_feed.c */
+int surroundings_feed_start(struct daemon *daemon);
+void surroundings_feed_stop(struct live *live);
+void surroundings_feed_take(struct surroundings_feed *feed, const struct source_sample *sample);
+void surroundings_feed_end_levels(struct surroundings_feed *feed);
 
 /* surface.c. The first gives NULL if there is no room. */
 struct live_surface *live_surface_get(struct producer *producer, uint64_t id, const char *name,

@@ -1,4 +1,4 @@
-/* What frames are judged against: the latest suspends, and each output's refresh. */
+/* News of the machine: its suspends, each output's refresh, and the sources' samples. */
 #include "base/clock.h"
 #include "base/text.h"
 #include "daemon/live/live_private.h"
@@ -55,10 +55,19 @@ live_take_sample(struct daemon *daemon, const struct source_host *source,
 		 const struct source_sample *sample)
 {
 	counter_watches_take(daemon->live, (struct counter_origin){ .source = source }, sample);
+	surroundings_feed_take(daemon->live->feed, sample);
 	for (struct live_listener *listener = daemon->live->listeners; listener;
 	     listener = listener->next)
 		if (listener->take_sample)
 			listener->take_sample(listener, sample);
+}
+
+void
+live_forget_source(struct daemon *daemon, const struct source_host *source)
+{
+	counter_watches_forget(daemon->live, (struct counter_origin){ .source = source });
+	/* The other sources give theirs again at their next reading. */
+	surroundings_feed_end_levels(daemon->live->feed);
 }
 
 static struct output_refresh

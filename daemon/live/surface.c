@@ -52,7 +52,12 @@ on_verdict(struct frame_owner *owner, const struct frame *frame)
 {
 	count_lost_frames(surface_of(owner), frame);
 	frame_watch_take_verdict(surface_of(owner), frame);
-	listeners_take_frame(surface_of(owner), frame, NULL);
+}
+
+static void
+on_explained(struct frame_owner *owner, const struct frame *frame, const struct evidence *evidence)
+{
+	listeners_take_frame(surface_of(owner), frame, evidence);
 }
 
 static void
@@ -145,9 +150,13 @@ live_surface_get(struct producer *producer, uint64_t id, const char *name, int64
 	if (!surface)
 		return NULL;
 	*surface = (struct live_surface){ .owner = { .take = on_verdict,
+						     .take_explained = on_explained,
 						     .take_change = on_change,
 						     .was_suspended = was_suspended,
 						     .refresh_at = refresh_at,
+						     .surroundings =
+							     producer->daemon->live->surroundings,
+						     .pid = producer->identity.pid,
 						     .max_gpu_intervals = GPU_INTERVALS_PER_FRAME },
 					  .producer = producer,
 					  .id = id,

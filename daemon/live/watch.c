@@ -16,12 +16,14 @@ live_start(struct daemon *daemon)
 	if (!daemon->live)
 		return -ENOMEM;
 	daemon->live->shortest_span_ns = UINT64_MAX;
-	return 0;
+	return surroundings_feed_start(daemon);
 }
 
 void
 live_stop(struct daemon *daemon)
 {
+	if (daemon->live)
+		surroundings_feed_stop(daemon->live);
 	free(STEAL(daemon->live));
 }
 

@@ -19,6 +19,7 @@ take_frame(struct live_listener *listener, const struct heard_surface *surface,
 	heard.n_frames++;
 	heard.n_new_states += frame->has_new_state;
 	if (frame->frame->outcome == FRAME_DELAYED) {
+		assert_non_null(frame->evidence);
 		heard.n_late++;
 		text_copy(heard.late_state, sizeof(heard.late_state), frame->state);
 	}
