@@ -59,6 +59,7 @@ judder_SOURCES = \
 	cli/report.c \
 	cli/report_csv.c \
 	cli/report_formats.h \
+	cli/report_frame.c cli/report_frame.h \
 	cli/report_fuchsiaperf.c \
 	cli/report_json.c \
 	cli/report_text.c \

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <strings.h>
 
 #include "base/log.h"
@@ -5,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/report_formats.h"
+#include "cli/report_frame.h"
 
 static const char help[] =
 	"Usage: judder report FILE [OPTION...]\n"
@@ -16,6 +18,7 @@ static const char help[] =
 	"  --format FORMAT    text, json, csv (a row per frame) or fuchsiaperf; the default\n"
 	"                     is text, or what the name after -o ends with\n"
 	"  --json             the same as --format json\n"
+	"  --frame N          explain this one frame, as text or json\n"
 	"  -o, --output FILE  write the report here, not to standard "
 	"output\n" ANALYSIS_OPTIONS_HELP;
 
@@ -38,8 +41,23 @@ static const struct {
 struct arguments {
 	const char *input_path, *output_path;
 	enum format format;
+	bool has_frame;
+	uint64_t frame;
 	struct report_options options;
 };
+
+static uint64_t
+frame_number(const char *text)
+{
+	uint64_t number;
+	char *end;
+
+	errno = 0;
+	number = strtoull(text, &end, 10);
+	if (!isdigit((unsigned char)text[0]) || *end || errno)
+		usage_error("--frame '%s': give a frame's number, as the report lists it", text);
+	return number;
+}
 
 static enum format
 format_named(const char *name)
@@ -71,13 +89,14 @@ parse_arguments(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "frame", required_argument, NULL, OPTION_FRAME },
 		{ "json", no_argument, NULL, OPTION_JSON },
 		{ "output", required_argument, NULL, 'o' },
 		ANALYSIS_OPTIONS,
 		{ 0 },
 	};
 	struct arguments arguments = { .output_path = "-", .options = REPORT_OPTIONS_INIT };
-	const char *format = NULL;
+	const char *format = NULL, *frame = NULL;
 	int option;
 
 	while ((option = options_next(argc, argv, "o:", options, help)) != -1) {
@@ -85,10 +104,16 @@ parse_arguments(int argc, char **argv)
 			arguments.output_path = optarg;
 		else if (option == OPTION_FORMAT || option == OPTION_JSON)
 			format = option == OPTION_JSON ? "json" : optarg;
+		else if (option == OPTION_FRAME)
+			frame = optarg;
 		else
 			analysis_option_apply(&arguments.options, option, optarg);
 	}
 	arguments.format = format ? format_named(format) : format_of_path(arguments.output_path);
+	arguments.has_frame = frame != NULL;
+	arguments.frame = frame ? frame_number(frame) : 0;
+	if (frame && arguments.format != FORMAT_TEXT && arguments.format != FORMAT_JSON)
+		usage_error("--frame has only the formats text and json");
 	arguments.input_path = options_operand(argc, argv, "FILE");
 	if (optind < argc && arguments.options.continuous)
 		usage_error("unexpected argument '%s'; a list is given as --continuous=LIST",
@@ -116,6 +141,16 @@ write_report(const struct report *report, enum format format, FILE *out)
 	}
 }
 
+static int
+write_result(const struct report *report, const struct arguments *arguments, FILE *out)
+{
+	if (!arguments->has_frame)
+		return write_report(report, arguments->format, out);
+	return arguments->format == FORMAT_JSON
+		       ? report_write_frame_json(report, arguments->frame, out)
+		       : report_write_frame_text(report, arguments->frame, out);
+}
+
 int
 command_report(int argc, char **argv)
 {
@@ -134,9 +169,10 @@ command_report(int argc, char **argv)
 	}
 	if (output_open(arguments.output_path, false, &output) < 0 ||
 	    analyse_input(input, &arguments.options, report) < 0 ||
+	    (arguments.has_frame && !report_has_frame(report, arguments.frame)) ||
 	    !(out = output_begin_text(output)))
 		return EXIT_FAILURE;
-	return output_end_text(output, out, write_report(report, arguments.format, out)) < 0
+	return output_end_text(output, out, write_result(report, &arguments, out)) < 0
 		       ? EXIT_FAILURE
 		       : EXIT_SUCCESS;
 }

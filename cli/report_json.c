@@ -130,7 +130,7 @@ put_causes(struct json_document *json, const struct report *report)
 	miss_groups groups;
 	int r = miss_groups_find(report, &groups);
 
-	json_begin_array(json, "causes");
+	json_begin_array(json, "missed_by_cause");
 	ARRAY_FOR_EACH (group, &groups) {
 		json_begin_object(json, NULL);
 		json_add_string(json, "cause", cause_name(group->cause));
@@ -210,10 +210,10 @@ report_write_json(const struct report *report, FILE *out)
 	json_add_integer(json, "start", report->start_ns);
 	json_add_number(json, "duration_ms", ns_to_ms(report->duration_ns));
 	if (report->has_surfaces) {
-		r = put_surfaces(json, report) ?: put_causes(json, report);
-		if (r < 0)
-			return r;
+		r = put_surfaces(json, report);
 		put_missed(json, report);
+		if (r < 0 || (r = put_causes(json, report)) < 0)
+			return r;
 	}
 	put_counters(json, report);
 	if (report->spans.count > 0)

@@ -12,17 +12,6 @@
 #define TABLES_SHOWN 3 /* of surfaces */
 
 static void
-print_cell(double value, FILE *out)
-{
-	if (isnan(value))
-		fprintf(out, " %8s", "-");
-	else if (fabs(value) >= 1e8)
-		fprintf(out, " %8.2e", value);
-	else
-		fprintf(out, " %8.*f", decimals_for(value), value);
-}
-
-static void
 print_left_out(size_t count, size_t shown, FILE *out)
 {
 	if (count > shown)
@@ -37,11 +26,11 @@ print_series(const struct metric *metric, FILE *out)
 	if (statistics_of(metric->values.items, metric->values.count, &statistics) < 0)
 		return -ENOMEM;
 	fprintf(out, " %8zu", statistics.count);
-	print_cell(statistics.min, out);
-	print_cell(statistics.median, out);
-	print_cell(statistics.avg, out);
-	print_cell(statistics.p99, out);
-	print_cell(statistics.max, out);
+	print_figure_cell(statistics.min, out);
+	print_figure_cell(statistics.median, out);
+	print_figure_cell(statistics.avg, out);
+	print_figure_cell(statistics.p99, out);
+	print_figure_cell(statistics.max, out);
 	fprintf(out, "  %s\n", shown_name(metric->name).text);
 	return 0;
 }
@@ -122,10 +111,10 @@ print_spans(const struct report *report, FILE *out)
 			continue;
 		shown++;
 		fprintf(out, " %8" PRIu64, span->count);
-		print_cell(span->total_ms, out);
-		print_cell(span->self_ms, out);
-		print_cell(span->total_ms / (double)span->count, out);
-		print_cell(span->max_ms, out);
+		print_figure_cell(span->total_ms, out);
+		print_figure_cell(span->self_ms, out);
+		print_figure_cell(span->total_ms / (double)span->count, out);
+		print_figure_cell(span->max_ms, out);
 		fprintf(out, "  %*s%s\n", 2 * (int)span->depth, "", shown_name(span->name).text);
 	}
 	print_left_out(count, shown, out);
@@ -138,9 +127,9 @@ print_counter(const struct counter_report *counter, FILE *out)
 	bool is_bytes = strcmp(counter->unit, "bytes") == 0 && counter->max >= 0x1p20;
 	double scale = is_bytes ? 0x1p-20 : 1;
 
-	print_cell(counter->min * scale, out);
-	print_cell(counter->avg * scale, out);
-	print_cell(counter->max * scale, out);
+	print_figure_cell(counter->min * scale, out);
+	print_figure_cell(counter->avg * scale, out);
+	print_figure_cell(counter->max * scale, out);
 	fprintf(out, "  %s", shown_name(counter->name).text);
 	if (counter->unit[0])
 		fprintf(out, ", in %s", shown_name(is_bytes ? "MiB" : counter->unit).text);

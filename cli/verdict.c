@@ -33,6 +33,17 @@ decimals_for(double value)
 	return size >= 99.95 || size == 0 ? 0 : size >= 9.995 ? 1 : size >= 0.9995 ? 2 : 3;
 }
 
+void
+print_figure_cell(double value, FILE *out)
+{
+	if (isnan(value))
+		fprintf(out, " %8s", "-");
+	else if (fabs(value) >= 1e8)
+		fprintf(out, " %8.2e", value);
+	else
+		fprintf(out, " %8.*f", decimals_for(value), value);
+}
+
 static double
 single_value(const struct metric_set *set, const char *name)
 {

@@ -14,5 +14,8 @@ struct shown_name shown_name(const char *name);
 /* The decimals that give a figure about three digits. */
 int decimals_for(double value);
 
+/* A figure in a column of nine, or a dash for NAN. */
+void print_figure_cell(double value, FILE *out);
+
 /* 0 or -ENOMEM. */
 int verdict_print(const struct report *report, FILE *out);

@@ -2,6 +2,7 @@ man_sources = docs/judder.1.scd docs/judder.conf.5.scd docs/judderd.8.scd
 EXTRA_DIST += $(man_sources) docs/judder-helper.8.scd
 dist_doc_DATA = \
 	docs/architecture.md \
+	docs/causes.md \
 	docs/compare.md \
 	docs/converting.md \
 	docs/dbus.md \

@@ -254,6 +254,13 @@ change the exit status; *compare* is for that.
 *-o*, *--output* _FILE_
 	Write the report here. It cannot be the input.
 
+*--frame* _N_
+	Explain only this frame, as text or JSON: its cause if it was missed, where
+	its time went, and its metrics. It is shown for each surface that has it.
+
+Missed frames are grouped by cause and app state, the costliest first.
+_causes.md_ has the causes and their rules.
+
 The verdict counts the frames that were shown or missed. Those that were
 superseded, or of which the display told nothing, have lines of their own.
 

@@ -1,5 +1,8 @@
 #include "metrics/cause_rules.h"
 
+/* A queue of images takes so many frames to fall back into step with the display. */
+#define FRAMES_TO_RECOVER 3
+
 /* A case, with the figures that the rules share. */
 struct hearing {
 	const struct miss_case *miss;
@@ -177,8 +180,16 @@ only_follows_a_miss(const struct hearing *hearing)
 	const struct miss_case *miss = hearing->miss;
 	int64_t added_ns = ns_between(miss->previous_late_by_ns, hearing->late_by_ns);
 
+	if (!hearing->is_presented && !is_known(miss->frame->target_ns))
+		return miss->frames_since_miss > 0 &&
+		       miss->frames_since_miss <= FRAMES_TO_RECOVER &&
+		       hearing->late_by_ns <= hearing->repaint_ns &&
+		       hearing->held_ns >= hearing->late_by_ns / 2;
 	if (!is_known(added_ns) || miss->stages->rest_ns > hearing->refresh_ns)
 		return false;
+	/* A dropped frame follows a late one only if that took its turn. */
+	if (miss->frame->outcome == FRAME_DROPPED && is_known(miss->previous->tick_ns))
+		return ns_between(miss->due_ns, miss->previous->tick_ns) > -hearing->refresh_ns / 2;
 	if (is_known(miss->frame->target_ns) || !is_known(miss->previous->tick_ns))
 		return added_ns < hearing->refresh_ns / 2;
 	return !was_ready_in_time(hearing) && hearing->late_by_ns <= hearing->repaint_ns;
@@ -213,7 +224,10 @@ static bool
 find_slow_work(const struct hearing *hearing, const struct excess *own, struct claim *claim)
 {
 	const struct miss_case *miss = hearing->miss;
-	const struct frame_stages *earlier[] = { miss->slowest_unshown, miss->previous };
+	const struct frame_stages *earlier[] = { miss->previous,
+						 hearing->is_presented
+							 ? miss->slowest_unshown
+							 : baseline_newest(miss->baseline) };
 	int64_t waited_ns = MAX(hearing->held_ns, hearing->display_ns) - hearing->repaint_ns;
 
 	*claim = largest_claim(hearing, miss->stages, own);
@@ -225,6 +239,8 @@ find_slow_work(const struct hearing *hearing, const struct excess *own, struct c
 		struct excess excess;
 
 		if (!earlier[i]->number ||
+		    (!hearing->is_presented &&
+		     miss->frame->number - earlier[i]->number > FRAMES_TO_RECOVER) ||
 		    (earlier[i] == miss->previous && is_known(miss->previous_late_by_ns)))
 			continue;
 		excess = excess_of(hearing, earlier[i]);

@@ -14,6 +14,7 @@ struct miss_case {
 	/* If the frame before it was missed too; else the length is unknown. */
 	enum cause previous_cause;
 	int64_t previous_late_by_ns;
+	uint64_t frames_since_miss; /* 0 if there has been none */
 };
 
 /* A cause with the time that speaks for it. CAUSE_GPU stands for all three of the GPU's. */

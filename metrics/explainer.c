@@ -27,6 +27,15 @@ explainer_deinit(struct explainer *explainer)
 	baseline_deinit(&explainer->baseline);
 }
 
+/* The time of this frame and of those dropped before it. The limits only keep it in range. */
+static int64_t
+turns_since_tick(const struct explainer *explainer, const struct frame *frame)
+{
+	int64_t turn_ns = is_known(frame->cadence_ns) ? frame->cadence_ns : frame_refresh(frame);
+
+	return MIN(turn_ns, INT32_MAX) * MIN(explainer->n_dropped + 1, INT16_MAX);
+}
+
 static int64_t
 due_time(const struct explainer *explainer, const struct frame *frame)
 {
@@ -38,8 +47,18 @@ due_time(const struct explainer *explainer, const struct frame *frame)
 	if (!is_known(explainer->last_tick_ns) || !is_known(frame->cadence_ns) ||
 	    frame->rest_ns > frame->cadence_ns)
 		return UNKNOWN_NS;
-	return explainer->last_tick_ns +
-	       MIN(frame->cadence_ns, INT32_MAX) * MIN(explainer->n_dropped + 1, INT16_MAX);
+	return explainer->last_tick_ns + turns_since_tick(explainer, frame);
+}
+
+/* How late it can make the next frame that is shown. */
+static int64_t
+cost_of_drop(const struct explainer *explainer, const struct frame *frame,
+	     const struct frame_stages *stages)
+{
+	int64_t overdue_ns = ns_between(due_time(explainer, frame), stages->ready_ns);
+
+	return turns_since_tick(explainer, frame) +
+	       (overdue_ns > 0 ? overdue_ns + frame_refresh(frame) : 0);
 }
 
 /* The surroundings may reuse theirs before a later miss that carries this one on. */
@@ -50,6 +69,13 @@ keep_name(const char **name, char copy[EXPLAINER_NAME_BYTES])
 		return;
 	text_copy(copy, EXPLAINER_NAME_BYTES, *name);
 	*name = copy;
+}
+
+static void
+make_baseline_of_previous(struct explainer *explainer)
+{
+	baseline_add(&explainer->baseline, &explainer->previous);
+	explainer->previous.passes = (frame_passes){ 0 };
 }
 
 static void
@@ -68,6 +94,11 @@ explain_miss(struct explainer *explainer, const struct frame *frame,
 
 	if (is_known(miss.previous_late_by_ns))
 		miss.previous_cause = evidence->cause;
+	else if (explainer->previous.number && explainer->baseline.n_added == 0)
+		make_baseline_of_previous(explainer);
+	if (explainer->last_missed)
+		miss.frames_since_miss = frame->number - explainer->last_missed;
+	explainer->last_missed = frame->number;
 	baseline_update(&explainer->baseline);
 	claim = cause_rules_judge(&miss);
 	if (claim.stages) {
@@ -136,12 +167,10 @@ explain(struct explainer *explainer, const struct frame *frame, const struct fra
 
 	retire_previous(explainer, is_known(frame->tick_ns));
 	explainer->previous = stages;
+	explainer->previous_late_by_ns =
+		is_dropped ? cost_of_drop(explainer, frame, &stages) : frame->late_by_ns;
 	explainer->n_dropped = is_known(frame->tick_ns) ? 0 : explainer->n_dropped + is_dropped;
 	explainer->last_tick_ns = MAX(explainer->last_tick_ns, frame->tick_ns);
-	explainer->previous_late_by_ns =
-		is_dropped ? MIN(MAX(frame->cadence_ns, frame_refresh(frame)), INT32_MAX) *
-				     MIN(explainer->n_dropped, INT16_MAX)
-			   : frame->late_by_ns;
 }
 
 static void

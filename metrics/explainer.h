@@ -21,7 +21,8 @@ struct explainer {
 	int64_t last_tick_ns, n_dropped; /* since that tick */
 	int64_t previous_late_by_ns;     /* unknown unless it was missed */
 	struct evidence evidence;        /* of the latest miss */
-	uint64_t culprit;                /* the frame that it is about */
+	uint64_t last_missed;
+	uint64_t culprit; /* the frame that it is about */
 	char other_client[EXPLAINER_NAME_BYTES], throttled[EXPLAINER_NAME_BYTES];
 };
 

@@ -124,8 +124,8 @@ def test_the_text_starts_with_the_verdict(sandbox, stutter):
         "  98.6 fps, 1% low 33.3; frame time: median 10.0 ms, p99 10.0 ms, longest 30.0 ms",
         "  " + "▁" * 50 + "█" + "▁" * 21]
     assert lines[3] == "video (pid 200): 30 frames, none missed" and "estimates" in lines[6]
-    assert ("   1.000s  frame 101 of map missed 2 refreshes; frame 30.0 ms (usually 10.0); "
-            "CPU 24.0 ms") in lines
+    at = lines.index("    1.000s  frame 101 of map missed 2 refreshes: app_cpu")
+    assert lines[at + 1].strip() == 'CPU 24 ms, "layout" 19 ms (usually 0)'
 
 
 def test_the_verdict_accounts_for_every_frame(sandbox):

@@ -51,7 +51,7 @@ def save(sandbox, content, name="saved.json"):
 def test_the_keys_of_the_json(sandbox, trace):
     report = report_of(sandbox, trace)
     assert list(report) == ["metrics", "source", "start", "duration_ms", "surfaces", "missed",
-                            "counters", "span_tree", "notes"]
+                            "missed_by_cause", "counters", "span_tree", "notes"]
     assert (report["source"], report["start"], report["duration_ms"]) == ("judder", ns(0), 70)
     assert report["metrics"]["frame_time"] == {
         "unit": "ms", "values": [10, 30, 20], "count": 3, "min": 10, "max": 30, "avg": 20,
@@ -59,7 +59,8 @@ def test_the_keys_of_the_json(sandbox, trace):
     late, dropped = report["missed"]
     evidence = late.pop("evidence")
     assert late == {"surface": "map", "pid": 100, "frame": 3, "ts": ns(20), "refreshes": 2,
-                    "dropped": False, "cause": "unknown"}
+                    "dropped": False, "cause": "app_cpu",
+                    "explanation": "CPU 18 ms (usually 3)"}
     assert (evidence["late_by_ms"], evidence["cpu_time_ms"]) == (20, 17.5)
     assert "gpu_time_ms" not in evidence
     assert (dropped["frame"], dropped["dropped"], dropped["refreshes"]) == (4, True, 0)
@@ -88,7 +89,7 @@ def test_csv_has_a_row_per_frame(sandbox, trace):
             for row in table] == [
         "map,100,presented,1,0,drawn,,,,3,2",
         "map,100,presented,2,10,drawn,,,10,,",
-        "map,100,presented,3,20,delayed,unknown,2,30,17.5,",
+        "map,100,presented,3,20,delayed,app_cpu,2,30,17.5,",
         "map,100,presented,4,50,dropped,unknown,0,,,",
         "map,100,presented,5,56,drawn,,,20,0,",
         "clock,200,submit,1,20,drawn,,,,,",

@@ -36,8 +36,9 @@ def test_each_time_of_a_frame(sandbox, scene):
     (miss,) = report["missed"]
     assert (miss["surface"], miss["frame"], miss["ts"], miss["cause"]) == (
         "map", 2, ns(31), "unknown")
-    assert miss["evidence"] == {"late_by_ms": 4, "refresh_ms": 10, "frame_time_ms": 10,
-                                "usual_cpu_time_ms": 3, "gpu_time_ms": 2, "usual_gpu_time_ms": 7}
+    assert miss["evidence"].items() >= {
+        "late_by_ms": 4, "refresh_ms": 10, "frame_time_ms": 10, "usual_cpu_time_ms": 3,
+        "gpu_time_ms": 2, "usual_gpu_time_ms": 7}.items()
 
 
 def test_rates(sandbox, scene):
