@@ -79,8 +79,12 @@ lack_meaning(enum lack lack)
 	{                                              \
 		key, offsetof(struct evidence, member) \
 	}
+#define USUAL_FIELD(key, member)                                                        \
+	{                                                                               \
+		key, offsetof(struct evidence, member) + offsetof(struct figure, usual) \
+	}
 #define FIGURE(member, unit) \
-	FIELD(#member "_" unit, member.value), FIELD("usual_" #member "_" unit, member.usual)
+	FIELD(#member "_" unit, member), USUAL_FIELD("usual_" #member "_" unit, member)
 
 const struct evidence_field evidence_numbers[] = {
 	FIELD("late_by_ms", late_by),

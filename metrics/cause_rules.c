@@ -259,7 +259,7 @@ cause_rules_judge(const struct miss_case *miss)
 	const struct frame *frame = miss->frame;
 	struct hearing hearing = { .miss = miss,
 				   .is_presented = frame->timing == TIMING_PRESENTED,
-				   .refresh_ns = frame_refresh(frame) };
+				   .refresh_ns = miss->refresh_ns };
 	struct excess own = excess_of(&hearing, miss->stages);
 	int64_t in_swap_ns = own.ns[STAGE_SWAP_CPU] + own.ns[STAGE_SWAP_RUN_QUEUE];
 	struct claim claim;

@@ -7,7 +7,8 @@ struct miss_case {
 	const struct frame *frame;
 	const struct frame_stages *stages;
 	const struct baseline *baseline; /* up to date */
-	int64_t due_ns;                  /* when it should have had its tick, or unknown */
+	int64_t refresh_ns;
+	int64_t due_ns; /* when it should have had its tick, or unknown */
 
 	/* The frame before it, and the slowest of those since the last tick. Neither is NULL. */
 	const struct frame_stages *previous, *slowest_unshown;

@@ -31,7 +31,7 @@ explainer_deinit(struct explainer *explainer)
 static int64_t
 turns_since_tick(const struct explainer *explainer, const struct frame *frame)
 {
-	int64_t turn_ns = is_known(frame->cadence_ns) ? frame->cadence_ns : frame_refresh(frame);
+	int64_t turn_ns = is_known(frame->cadence_ns) ? frame->cadence_ns : explainer->refresh_ns;
 
 	return MIN(turn_ns, INT32_MAX) * MIN(explainer->n_dropped + 1, INT16_MAX);
 }
@@ -58,7 +58,7 @@ cost_of_drop(const struct explainer *explainer, const struct frame *frame,
 	int64_t overdue_ns = ns_between(due_time(explainer, frame), stages->ready_ns);
 
 	return turns_since_tick(explainer, frame) +
-	       (overdue_ns > 0 ? overdue_ns + frame_refresh(frame) : 0);
+	       (overdue_ns > 0 ? overdue_ns + explainer->refresh_ns : 0);
 }
 
 /* The surroundings may reuse theirs before a later miss that carries this one on. */
@@ -86,6 +86,7 @@ explain_miss(struct explainer *explainer, const struct frame *frame,
 	struct miss_case miss = { .frame = frame,
 				  .stages = stages,
 				  .baseline = &explainer->baseline,
+				  .refresh_ns = explainer->refresh_ns,
 				  .due_ns = due_time(explainer, frame),
 				  .previous = &explainer->previous,
 				  .slowest_unshown = &explainer->slowest_unshown,
@@ -159,6 +160,8 @@ explain(struct explainer *explainer, const struct frame *frame, const struct fra
 	bool is_missed = is_dropped || frame->outcome == FRAME_DELAYED;
 	struct frame_stages stages;
 
+	if (is_known(frame->tick_ns) || !explainer->refresh_ns)
+		explainer->refresh_ns = frame_refresh(frame);
 	frame_stages_measure(&stages, frame, &explainer->previous, next);
 	if (is_missed)
 		explain_miss(explainer, frame, &stages);

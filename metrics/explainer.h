@@ -19,6 +19,7 @@ struct explainer {
 	struct baseline baseline;
 
 	int64_t last_tick_ns, n_dropped; /* since that tick */
+	int64_t refresh_ns;              /* the latest, since a dropped frame has none */
 	int64_t previous_late_by_ns;     /* unknown unless it was missed */
 	struct evidence evidence;        /* of the latest miss */
 	uint64_t last_missed;
