@@ -45,6 +45,7 @@ include daemon/live/Makefile.inc
 include daemon/recovery/Makefile.inc
 include daemon/service/Makefile.inc
 include daemon/store/Makefile.inc
+include daemon/telemetry/Makefile.inc
 include daemon/triggers/Makefile.inc
 include daemon/uplink/Makefile.inc
 include cli/Makefile.inc

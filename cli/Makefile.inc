@@ -76,14 +76,16 @@ judder_SOURCES = \
 	cli/status.c \
 	cli/stop.c \
 	cli/summary.c cli/summary.h \
+	cli/telemetry.c \
+	cli/telemetry_json.c cli/telemetry_json.h \
 	cli/transfer.c cli/transfer.h \
 	cli/trigger.c \
 	cli/trigger_status.c cli/trigger_status.h \
 	cli/uplink_status.c cli/uplink_status.h \
 	cli/verdict.c cli/verdict.h \
 	cli/workers.c cli/workers.h
-judder_LDADD = libjson.la libmetrics.la libtrace.la libsources.la libipc.la libbase.la $(YAJL_LIBS) \
-	$(ZLIB_LIBS)
+judder_LDADD = libexposition.la libjson.la libmetrics.la libtrace.la libsources.la libipc.la \
+	libbase.la $(YAJL_LIBS) $(ZLIB_LIBS)
 
 check_PROGRAMS += tests/draw_frames
 tests_draw_frames_SOURCES = tests/integration/programs/draw_frames.c

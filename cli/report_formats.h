@@ -7,12 +7,6 @@
 #include "cli/json_document.h"
 #include "metrics/report.h"
 
-static inline const char *
-report_timing_name(enum frame_timing timing)
-{
-	return timing == TIMING_PRESENTED ? "presented" : "submit";
-}
-
 int report_write_text(const struct report *report, FILE *out);
 int report_write_json(const struct report *report, FILE *out);
 

@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += libconfig.la
 libconfig_la_SOURCES = \
 	daemon/live/condition.c daemon/live/condition.h \
+	daemon/telemetry/config.c daemon/telemetry/config.h \
 	daemon/config_keys.c daemon/config_loader.h \
 	daemon/config.c daemon/config.h \
 	daemon/config_print.c

@@ -5,6 +5,7 @@
 #include "daemon/operations.h"
 #include "daemon/replies.h"
 #include "daemon/store/messages.h"
+#include "daemon/telemetry/telemetry.h"
 #include "daemon/triggers/messages.h"
 #include "daemon/uplink_news.h"
 
@@ -195,6 +196,8 @@ command_run(struct client *client, const Control__Request *request, struct probl
 			return problem_set(problem, -ENOMEM, "judderd is out of memory");
 		client_reply(client, NULL, -1);
 		return 0;
+	case CONTROL__REQUEST__COMMAND_TELEMETRY:
+		return reply_with_telemetry(client->daemon, send_reply, client, problem);
 	default:
 		return problem_set(
 			problem, -EOPNOTSUPP,

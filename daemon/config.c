@@ -77,6 +77,7 @@ config_load(const char *path, struct config **out)
 		config->sessions = calloc(SESSIONS_MAX, sizeof(*config->sessions));
 		config->triggers = calloc(TRIGGERS_MAX, sizeof(*config->triggers));
 		config->storage = storage_defaults;
+		config->telemetry = TELEMETRY_CONFIG_DEFAULT;
 	}
 	if (!config || !config->sessions || !config->triggers || !places) {
 		log_error("cannot read %s: out of memory", path ?: CONFIG_DEFAULT_PATH);

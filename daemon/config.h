@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "daemon/live/condition.h"
+#include "daemon/telemetry/config.h"
 #include "ipc/session_rules.h"
 
 #define CONFIG_DEFAULT_PATH SYSCONFDIR "/judder/judder.conf"
@@ -51,6 +52,7 @@ struct config {
 	struct trigger_config *triggers;
 	size_t n_triggers;
 	struct storage_config storage;
+	struct telemetry_config telemetry;
 	char continuous[1024]; /* patterns for the surfaces that never rest */
 	char *path;            /* made absolute; NULL for the default */
 };

@@ -320,5 +320,6 @@ const struct section config_sections[] = {
 	{ .kind = "daemon", .open = open_daemon, .keys = daemon_keys },
 	{ .kind = "session", .open = open_session, .keys = session_keys },
 	{ .kind = "trigger", .open = open_trigger, .keys = trigger_keys },
+	{ .kind = "telemetry", .open = telemetry_config_open, .keys = telemetry_config_keys },
 	{ 0 },
 };

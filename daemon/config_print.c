@@ -44,6 +44,7 @@ config_print(const struct config *config)
 		print_session(&config->sessions[i]);
 	for (size_t i = 0; i < config->n_triggers; i++)
 		print_trigger(&config->triggers[i]);
+	telemetry_config_print(&config->telemetry);
 	printf("[daemon]\ndisk_budget = %" PRIu64 "\nmin_free_space = %" PRIu64
 	       "\ndaily_write_budget = %" PRIu64 "\n",
 	       storage->disk_budget_bytes, storage->min_free_bytes, storage->daily_write_bytes);

@@ -25,6 +25,7 @@ struct daemon {
 	uint32_t recording;           /* the sessions that take events */
 	size_t n_asked_snapshots;     /* being written for controllers */
 	size_t n_abandoned_snapshots; /* those of them whose caller has left the bus */
+	uint64_t n_dropped_events;    /* by producers, whose buffers were full */
 
 	struct own_work_log *own_work;
 	struct clock_watch *clock_watch;
@@ -34,6 +35,7 @@ struct daemon {
 	struct live *live;
 	struct store *store;
 	struct triggers *triggers;
+	struct telemetry *telemetry;
 	struct control *control;
 	struct bus *bus;
 	struct manager *manager;

@@ -15,6 +15,7 @@
 #include "daemon/clock_watch.h"
 #include "daemon/own_work.h"
 #include "daemon/store/store.h"
+#include "daemon/telemetry/telemetry.h"
 #include "trace/perfetto_writer.h"
 
 #define SNAPSHOT_FORMAT_VERSION 2
@@ -243,11 +244,14 @@ tell_store(const struct exporter *exporter)
 	const struct label *label = &exporter->request.label;
 	struct problem why;
 
-	if (exporter->error == 0)
+	if (exporter->error == 0) {
+		telemetry_take_snapshot(exporter->daemon, &exporter->result, &label->incident,
+					exporter->options.since_ns, exporter->ended.boottime_ns);
 		store_saved(exporter->daemon, label, exporter->result.path);
-	else if (exporter->error != -ECANCELED)
+	} else if (exporter->error != -ECANCELED) {
 		store_failed(exporter->daemon, label,
 			     exporter_explain(exporter, exporter->error, &why), &why);
+	}
 }
 
 static void

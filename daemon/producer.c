@@ -78,6 +78,7 @@ note_dropped(struct producer *producer, uint64_t count)
 			       .id = count };
 
 	producer->drained_ns = now_ns;
+	producer->daemon->n_dropped_events += count;
 	if (count)
 		live_note_loss(producer);
 	FOR_EACH_SLOT (slot, count ? producer->sessions : 0) {

@@ -24,6 +24,7 @@
 #include "daemon/service/saved_snapshots.h"
 #include "daemon/source_hub.h"
 #include "daemon/store/store.h"
+#include "daemon/telemetry/telemetry.h"
 #include "daemon/triggers/triggers.h"
 #include "ipc/sockets.h"
 
@@ -118,6 +119,8 @@ start(struct server *server, struct problem *problem)
 		r = recovery_start(daemon);
 	if (r == 0)
 		r = live_start(daemon);
+	if (r == 0 && !server->is_private)
+		r = telemetry_start(daemon);
 	if (r == 0)
 		r = clock_watch_start(daemon);
 	if (r == 0)
@@ -157,6 +160,7 @@ stop(struct server *server)
 	source_hub_stop(daemon);
 	clock_watch_stop(daemon);
 	store_stop(daemon);
+	telemetry_stop(daemon);
 	live_stop(daemon);
 	reload_stop(daemon);
 	own_work_stop(daemon);

@@ -188,6 +188,7 @@ drain(struct thread_buffer *thread, struct problem *problem)
 	}
 	if (dropped != thread->n_dropped_seen)
 		live_note_loss(producer);
+	producer->daemon->n_dropped_events += dropped - thread->n_dropped_seen;
 	thread->n_dropped_seen = dropped;
 	return r < 0 ? r : 1;
 }

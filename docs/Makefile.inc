@@ -23,6 +23,7 @@ dist_doc_DATA = \
 	docs/service.md \
 	docs/sources.md \
 	docs/storage.md \
+	docs/telemetry.md \
 	docs/trace-format.md \
 	docs/triggers.md \
 	docs/vblank.md \

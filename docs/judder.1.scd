@@ -24,6 +24,8 @@ judder - record and measure what apps, the GPU and the display do
 
 *judder status* [*--json*]
 
+*judder telemetry* [*-o* _FILE_ [*--start-at-zero*]] [*--openmetrics* | *--json*]
+
 *judder gpu* [*--json*] [*--capture* _DIR_ | *--replay* _DIR_]
 
 *judder doctor* [*--json*]
@@ -174,6 +176,25 @@ average since it started.
 
 *--json*
 	Print it as JSON.
+
+## telemetry
+
+Prints the daemon's running totals of frames, GPUs and incidents, in Prometheus's
+text format. _telemetry.md_ lists them. It needs the same rights as *status*.
+
+*-o*, *--output* _FILE_
+	Replace _FILE_ in one step, as node_exporter needs. A new file is readable
+	by all, whatever the umask.
+
+*--start-at-zero*
+	Write a series that is new since _FILE_ was last written with this option as
+	0, and its count the next time, so that Prometheus sees the increase.
+
+*--openmetrics*
+	Print OpenMetrics, whose exemplars name the saved incidents.
+
+*--json*
+	Print them as JSON.
 
 ## gpu
 
@@ -519,6 +540,16 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	(*"triggered"*, *"periodic"*, *"recovered"* or *"manual"*), *trigger*,
 	*firings*, *note*, *session*, *path* and *bytes*; and of the worst firing,
 	*severity*, *pid*, *app*, *surface* and *detail*. What does not apply is null.
+
+## telemetry --json
+
+*unix_time*
+	When the totals were read, in seconds.
+
+*metrics*[]
+	*name*, *type*, *help* and *samples*[], which are the lines of the text format:
+	*name*, *labels* and *value*. Some have an *exemplar*, with *incident*, *value*
+	and *unix_time*.
 
 ## gpu --json
 

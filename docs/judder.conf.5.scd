@@ -126,6 +126,23 @@ triggers. Two more exist even without a section, and take no *when*:
 A duration over 365d counts as 365d, with a warning. Cooldowns and caps survive
 restarts.
 
+# [telemetry]
+
+The running totals that *judder telemetry* prints. _telemetry.md_ lists them.
+
+*enabled* = *yes*|*no*
+	Default: yes.
+
+*label* = _name_=_value_
+	A label for every series, such as *release=1.5*. Repeat the key for each, up
+	to 16. A later line replaces one of the same name, and an empty value removes
+	it. A name is a letter and then letters, digits or underscores, and none that
+	the metrics use themselves.
+
+*max_series* = _count_
+	The most series for apps' frames, from 100 to 50000. Further frames are
+	counted together. Default: 5000.
+
 # CONDITIONS
 
 *>* may be *>=*, and *<* may be *<=*. A _limit_ is a duration with its unit. A

@@ -128,6 +128,19 @@ telemetry_add_series(Control__Family *family, const char *const *labels, double 
 	return series;
 }
 
+Control__Series *
+telemetry_add_counted(Control__Family *family, const char *const *labels, double value,
+		      uint64_t created_ns)
+{
+	Control__Series *series = telemetry_add_series(family, labels, value);
+
+	if (series) {
+		series->has_created_ns = true;
+		series->created_ns = created_ns;
+	}
+	return series;
+}
+
 int
 telemetry_add_exemplar(Control__Series *series, uint32_t bucket, const char *incident, double value,
 		       uint64_t wall_ns)

@@ -41,6 +41,10 @@ Control__Family *telemetry_add_family(Control__Telemetry *telemetry,
 Control__Series *telemetry_add_series(Control__Family *family, const char *const *labels,
 				      double value);
 
+/* The same for a counter or a histogram, which was 0 at `created_ns` on CLOCK_BOOTTIME. */
+Control__Series *telemetry_add_counted(Control__Family *family, const char *const *labels,
+				       double value, uint64_t created_ns);
+
 int telemetry_add_exemplar(Control__Series *series, uint32_t bucket, const char *incident,
 			   double value, uint64_t wall_ns);
 

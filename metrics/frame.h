@@ -11,6 +11,12 @@ enum frame_timing {
 	TIMING_PRESENTED,
 };
 
+static inline const char *
+report_timing_name(enum frame_timing timing)
+{
+	return timing == TIMING_PRESENTED ? "presented" : "submit";
+}
+
 /* What one name took of a frame. Names are numbers that the engine's owner chooses. */
 struct frame_pass {
 	uint32_t name;

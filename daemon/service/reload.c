@@ -11,6 +11,7 @@
 #include "daemon/service/journal.h"
 #include "daemon/service/manager.h"
 #include "daemon/store/store.h"
+#include "daemon/telemetry/telemetry.h"
 #include "daemon/triggers/triggers.h"
 
 struct reload {
@@ -60,6 +61,7 @@ replace_config(struct daemon *daemon, struct problem *problem)
 	if (r < 0)
 		return r;
 	store_configure(daemon);
+	telemetry_configure(daemon);
 	session_plan_carry_out(&plan, daemon);
 	config_free(daemon->reload->config);
 	daemon->reload->config = STEAL(config);
