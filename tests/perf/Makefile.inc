@@ -101,6 +101,14 @@ perf_trigger_programs = tests/integration/programs/stutter_app tests/integration
 bench-triggers: all $(perf_trigger_programs)
 	@$(run_bench) $(top_srcdir)/tests/perf/triggers.py
 
+EXTRA_DIST += tests/perf/aggregates.py
+perf_programs += tests/perf/aggregate_frames
+tests_perf_aggregate_frames_LDADD = libdaemon.la
+
+.PHONY: bench-aggregates
+bench-aggregates: all tests/perf/aggregate_frames $(perf_trigger_programs)
+	@$(run_bench) $(top_srcdir)/tests/perf/aggregates.py
+
 if HAVE_LTTNG
 # Built with the tests too, so that the benchmark cannot rot unseen.
 check_DATA = $(perf_programs)

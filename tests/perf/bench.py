@@ -10,7 +10,7 @@ import tempfile
 import time
 
 from harness.programs import BUILD, wait_until
-from perf import apps, gpu_clients, reports, triggers
+from perf import aggregates, apps, gpu_clients, reports, triggers
 from perf.table import row
 from perf.tracers import Judder, Lttng
 
@@ -138,6 +138,7 @@ def main():
         sustained(judder)
         snapshot_speed(judder, lttng, lttng_event_bytes)
     triggers.main()
+    aggregates.main()
     gpu_clients.main()
     reports.main()
     apps.main()

@@ -120,9 +120,9 @@ def storm():
     row("", "", f"{alone[0] / 1024:.0f} KiB", f"{ours / alone[0]:.2f} x one alone")
 
 
-def cost_of_watching(seconds=3, rounds=3):
-    without = SHIPPED + "[trigger stutter]\nwhen = never\n"
-    with running(SHIPPED) as first, running(without) as second:
+def daemon_shares(config, other_config, seconds=3, rounds=3):
+    """Of a core, each beside an app at 60 fps."""
+    with running(config) as first, running(other_config) as second:
         pids = [daemon.process.pid for _, daemon in (first, second)]
         for sandbox, _ in first, second:
             app = new_app(sandbox)
@@ -133,9 +133,14 @@ def cost_of_watching(seconds=3, rounds=3):
             before = [cpu_ns(pid) for pid in pids]
             time.sleep(seconds)
             shares.append([(cpu_ns(pid) - ns) / 1e9 / seconds for pid, ns in zip(pids, before)])
-    ours, theirs = map(statistics.median, zip(*shares))
+    return map(statistics.median, zip(*shares))
+
+
+def cost_of_watching():
+    ours, theirs = daemon_shares(
+        SHIPPED, SHIPPED + "[trigger stutter]\nwhen = never\n[telemetry]\nenabled = no\n")
     row("Daemon CPU, the shipped config", f"{ours:.2%}", f"{theirs:.2%}",
-        f"{ours / theirs:.2f} x no triggers")
+        f"{ours / theirs:.2f} x judging no frames")
 
 
 def main():
