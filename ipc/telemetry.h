@@ -35,7 +35,7 @@ DEFINE_CLEANUP(Control__Telemetry *, telemetry_message_free)
 int telemetry_add_label(Control__Telemetry *telemetry, const char *name, const char *value);
 
 Control__Family *telemetry_add_family(Control__Telemetry *telemetry,
-				      const struct telemetry_family *family);
+				      const struct telemetry_family *wanted);
 
 /* `labels` has a value for each of the family's. A histogram's buckets start as zeros. */
 Control__Series *telemetry_add_series(Control__Family *family, const char *const *labels,

@@ -100,3 +100,24 @@ groups:
           severity: info
         annotations:
           summary: judderd could not save a snapshot on {{ $labels.instance }}
+
+      - alert: JudderUplinkLosesMetrics
+        expr: |
+          increase(judder_uplink_refused_total{queue="remote_write"}[1h])
+            + increase(judder_uplink_dropped_total{queue="remote_write"}[1h]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Metrics of {{ $labels.instance }} were lost; check the server's out-of-order window and
+            the size of the spool
+
+      - alert: JudderUploadsFail
+        expr: |
+          increase(judder_uplink_errors_total{queue="upload"}[3h]) > 0
+            and increase(judder_uplink_sent_total[3h]) == 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Snapshots do not leave {{ $labels.instance }}; judder status there says why

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 
 /* A user may hold this many times what is still free, and so three quarters of an empty table. */
@@ -172,6 +173,11 @@ row_for(struct frame_table *table, const struct heard_surface *surface,
 	if (wanted.row && ARRAY_APPEND(&table->entries, wanted) == 0)
 		return wanted.row;
 	free(wanted.row);
+	if (!table->overflow[timing])
+		log_warning(
+			"the telemetry has no room for surface '%s' of %s, and counts such frames "
+			"together; use fewer names of surfaces and states, or raise max_series",
+			surface->name, surface->app);
 	return overflow_row(table, timing);
 }
 

@@ -14,17 +14,16 @@ find(const struct incident_totals *totals, enum incident_kind kind, const char *
 	return NULL;
 }
 
-/* Into reserved room. */
-static void
+static int
 carry_over(struct incident_totals *next, const struct incident_totals *totals,
 	   enum incident_kind kind, const char *trigger)
 {
 	struct incident_series series = { .kind = kind, .created_ns = boottime_ns() };
 
 	text_copy_utf8(series.trigger, sizeof(series.trigger), trigger);
-	if (!find(next, kind, series.trigger))
-		next->series.items[next->series.count++] =
-			*(find(totals, kind, series.trigger) ?: &series);
+	if (find(next, kind, series.trigger))
+		return 0;
+	return ARRAY_APPEND(&next->series, *(find(totals, kind, series.trigger) ?: &series));
 }
 
 int
@@ -33,17 +32,16 @@ incident_totals_configure(struct incident_totals *totals, const struct config *c
 	static const enum incident_kind untriggered[] = { INCIDENT_MANUAL, INCIDENT_PERIODIC,
 							  INCIDENT_RECOVERED };
 	struct incident_totals next = { 0 };
+	int r = carry_over(&next, totals, INCIDENT_TRIGGERED, TRIGGER_OTHERS_NAME);
 
-	if (ARRAY_RESERVE(&next.series, ARRAY_SIZE(untriggered) + 1 + config->n_triggers) < 0)
-		return -ENOMEM;
-	for (size_t i = 0; i < ARRAY_SIZE(untriggered); i++)
-		carry_over(&next, totals, untriggered[i], "");
-	carry_over(&next, totals, INCIDENT_TRIGGERED, TRIGGER_OTHERS_NAME);
-	for (size_t i = 0; i < config->n_triggers; i++)
-		carry_over(&next, totals, INCIDENT_TRIGGERED, config->triggers[i].name);
-	free(totals->series.items);
-	*totals = next;
-	return 0;
+	for (size_t i = 0; r == 0 && i < config->n_triggers; i++)
+		r = carry_over(&next, totals, INCIDENT_TRIGGERED, config->triggers[i].name);
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(untriggered); i++)
+		r = carry_over(&next, totals, untriggered[i], "");
+	free(r == 0 ? totals->series.items : next.series.items);
+	if (r == 0)
+		*totals = next;
+	return r;
 }
 
 void

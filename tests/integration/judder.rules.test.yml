@@ -75,6 +75,14 @@ tests:
       - {series: 'judder_frames_drawn_total{instance="good",overflow="true",timing="submit"}', values: 9+0x60}
       - {series: 'judder_snapshots_failed_total{instance="bad"}', values: 0+0x30 1+0x30}
       - {series: 'judder_snapshots_failed_total{instance="good"}', values: 1+0x60}
+      - {series: 'judder_uplink_refused_total{instance="bad",queue="remote_write"}', values: 0+0x60}
+      - {series: 'judder_uplink_dropped_total{instance="bad",queue="remote_write"}', values: 0+0x30 1+0x30}
+      - {series: 'judder_uplink_refused_total{instance="good",queue="upload"}', values: 0+0x60}
+      - {series: 'judder_uplink_dropped_total{instance="good",queue="upload"}', values: 0+1x60}
+      - {series: 'judder_uplink_errors_total{instance="bad",queue="upload"}', values: 0+1x60}
+      - {series: 'judder_uplink_sent_total{instance="bad",queue="upload"}', values: 3+0x60}
+      - {series: 'judder_uplink_errors_total{instance="good",queue="upload"}', values: 0+1x60}
+      - {series: 'judder_uplink_sent_total{instance="good",queue="upload"}', values: 0+1x60}
     alert_rule_test:
       - alertname: JudderDaemonDown
         eval_time: 60m
@@ -102,3 +110,14 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, instance: bad}
             exp_annotations: {summary: judderd could not save a snapshot on bad}
+      - alertname: JudderUplinkLosesMetrics
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, queue: remote_write}
+            exp_annotations:
+              summary: Metrics of bad were lost; check the server's out-of-order window and the size of the spool
+      - alertname: JudderUploadsFail
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, queue: upload}
+            exp_annotations: {summary: Snapshots do not leave bad; judder status there says why}

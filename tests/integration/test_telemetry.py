@@ -36,6 +36,7 @@ def test_past_the_cap_frames_are_counted_together(sandbox):
     assert totals.by("app", "frames_drawn_total") == {"greedy": 8, "modest": 3, None: 52}
     assert totals.where("frames_drawn_total", app=None)[0]["labels"] == {
         "overflow": "true", "timing": "submit"}
+    assert daemon.log().count("no room for surface 'map' of greedy") == 1
     assert daemon.reload(NO_SOURCES + "[telemetry]\nmax_series = 100\n") is None
     assert 0 < sum("app" in sample["labels"] for sample in Totals(sandbox).samples) <= 100
 

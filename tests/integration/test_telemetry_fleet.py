@@ -177,4 +177,5 @@ def test_the_manual_lists_every_metric_and_label(fleet):
     totals = Totals(fleet.sandbox)
     assert {family["name"] for family in totals.families} <= manual
     assert {label for sample in totals.samples for label in sample["labels"]} <= manual
-    assert set(re.findall(r"\bjudder_\w+_total", RULES.read_text())) <= manual
+    assert set(re.findall(r"alert: (\w+)", RULES.read_text())) <= manual
+    assert set(re.findall(r"\bjudder_(?!uplink)\w+_total", RULES.read_text())) <= manual

@@ -13,7 +13,7 @@
 #define N_FRAMES 1000000
 #define REFRESH_NS ((int64_t)NS_PER_S / 60)
 
-static struct frame judged[N_JUDGED];
+static struct frame *judged;
 static size_t n_judged;
 static char states[N_JUDGED][16];
 
@@ -119,6 +119,9 @@ main(void)
 {
 	struct frame_table *table = frame_table_new();
 
+	judged = calloc(N_JUDGED, sizeof(*judged));
+	if (!table || !judged)
+		return EXIT_FAILURE;
 	for (size_t i = 0; i < N_JUDGED; i++)
 		snprintf(states[i], sizeof(states[i]), "level %zu", i);
 	frame_table_set_cap(table, TELEMETRY_CONFIG_DEFAULT.max_series);

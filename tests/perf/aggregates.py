@@ -10,9 +10,14 @@ from perf.triggers import SHIPPED, daemon_shares
 ROUNDS = 3
 
 
+def measure():
+    """Its log only says that the table is full."""
+    return map(int, subprocess.run([BUILD / "tests/perf/aggregate_frames"], capture_output=True,
+                                   check=True).stdout.split())
+
+
 def main():
-    rounds = [map(int, subprocess.check_output([BUILD / "tests/perf/aggregate_frames"]).split())
-              for _ in range(ROUNDS)]
+    rounds = [measure() for _ in range(ROUNDS)]
     engine, steady, changing, reading = map(statistics.median, zip(*rounds))
     for what, ns in [("Adding a frame to the telemetry", steady),
                      ("  in a new state, at the cap", changing)]:
