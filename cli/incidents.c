@@ -37,10 +37,17 @@ print_cell(const char *text, int width)
 
 /* A kind has brackets, to tell it from a trigger. */
 static const char *
-cause_of(const Control__Incident *incident, char out[32])
+trigger_of(const Control__Incident *incident, char out[32])
 {
 	snprintf(out, 32, "(%.29s)", incident->kind);
 	return incident->trigger[0] ? incident->trigger : out;
+}
+
+/* An earlier release's daemon states none. */
+static const char *
+cause_of(const Control__Incident *incident)
+{
+	return incident->cause && incident->cause[0] ? incident->cause : "-";
 }
 
 static struct formatted
@@ -56,7 +63,7 @@ format_time(uint64_t wall_ns)
 }
 
 static void
-print_incident(const Control__Incident *incident, int cause_width, int app_width)
+print_incident(const Control__Incident *incident, int trigger_width, int app_width, int cause_width)
 {
 	char kind[32], severity[16] = "-";
 
@@ -64,11 +71,14 @@ print_incident(const Control__Incident *incident, int cause_width, int app_width
 		snprintf(severity, sizeof(severity), incident->severity < 1e5 ? "%.1f" : "%.2g",
 			 incident->severity);
 	printf("%-19s  ", format_time(incident->wall_ns).text);
-	print_cell(cause_of(incident, kind), cause_width);
+	print_cell(trigger_of(incident, kind), trigger_width);
 	print_cell(incident->app[0] ? incident->app : "-", app_width);
+	print_cell(cause_of(incident), cause_width);
 	printf("%8s  %s\n", severity, incident->path);
 	if (incident->detail[0])
 		printf("%21s%s\n", "", incident->detail);
+	if (incident->evidence && incident->evidence[0])
+		printf("%21s%s\n", "", incident->evidence);
 	if (incident->note[0])
 		printf("%21snote: %s\n", "", incident->note);
 }
@@ -76,23 +86,27 @@ print_incident(const Control__Incident *incident, int cause_width, int app_width
 static void
 print_incidents(const Control__Incidents *list)
 {
-	int cause_width = (int)strlen("TRIGGER"), app_width = (int)strlen("APP");
+	int trigger_width = (int)strlen("TRIGGER"), app_width = (int)strlen("APP");
+	int cause_width = (int)strlen("CAUSE");
 
 	for (size_t i = 0; i < list->n_incidents; i++) {
 		Control__Incident *incident = list->incidents[i];
 		char *texts[] = { incident->kind,   incident->trigger, incident->app,
-				  incident->detail, incident->note,    incident->path };
+				  incident->detail, incident->note,    incident->path,
+				  incident->cause,  incident->evidence };
 		char kind[32];
 
 		for (size_t j = 0; j < ARRAY_SIZE(texts); j++)
-			text_make_printable(texts[j]);
-		cause_width = MAX(cause_width, width_of(cause_of(incident, kind)));
+			if (texts[j])
+				text_make_printable(texts[j]);
+		trigger_width = MAX(trigger_width, width_of(trigger_of(incident, kind)));
 		app_width = MAX(app_width, width_of(incident->app));
+		cause_width = MAX(cause_width, width_of(cause_of(incident)));
 	}
-	printf("%-19s  %-*s  %-*s  SEVERITY  FILE\n", "TIME", cause_width, "TRIGGER", app_width,
-	       "APP");
+	printf("%-19s  %-*s  %-*s  %-*s  SEVERITY  FILE\n", "TIME", trigger_width, "TRIGGER",
+	       app_width, "APP", cause_width, "CAUSE");
 	for (size_t i = 0; i < list->n_incidents; i++)
-		print_incident(list->incidents[i], cause_width, app_width);
+		print_incident(list->incidents[i], trigger_width, app_width, cause_width);
 }
 
 int

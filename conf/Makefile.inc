@@ -1,4 +1,4 @@
-# Link libsources.la, libipc.la and libbase.la after it.
+# Link libsources.la, libmetrics.la, libipc.la and libbase.la after it.
 noinst_LTLIBRARIES += libconfig.la
 libconfig_la_SOURCES = \
 	daemon/live/condition.c daemon/live/condition.h \
@@ -29,5 +29,5 @@ uninstall-local:
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_config
 TESTS += tests/unit/test_config
-tests_unit_test_config_LDADD = libconfig.la libsources.la $(unit_ldadd)
+tests_unit_test_config_LDADD = libconfig.la libsources.la libmetrics.la libtrace.la $(unit_ldadd)
 endif

@@ -11,11 +11,17 @@ static const struct storage_config storage_defaults = { .disk_budget_bytes = 200
 
 /* Warnings only, as one file may set a filter and a later one take the condition back. */
 static void
-check_filters(const struct trigger_config *trigger, const struct config_place *place)
+check_filters(struct trigger_config *trigger, const struct config_place *place)
 {
 	if (trigger->surfaces[0] && !condition_is_about_frames(&trigger->when))
 		log_warning("%s:%u: trigger '%s' is not about frames, so its surface has no effect",
 			    place->path, place->line, trigger->name);
+	if (trigger->cause_set && !condition_can_have_causes(&trigger->when)) {
+		log_warning("%s:%u: trigger '%s' is not about missed frames, so its causes have no "
+			    "effect",
+			    place->path, place->line, trigger->name);
+		trigger->cause_set = 0;
+	}
 	if (trigger->apps[0] && strcmp(trigger->when.pattern, CONDITION_THROTTLED_COUNTER) == 0)
 		log_warning("%s:%u: trigger '%s' never sees throttling, which is no app's; remove "
 			    "its app",

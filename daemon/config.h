@@ -30,6 +30,8 @@ struct trigger_config {
 	char session[SESSION_NAME_MAX + 1];
 	struct condition when;
 	char apps[TRIGGER_FILTER_MAX + 1], surfaces[TRIGGER_FILTER_MAX + 1]; /* "": any */
+	char causes[TRIGGER_FILTER_MAX + 1];
+	uint32_t cause_set; /* a bit for each that those patterns match; 0 without them */
 	uint64_t before_ns, after_ns, cooldown_ns;
 	uint32_t max_per_day;
 };

@@ -1,4 +1,5 @@
 /* The config's sections and keys. judder.conf(5) describes each. */
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -7,6 +8,7 @@
 #include "base/text.h"
 #include "daemon/config_loader.h"
 #include "daemon/sources/source.h"
+#include "metrics/cause.h"
 
 #define SNAPSHOT_EVERY_MIN_NS NS_PER_S
 #define DURATION_MAX_NS (365 * NS_PER_DAY)
@@ -238,6 +240,43 @@ set_surface(struct loader *loader, const char *value)
 }
 
 static const char *
+explain_causes(struct loader *loader, const char *pattern)
+{
+	char names[256] = "";
+
+	for (enum cause cause = 0; cause < N_CAUSES; cause++)
+		snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
+			 cause ? ", " : "", cause_name(cause));
+	snprintf(loader->problem, sizeof(loader->problem), "'%.64s' matches no cause; they are %s",
+		 pattern, names);
+	return loader->problem;
+}
+
+static const char *
+set_causes(struct loader *loader, const char *value)
+{
+	struct trigger_config *trigger = loader->trigger;
+	const char *problem = set_filter(trigger->causes, value), *item;
+	char pattern[TRIGGER_FILTER_MAX + 1];
+	size_t length;
+
+	trigger->cause_set = 0;
+	while (!problem && (item = text_list_next(&value, &length))) {
+		uint32_t matched = 0;
+
+		for (size_t i = 0; i < length; i++)
+			pattern[i] = (char)tolower((unsigned char)item[i]);
+		pattern[length] = '\0';
+		for (enum cause cause = 0; cause < N_CAUSES; cause++)
+			matched |= (uint32_t)text_matches(pattern, cause_name(cause)) << cause;
+		trigger->cause_set |= matched;
+		if (!matched)
+			problem = explain_causes(loader, pattern);
+	}
+	return problem;
+}
+
+static const char *
 set_before(struct loader *loader, const char *value)
 {
 	return set_duration_within(loader, value, 0, &loader->trigger->before_ns);
@@ -309,6 +348,7 @@ static const struct key trigger_keys[] = {
 	{ .name = "when", .set = set_when },
 	{ .name = "app", .set = set_app },
 	{ .name = "surface", .set = set_surface },
+	{ .name = "causes", .set = set_causes },
 	{ .name = "before", .set = set_before },
 	{ .name = "after", .set = set_after },
 	{ .name = "cooldown", .set = set_cooldown },

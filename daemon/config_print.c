@@ -29,6 +29,7 @@ print_trigger(const struct trigger_config *trigger)
 	printf("when = %s\n", trigger->when.kind == CONDITION_NONE ? "never" : trigger->when.text);
 	config_print_unless_empty("app", trigger->apps);
 	config_print_unless_empty("surface", trigger->surfaces);
+	config_print_unless_empty("causes", trigger->causes);
 	config_print_duration("before", trigger->before_ns);
 	config_print_duration("after", trigger->after_ns);
 	config_print_duration("cooldown", trigger->cooldown_ns);

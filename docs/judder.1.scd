@@ -147,8 +147,8 @@ only session, or else to *default*. Without *-o*, the daemon saves the trace in
 ## incidents
 
 Lists the snapshots that the daemon has saved, oldest first: the local time, the
-trigger, the app, the severity and the file, and below them what was seen and any
-note. In place of a trigger there may be *(periodic)*, *(recovered)* or
+trigger, the app, the cause, the severity and the file. Below them are what was
+seen, the evidence of the worst frame, and any note. In place of a trigger there may be *(periodic)*, *(recovered)* or
 *(manual)*. _storage.md_ says which snapshots are kept.
 
 *--since* _TIME_
@@ -539,7 +539,8 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	Oldest first: *time* (the wall clock's then, in UTC), *age_seconds*, *kind*
 	(*"triggered"*, *"periodic"*, *"recovered"* or *"manual"*), *trigger*,
 	*firings*, *note*, *session*, *path* and *bytes*; and of the worst firing,
-	*severity*, *pid*, *app*, *surface* and *detail*. What does not apply is null.
+	*severity*, *pid*, *app*, *surface*, *detail*, *cause* and *evidence*. What
+	does not apply is null.
 
 ## telemetry --json
 

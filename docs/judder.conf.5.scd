@@ -109,6 +109,13 @@ triggers. Two more exist even without a section, and take no *when*:
 *surface* = _pattern_,...
 	The same for surfaces, in conditions on frames. Default: all.
 
+*causes* = _pattern_,...
+	Only misses with these causes count: *app_cpu*, *app_blocked*,
+	*cpu_contention*, *gpu*, *gpu_contention*, *gpu_throttled*, *compositor* or
+	*unknown*. A pattern that matches none is an error. It applies to conditions
+	on frames other than *unfinished_frame*, which then fire about 0.3 s later.
+	Default: any frame.
+
 *before* = _duration_
 	How far the snapshot reaches back from where the trouble began, if the
 	session's *buffer* holds that much. Default: 10s.

@@ -270,3 +270,39 @@ explainer_finish(struct explainer *explainer)
 	while (explainer->count > 0)
 		explain_first(explainer);
 }
+
+/* Or with none, if memory is short. */
+static void
+replace_with_copy(frame_passes *passes)
+{
+	frame_passes copy = { 0 };
+
+	ARRAY_FOR_EACH (pass, passes)
+		(void)ARRAY_APPEND(&copy, *pass);
+	*passes = copy;
+}
+
+void
+explainer_foresee(const struct explainer *explainer, struct frame_owner *owner)
+{
+	struct explainer copy;
+
+	if (explainer->count == 0)
+		return;
+	copy = *explainer;
+	copy.owner = owner;
+	replace_with_copy(&copy.previous.passes);
+	replace_with_copy(&copy.slowest_unshown.passes);
+	for (size_t i = 0; i < ARRAY_SIZE(copy.baseline.frames); i++)
+		replace_with_copy(&copy.baseline.frames[i].passes);
+	copy.waiting = NULL;
+	copy.count = 0;
+	for (size_t i = 0; i < explainer->count; i++) {
+		struct frame frame = *waiting_at(explainer, i);
+
+		replace_with_copy(&frame.passes);
+		explain(&copy, &frame,
+			i + 1 < explainer->count ? waiting_at(explainer, i + 1) : NULL);
+	}
+	explainer_deinit(&copy);
+}

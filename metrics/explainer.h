@@ -40,3 +40,6 @@ void explainer_amend(struct explainer *explainer, const struct frame *frame);
 /* Passes on the frames that have settled by now. */
 void explainer_hurry(struct explainer *explainer, int64_t now_ns);
 void explainer_finish(struct explainer *explainer);
+
+/* Gives `owner` what finishing would, and leaves the explainer as it is. */
+void explainer_foresee(const struct explainer *explainer, struct frame_owner *owner);

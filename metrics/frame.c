@@ -30,6 +30,10 @@ frame_take_details(struct frame *frame, const struct frame *news)
 	frame->latched_ns = news->latched_ns;
 	frame->gpu_start_ns = news->gpu_start_ns;
 	frame->gpu_end_ns = news->gpu_end_ns;
-	if (!frame->spans_suspend)
-		frame->gpu_time_ns = news->gpu_time_ns;
+	if (frame->spans_suspend)
+		return;
+	frame->gpu_time_ns = news->gpu_time_ns;
+	frame->passes.count = 0;
+	ARRAY_FOR_EACH (pass, &news->passes)
+		(void)ARRAY_APPEND(&frame->passes, *pass);
 }

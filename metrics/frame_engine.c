@@ -100,11 +100,10 @@ measure_gpu(struct slot *slot)
 }
 
 static int
-measure_gpu_passes(struct slot *slot)
+measure_gpu_passes(struct slot *slot, struct frame *frame)
 {
 	const struct gpu_interval *intervals = slot->intervals.items;
 	size_t count = slot->intervals.count;
-	struct frame *frame = &slot->frame;
 
 	if (!is_known(frame->gpu_time_ns))
 		return 0;
@@ -130,6 +129,16 @@ without_passes(const struct frame *frame)
 	return copy;
 }
 
+/* For the judge, while the window keeps the frame. If memory is short, some passes are missing. */
+static struct frame
+with_gpu_passes(struct slot *slot)
+{
+	struct frame frame = without_passes(&slot->frame);
+
+	(void)measure_gpu_passes(slot, &frame);
+	return frame;
+}
+
 static void
 tell_news(struct frame_engine *engine, struct slot *slot)
 {
@@ -140,8 +149,11 @@ tell_news(struct frame_engine *engine, struct slot *slot)
 		return;
 	slot->has_news = false;
 	measure_gpu(slot);
-	if (slot->frame.number < engine->first_unhurried)
-		frame_judge_amend(&engine->judge, &slot->frame);
+	if (slot->frame.number < engine->first_unhurried) {
+		frame = with_gpu_passes(slot);
+		frame_judge_amend(&engine->judge, &frame);
+		free(frame.passes.items);
+	}
 	if (!owner->take_change || slot->frame.is_cancelled)
 		return;
 	frame = without_passes(&slot->frame);
@@ -161,7 +173,7 @@ complete_oldest(struct frame_engine *engine, uint64_t count)
 		tell_news(engine, slot);
 		if (slot->frame.number < engine->first_unhurried)
 			free(slot->frame.passes.items);
-		else if (measure_gpu_passes(slot) < 0)
+		else if (measure_gpu_passes(slot, &slot->frame) < 0)
 			return -ENOMEM;
 		else
 			frame_judge_add(&engine->judge, &slot->frame);
@@ -370,7 +382,7 @@ frame_engine_hurry(struct frame_engine *engine, int64_t now_ns)
 		if (engine->first_unhurried >= wait_from && !has_fate(engine, slot, now_ns))
 			break;
 		if (slot) {
-			frame = without_passes(&slot->frame);
+			frame = with_gpu_passes(slot);
 			frame_judge_add(&engine->judge, &frame);
 		}
 	}
@@ -386,9 +398,9 @@ frame_engine_is_settling(const struct frame_engine *engine)
 }
 
 void
-frame_engine_settle(struct frame_engine *engine)
+frame_engine_foresee(const struct frame_engine *engine, struct frame_owner *owner)
 {
-	explainer_finish(&engine->judge.explainer);
+	explainer_foresee(&engine->judge.explainer, owner);
 }
 
 const struct frame *

@@ -113,15 +113,16 @@ int frame_engine_add(struct frame_engine *engine, const struct frame_fact *fact)
 int frame_engine_finish(struct frame_engine *engine);
 
 /*
- * Judges the frames whose verdicts are plain by now; they have no passes. These are the verdicts
- * that waiting would give, as long as each fate is reported once, and within FRAME_PATIENCE_NS.
+ * Judges the frames whose verdicts are plain by now; they have only GPU passes. These are the
+ * verdicts that waiting would give, as long as each fate is reported once, and within
+ * FRAME_PATIENCE_NS.
  */
 void frame_engine_hurry(struct frame_engine *engine, int64_t now_ns);
 
 /* Whether frames have a verdict and have yet to settle. */
 bool frame_engine_is_settling(const struct frame_engine *engine);
-/* Explains them now, from what is known so far. */
-void frame_engine_settle(struct frame_engine *engine);
+/* Explains them to another owner from what is known so far. They go on settling. */
+void frame_engine_foresee(const struct frame_engine *engine, struct frame_owner *owner);
 
 /* The oldest frame above `after` that has begun and not ended, with no later one submitted. */
 const struct frame *frame_engine_unfinished(struct frame_engine *engine, uint64_t after);

@@ -20,6 +20,8 @@ append_incident(sd_bus_message *signal, const struct incident *incident)
 		{ "app", incident->app, 's', incident->app[0] },
 		{ "surface", incident->surface, 's', incident->surface[0] },
 		{ "detail", incident->detail, 's', incident->detail[0] },
+		{ "cause", incident->cause, 's', incident->cause[0] },
+		{ "evidence", incident->evidence, 's', incident->evidence[0] },
 	};
 	int r = sd_bus_message_open_container(signal, 'a', "{sv}");
 

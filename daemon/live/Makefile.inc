@@ -10,6 +10,7 @@ libdaemon_la_SOURCES += \
 	daemon/live/live_private.h \
 	daemon/live/machine.c \
 	daemon/live/misses.c \
+	daemon/live/pass_names.c \
 	daemon/live/span_watch.c \
 	daemon/live/surface.c \
 	daemon/live/surroundings_feed.c \
@@ -17,12 +18,15 @@ libdaemon_la_SOURCES += \
 libdaemon_la_LIBADD += libmetrics.la
 
 if HAVE_CMOCKA
-live_tests = tests/unit/test_live tests/unit/test_live_counters tests/unit/test_live_listeners
+live_tests = tests/unit/test_live tests/unit/test_live_causes tests/unit/test_live_counters \
+	tests/unit/test_live_listeners
 live_rig = tests/unit/live_rig.c tests/unit/live_rig.h
 check_PROGRAMS += $(live_tests)
 TESTS += $(live_tests)
 tests_unit_test_live_SOURCES = tests/unit/test_live.c $(live_rig)
 tests_unit_test_live_LDADD = libdaemon.la $(CMOCKA_LIBS)
+tests_unit_test_live_causes_SOURCES = tests/unit/test_live_causes.c $(live_rig)
+tests_unit_test_live_causes_LDADD = libdaemon.la $(CMOCKA_LIBS)
 tests_unit_test_live_counters_SOURCES = tests/unit/test_live_counters.c $(live_rig)
 tests_unit_test_live_counters_LDADD = libdaemon.la $(CMOCKA_LIBS)
 tests_unit_test_live_listeners_SOURCES = tests/unit/test_live_listeners.c $(live_rig)

@@ -54,6 +54,13 @@ condition_is_met(const struct condition *condition, double value)
 	return condition->is_below ? value < condition->limit : value > condition->limit;
 }
 
+/* An unfinished frame has no cause yet. */
+static inline bool
+condition_can_have_causes(const struct condition *condition)
+{
+	return condition->kind >= CONDITION_FRAME_LENGTH && condition->kind <= CONDITION_FPS;
+}
+
 static inline bool
 condition_is_about_frames(const struct condition *condition)
 {

@@ -163,6 +163,8 @@ frame_records_take(struct thread_buffer *thread, const struct record *record)
 		take_end(thread, surface, &args, record);
 	} else {
 		fact.has_variable_refresh = args.has_variable_refresh;
+		if (fact.type == FACT_GPU_INTERVAL)
+			fact.name = pass_names_number(&surface->passes, record->name);
 		if (fact.type == FACT_PRESENTED)
 			fact.refresh_ns = args.refresh_ns;
 		else

@@ -14,6 +14,7 @@
 
 struct rate_step {
 	int64_t length_ns, n_frames;
+	int64_t n_selected, n_other; /* refreshes that were missed, by the watch's causes */
 };
 
 /* What one watch remembers of one surface. */
@@ -43,21 +44,29 @@ tally_for(struct live_surface *surface, struct watch *watch)
 	return tally && tally->is_covered ? tally : NULL;
 }
 
-/* The next tally, after that of `watch` or from the start, of a watch of this kind. */
+/* A watch that selects by cause has to wait until a frame has settled. */
+enum moment {
+	AT_ONCE,
+	ONCE_SETTLED,
+};
+
+/* The next tally, after `last` or from the start, of a watch of this kind. */
 static struct tally *
-next_tally(struct live_surface *surface, const struct tally *last, enum condition_kind kind)
+next_tally(struct live_surface *surface, const struct tally *last, enum condition_kind kind,
+	   enum moment moment)
 {
 	struct watch *watch = last ? last->watch->next : surface->producer->daemon->live->watches;
 	struct tally *tally = NULL;
 
 	for (; watch && !tally; watch = watch->next)
-		if (watch->config.when.kind == kind)
+		if (watch->config.when.kind == kind &&
+		    (watch->config.cause_set != 0) == (moment == ONCE_SETTLED))
 			tally = tally_for(surface, watch);
 	return tally;
 }
 
-#define FOR_EACH_TALLY(tally, surface, kind) \
-	for (struct tally * (tally) = NULL; ((tally) = next_tally(surface, tally, kind));)
+#define FOR_EACH_TALLY(tally, surface, kind, moment) \
+	for (struct tally * (tally) = NULL; ((tally) = next_tally(surface, tally, kind, moment));)
 
 void
 frame_watch_forget(struct live_surface *surface, const struct watch *watch)
@@ -152,7 +161,8 @@ count_miss(struct live_surface *surface, struct tally *tally, int64_t at_ns)
 	if (ARRAY_APPEND(&tally->misses, at_ns) < 0 ||
 	    !condition_is_met(when, (double)tally->misses.count))
 		return;
-	sighting = sighting_on(surface, tally, tally->misses.items[0], at_ns,
+	/* From before the first, which is one of those behind the incident. */
+	sighting = sighting_on(surface, tally, tally->misses.items[0] - 1, at_ns,
 			       (double)tally->misses.count);
 	if (when->limit == 0)
 		sighting.severity = (double)tally->misses.count;
@@ -173,13 +183,17 @@ sum_steps(const struct tally *tally, int64_t period_ns)
 
 		sum.length_ns += step->length_ns;
 		sum.n_frames += step->n_frames;
+		sum.n_selected += step->n_selected;
+		sum.n_other += step->n_other;
 	}
 	return sum;
 }
 
 static void
-check_rate(struct live_surface *surface, struct tally *tally, const struct frame *frame)
+check_rate(struct live_surface *surface, struct tally *tally, const struct frame *frame,
+	   uint32_t cause)
 {
+	uint32_t causes = tally->watch->config.cause_set;
 	const struct condition *when = &tally->watch->config.when;
 	int64_t period_ns = (int64_t)when->period_ns;
 	struct rate_step sum;
@@ -188,6 +202,12 @@ check_rate(struct live_surface *surface, struct tally *tally, const struct frame
 	/* What came before a long rest would not be in the snapshot. */
 	if (frame->idle_ns > period_ns)
 		memset(tally->steps, 0, sizeof(tally->steps));
+	if (cause) {
+		struct rate_step *step = &tally->steps[tally->step];
+
+		*(causes & cause ? &step->n_selected : &step->n_other) +=
+			(int64_t)MIN(MAX(frame->missed_refreshes, 1), UINT16_MAX);
+	}
 	if (!is_known(frame->frame_time_ns))
 		return;
 	if (tally->steps[tally->step].length_ns > period_ns / RATE_STEPS) {
@@ -197,7 +217,7 @@ check_rate(struct live_surface *surface, struct tally *tally, const struct frame
 	tally->steps[tally->step].length_ns += frame->frame_time_ns;
 	tally->steps[tally->step].n_frames++;
 	sum = sum_steps(tally, period_ns);
-	if (sum.length_ns < period_ns)
+	if (sum.length_ns < period_ns || (causes && sum.n_selected < MAX(sum.n_other, 1)))
 		return;
 	rate = (double)sum.n_frames * NS_PER_S / (double)sum.length_ns;
 	if (condition_is_met(when, rate))
@@ -209,27 +229,43 @@ check_rate(struct live_surface *surface, struct tally *tally, const struct frame
 }
 
 static void
-take_miss(struct live_surface *surface, int64_t at_ns)
+take_miss(struct live_surface *surface, struct live_miss miss)
 {
-	FOR_EACH_TALLY (tally, surface, CONDITION_MISSED_FRAMES)
-		count_miss(surface, tally, at_ns);
+	FOR_EACH_TALLY (tally, surface, CONDITION_MISSED_FRAMES,
+			miss.cause ? ONCE_SETTLED : AT_ONCE)
+		if (!miss.cause || tally->watch->config.cause_set & miss.cause)
+			count_miss(surface, tally, miss.at_ns);
 }
 
 void
 frame_watch_take_verdict(struct live_surface *surface, const struct frame *frame)
 {
-	FOR_EACH_TALLY (tally, surface, CONDITION_FRAME_LENGTH)
+	FOR_EACH_TALLY (tally, surface, CONDITION_FRAME_LENGTH, AT_ONCE)
 		if (tally->watch->config.when.length == LENGTH_FRAME_TIME)
 			check_length(surface, tally, frame);
-	FOR_EACH_TALLY (tally, surface, CONDITION_FPS)
-		check_rate(surface, tally, frame);
-	misses_find(surface, frame, take_miss);
+	FOR_EACH_TALLY (tally, surface, CONDITION_FPS, AT_ONCE)
+		check_rate(surface, tally, frame, 0);
+	misses_find(surface, &surface->history, frame, 0, take_miss);
+}
+
+void
+frame_watch_take_settled(struct live_surface *surface, const struct frame *frame,
+			 const struct evidence *evidence)
+{
+	uint32_t cause = evidence ? UINT32_C(1) << evidence->cause : 0;
+
+	FOR_EACH_TALLY (tally, surface, CONDITION_FRAME_LENGTH, ONCE_SETTLED)
+		if (tally->watch->config.cause_set & cause)
+			check_length(surface, tally, frame);
+	FOR_EACH_TALLY (tally, surface, CONDITION_FPS, ONCE_SETTLED)
+		check_rate(surface, tally, frame, cause);
+	misses_find(surface, &surface->settled_history, frame, cause, take_miss);
 }
 
 void
 frame_watch_take_change(struct live_surface *surface, const struct frame *frame)
 {
-	FOR_EACH_TALLY (tally, surface, CONDITION_FRAME_LENGTH)
+	FOR_EACH_TALLY (tally, surface, CONDITION_FRAME_LENGTH, AT_ONCE)
 		if (tally->watch->config.when.length != LENGTH_FRAME_TIME)
 			check_length(surface, tally, frame);
 }
@@ -247,7 +283,7 @@ frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns)
 	if (frame.number <= surface->doubtful_until ||
 	    (!open && !frame_records_is_in_swap(surface)))
 		return;
-	FOR_EACH_TALLY (tally, surface, CONDITION_UNFINISHED_FRAME) {
+	FOR_EACH_TALLY (tally, surface, CONDITION_UNFINISHED_FRAME, AT_ONCE) {
 		const struct condition *when = &tally->watch->config.when;
 
 		if (frame.number == tally->last_reported)

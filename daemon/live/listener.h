@@ -52,6 +52,12 @@ struct live_listener {
 void live_add_listener(struct daemon *daemon, struct live_listener *listener);
 void live_remove_listener(struct daemon *daemon, struct live_listener *listener);
 
+/*
+ * Gives any listener, added or not, the frames that have a verdict and have yet to settle, with
+ * what is known so far. They have no slot, and still come in due course.
+ */
+void live_foresee_frames(struct daemon *daemon, struct live_listener *listener);
+
 /* Frames that no listener heard of, since the daemon started. */
 struct unjudged_frames {
 	uint64_t without_room; /* their surface was one too many */

@@ -17,7 +17,7 @@ struct lineage {
 };
 
 static struct heard_surface
-describe(const struct live_surface *surface, struct listener_slot *slot)
+describe(const struct live_surface *surface, void **slot)
 {
 	const struct producer_identity *identity = &surface->producer->identity;
 
@@ -26,7 +26,7 @@ describe(const struct live_surface *surface, struct listener_slot *slot)
 				       .output = surface->output,
 				       .pid = identity->pid,
 				       .uid = identity->uid,
-				       .slot = &slot->data };
+				       .slot = slot };
 }
 
 /* NULL if memory is short. */
@@ -58,7 +58,7 @@ end_slots(struct live_surface *surface, const struct live_listener *listener)
 	struct listener_slot *slot, *next;
 
 	LL_FOREACH_SAFE (surface->lineage->slots, slot, next) {
-		struct heard_surface heard = describe(surface, slot);
+		struct heard_surface heard = describe(surface, &slot->data);
 
 		if (listener && slot->listener != listener)
 			continue;
@@ -87,16 +87,21 @@ listeners_release_surface(struct live_surface *surface)
 	surface->lineage = NULL;
 }
 
+static struct app_state
+state_of(const struct live_surface *surface, const struct frame *frame)
+{
+	return app_state_at(surface->producer, is_known(frame->begin_ns)
+						       ? frame->begin_ns
+						       : MAX(frame->tick_ns, frame->dropped_ns));
+}
+
 void
 listeners_take_frame(struct live_surface *surface, const struct frame *frame,
 		     const struct evidence *evidence)
 {
 	struct live_listener *listener = surface->producer->daemon->live->listeners;
 	struct lineage *lineage = listener ? lineage_of(surface) : NULL;
-	struct app_state state =
-		app_state_at(surface->producer, is_known(frame->begin_ns)
-							? frame->begin_ns
-							: MAX(frame->tick_ns, frame->dropped_ns));
+	struct app_state state = state_of(surface, frame);
 
 	for (; lineage && listener; listener = listener->next) {
 		struct listener_slot *slot =
@@ -106,10 +111,51 @@ listeners_take_frame(struct live_surface *surface, const struct frame *frame,
 
 		if (!slot)
 			continue;
-		where = describe(surface, slot);
+		where = describe(surface, &slot->data);
 		heard.has_new_state = slot->state_serial != state.serial;
 		slot->state_serial = state.serial;
 		listener->take_frame(listener, &where, &heard);
+	}
+}
+
+struct foresight {
+	struct frame_owner owner;
+	struct live_surface *surface;
+	struct live_listener *listener;
+};
+
+static void
+on_foreseen(struct frame_owner *owner, const struct frame *frame, const struct evidence *evidence)
+{
+	struct foresight *foresight = CONTAINER_OF(owner, struct foresight, owner);
+	struct heard_surface where = describe(foresight->surface, NULL);
+	struct heard_frame heard = { frame, evidence, state_of(foresight->surface, frame).label,
+				     true };
+
+	foresight->listener->take_frame(foresight->listener, &where, &heard);
+}
+
+static const char *
+foreseen_name(struct frame_owner *owner, uint32_t name)
+{
+	return pass_names_text(&CONTAINER_OF(owner, struct foresight, owner)->surface->passes,
+			       name);
+}
+
+void
+live_foresee_frames(struct daemon *daemon, struct live_listener *listener)
+{
+	struct live_surface *surface;
+
+	DL_FOREACH (daemon->live->surfaces, surface) {
+		struct foresight foresight = { { .take_explained = on_foreseen,
+						 .name_text = foreseen_name,
+						 .surroundings = surface->owner.surroundings,
+						 .pid = surface->owner.pid },
+					       surface,
+					       listener };
+
+		frame_engine_foresee(surface->engine, &foresight.owner);
 	}
 }
 

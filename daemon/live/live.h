@@ -60,3 +60,5 @@ void live_forget_source(struct daemon *daemon, const struct source_host *source)
 /* Whether frames are watched, and whether some will soon need another look. */
 bool live_wants_frames(const struct daemon *daemon);
 bool live_is_busy(const struct daemon *daemon);
+
+bool live_has_surfaces(const struct daemon *daemon, int32_t pid);

@@ -24,8 +24,18 @@ struct watch {
 	struct watch *next;
 };
 
+struct pass_names {
+	ARRAY_OF(char *) texts;
+	size_t last;
+};
+
+struct live_miss {
+	int64_t at_ns;
+	uint32_t cause; /* its bit; 0 until the frame has settled */
+};
+
 struct miss_history {
-	ARRAY_OF(int64_t) drops; /* since the last frame that was shown */
+	ARRAY_OF(struct live_miss) drops; /* since the last frame that was shown */
 	int64_t gaps_ns[LIVE_PATTERN_GAPS];
 	size_t n_gaps; /* ever */
 };
@@ -55,7 +65,8 @@ struct live_surface {
 		uint64_t number;
 		int64_t begin_ns;
 	} last_submitted;
-	struct miss_history history;
+	struct miss_history history, settled_history;
+	struct pass_names passes;
 
 	struct live_surface *prev, *next;  /* all, the least recently active first */
 	struct live_surface *next_sibling; /* of its producer */
@@ -66,6 +77,7 @@ struct live {
 	struct live_listener *listeners;
 	struct unjudged_frames unjudged;
 	uint32_t kinds; /* a bit for each condition_kind that is watched */
+	bool watches_causes;
 	uint64_t shortest_span_ns;
 	uint64_t looked_ns, busy_until_ns;
 	struct live_surface *surfaces;
@@ -138,12 +150,20 @@ void frame_records_take_span(struct thread_buffer *thread, uint32_t slot, const 
 			     uint64_t end_ns);
 bool frame_records_is_in_swap(const struct live_surface *surface);
 
-/* misses.c. Passes on the time of each miss that this verdict makes certain. */
-void misses_find(struct live_surface *surface, const struct frame *frame,
-		 void (*take)(struct live_surface *surface, int64_t at_ns));
+/* misses.c. Passes on each miss that this verdict makes certain. */
+void misses_find(struct live_surface *surface, struct miss_history *history,
+		 const struct frame *frame, uint32_t cause,
+		 void (*take)(struct live_surface *surface, struct live_miss miss));
+
+/* pass_names.c. The number 0 stands for all that find no room, and has no text. */
+uint32_t pass_names_number(struct pass_names *names, const char *text);
+const char *pass_names_text(const struct pass_names *names, uint32_t number);
+void pass_names_deinit(struct pass_names *names);
 
 /* frame_watch.c */
 void frame_watch_take_verdict(struct live_surface *surface, const struct frame *frame);
+void frame_watch_take_settled(struct live_surface *surface, const struct frame *frame,
+			      const struct evidence *evidence);
 void frame_watch_take_change(struct live_surface *surface, const struct frame *frame);
 void frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns);
 void frame_watch_forget(struct live_surface *surface, const struct watch *watch); /* NULL: all */

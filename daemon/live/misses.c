@@ -32,34 +32,36 @@ is_late_only_by_rounding(const struct miss_history *history, const struct frame 
 }
 
 static bool
-is_excused(const struct live_surface *surface, const struct frame *frame)
+is_excused(const struct live_surface *surface, const struct miss_history *history,
+	   const struct frame *frame)
 {
 	return !is_known(frame->target_ns) && !surface->owner.is_continuous &&
-	       (is_late_only_by_resting(frame) ||
-		is_late_only_by_rounding(&surface->history, frame));
+	       (is_late_only_by_resting(frame) || is_late_only_by_rounding(history, frame));
 }
 
 void
-misses_find(struct live_surface *surface, const struct frame *frame,
-	    void (*take)(struct live_surface *surface, int64_t at_ns))
+misses_find(struct live_surface *surface, struct miss_history *history, const struct frame *frame,
+	    uint32_t cause, void (*take)(struct live_surface *surface, struct live_miss miss))
 {
-	struct miss_history *history = &surface->history;
+	struct live_miss miss = { frame->outcome == FRAME_DROPPED ? frame->dropped_ns
+								  : frame->tick_ns,
+				  cause };
 	int64_t gap_ns = MAX(frame->frame_time_ns, frame->idle_ns);
 
 	/* A compositor drops all of a hidden window's frames, so only the next one shown tells. */
 	if (frame->outcome == FRAME_DROPPED && surface->owner.is_continuous)
-		take(surface, frame->dropped_ns);
+		take(surface, miss);
 	else if (frame->outcome == FRAME_DROPPED && history->drops.count < DROPS_MAX)
-		(void)ARRAY_APPEND(&history->drops, frame->dropped_ns);
+		(void)ARRAY_APPEND(&history->drops, miss);
 	if (frame->outcome != FRAME_DRAWN && frame->outcome != FRAME_DELAYED)
 		return;
 
-	if (history->drops.count > 0 && frame->tick_ns - history->drops.items[0] <= HIDDEN_NS)
-		ARRAY_FOR_EACH (dropped_ns, &history->drops)
-			take(surface, *dropped_ns);
+	if (history->drops.count > 0 && frame->tick_ns - history->drops.items[0].at_ns <= HIDDEN_NS)
+		ARRAY_FOR_EACH (drop, &history->drops)
+			take(surface, *drop);
 	history->drops.count = 0;
-	if (frame->outcome == FRAME_DELAYED && !is_excused(surface, frame))
-		take(surface, frame->tick_ns);
+	if (frame->outcome == FRAME_DELAYED && !is_excused(surface, history, frame))
+		take(surface, miss);
 	if (is_known(gap_ns))
 		history->gaps_ns[history->n_gaps++ % LIVE_PATTERN_GAPS] = gap_ns;
 }

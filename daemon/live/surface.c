@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "daemon/live/live_private.h"
 
-/* An engine takes 130 KiB. Past a limit, the surface that has rested longest may give way. */
+/* An engine takes 160 KiB. Past a limit, the surface that has rested longest may give way. */
 #define SURFACES_PER_PRODUCER 16
 #define SURFACES_PER_USER 64
 #define SURFACES_MAX 256
@@ -58,6 +58,14 @@ static void
 on_explained(struct frame_owner *owner, const struct frame *frame, const struct evidence *evidence)
 {
 	listeners_take_frame(surface_of(owner), frame, evidence);
+	if (live_of(surface_of(owner))->watches_causes)
+		frame_watch_take_settled(surface_of(owner), frame, evidence);
+}
+
+static const char *
+pass_name(struct frame_owner *owner, uint32_t name)
+{
+	return pass_names_text(&surface_of(owner)->passes, name);
 }
 
 static void
@@ -121,6 +129,15 @@ live_surface_find(const struct producer *producer, uint64_t id)
 	return surface;
 }
 
+bool
+live_has_surfaces(const struct daemon *daemon, int32_t pid)
+{
+	const struct live_surface *surface;
+
+	LL_SEARCH_SCALAR(daemon->live->surfaces, surface, owner.pid, pid);
+	return surface != NULL;
+}
+
 /* It may replace one of its name, as on a resize, in the middle of a frame. */
 static void
 follow_namesakes(struct live_surface *surface)
@@ -154,6 +171,7 @@ live_surface_get(struct producer *producer, uint64_t id, const char *name, int64
 						     .take_change = on_change,
 						     .was_suspended = was_suspended,
 						     .refresh_at = refresh_at,
+						     .name_text = pass_name,
 						     .surroundings =
 							     producer->daemon->live->surroundings,
 						     .pid = producer->identity.pid,
@@ -257,6 +275,8 @@ live_surface_free(struct live_surface *surface)
 	frame_engine_free(surface->engine);
 	free(surface->facts.items);
 	free(surface->history.drops.items);
+	free(surface->settled_history.drops.items);
+	pass_names_deinit(&surface->passes);
 	free(surface);
 }
 
@@ -315,6 +335,10 @@ look_at(struct live_surface *surface, uint64_t now_ns)
 	else
 		frame_engine_hurry(surface->engine, (int64_t)now_ns);
 	live->busy_until_ns = MAX(live->busy_until_ns, surface->active_ns + BUSY_NS);
+	/* Listeners can wait for the slower looks that follow, but a trigger should not. */
+	if (live->watches_causes && frame_engine_is_settling(surface->engine))
+		live->busy_until_ns =
+			MAX(live->busy_until_ns, now_ns + (uint64_t)FRAME_PATIENCE_NS);
 	if (surface->active_ns - MIN(surface->lost_ns, surface->active_ns) > LOSS_LASTS_NS)
 		surface->owner.has_lost_events = false;
 	if (live_watches(live, CONDITION_UNFINISHED_FRAME))

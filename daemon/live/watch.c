@@ -54,11 +54,13 @@ sum_up_watches(struct daemon *daemon)
 	struct live *live = daemon->live;
 
 	live->kinds = 0;
+	live->watches_causes = false;
 	live->shortest_span_ns = UINT64_MAX;
 	for (const struct watch *watch = live->watches; watch; watch = watch->next) {
 		const struct condition *when = &watch->config.when;
 
 		live->kinds |= UINT32_C(1) << when->kind;
+		live->watches_causes |= watch->config.cause_set != 0;
 		if (when->kind == CONDITION_SPAN && when->limit < (double)live->shortest_span_ns)
 			live->shortest_span_ns = (uint64_t)when->limit;
 	}

@@ -25,6 +25,8 @@ incident_args(const struct incident *incident, struct trace_arg args[INCIDENT_AR
 		TRACE_STRING(ARG_INCIDENT_APP, incident->app),
 		TRACE_STRING("surface", incident->surface),
 		TRACE_STRING(ARG_INCIDENT_DETAIL, incident->detail),
+		TRACE_STRING(ARG_INCIDENT_CAUSE, incident->cause),
+		TRACE_STRING(ARG_INCIDENT_EVIDENCE, incident->evidence),
 		TRACE_STRING(ARG_INCIDENT_NOTE, incident->note),
 	};
 	size_t count = 0;

@@ -5,6 +5,7 @@
 
 #define INCIDENT_NAME_BYTES 64
 #define INCIDENT_TEXT_BYTES 256
+#define INCIDENT_EVIDENCE_BYTES 512
 
 enum incident_kind {
 	INCIDENT_MANUAL,
@@ -27,9 +28,11 @@ struct incident {
 	double severity; /* 1 or more for a trigger, and otherwise 0 */
 	char app[INCIDENT_NAME_BYTES], surface[INCIDENT_NAME_BYTES];
 	char detail[INCIDENT_TEXT_BYTES];
+	/* The costliest among the misses behind that firing, and the worst frame that it has. */
+	char cause[INCIDENT_NAME_BYTES], evidence[INCIDENT_EVIDENCE_BYTES];
 };
 
-#define INCIDENT_ARGS_MAX 9
+#define INCIDENT_ARGS_MAX 11
 
 /* As in traces and in JSON. */
 const char *incident_kind_name(enum incident_kind kind);

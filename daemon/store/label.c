@@ -49,6 +49,8 @@ static const struct field {
 	FIELD("surface", TEXT, incident.surface),
 	FIELD(ARG_INCIDENT_DETAIL, TEXT, incident.detail),
 	FIELD(ARG_INCIDENT_NOTE, TEXT, incident.note),
+	FIELD(ARG_INCIDENT_CAUSE, TEXT, incident.cause),
+	FIELD(ARG_INCIDENT_EVIDENCE, TEXT, incident.evidence),
 };
 
 _Static_assert(sizeof(struct label) + ARRAY_SIZE(fields) * 40 <= LABEL_MAX_BYTES, "labels fit");

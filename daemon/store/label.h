@@ -10,7 +10,7 @@
 #include "daemon/store/incident.h"
 #include "ipc/session_rules.h"
 
-#define LABEL_MAX_BYTES 2048
+#define LABEL_MAX_BYTES 3072
 #define LABEL_NO_UID UINT64_MAX
 
 struct label {

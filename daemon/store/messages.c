@@ -54,6 +54,8 @@ describe_incident(Control__Incident *out, struct catalog_entry *entry)
 	out->surface = incident->surface;
 	out->detail = incident->detail;
 	out->note = incident->note;
+	out->cause = incident->cause;
+	out->evidence = incident->evidence;
 }
 
 int

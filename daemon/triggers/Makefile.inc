@@ -1,5 +1,6 @@
 libdaemon_la_SOURCES += \
 	daemon/triggers/allowance.c daemon/triggers/allowance.h \
+	daemon/triggers/blame.c daemon/triggers/blame.h \
 	daemon/triggers/burst.c \
 	daemon/triggers/messages.c daemon/triggers/messages.h \
 	daemon/triggers/periodic.c daemon/triggers/periodic.h \

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "base/text.h"
+#include "daemon/live/live.h"
 #include "daemon/store/store.h"
 #include "daemon/triggers/trigger.h"
 
@@ -13,6 +14,7 @@
 struct burst {
 	struct queued_snapshot snapshot;
 	struct triggers *triggers;
+	struct blame *blame; /* NULL if memory was short */
 	uint64_t latest_due_ns;
 	bool is_stutter;
 	/* Those whose allowance pays for it. */
@@ -33,7 +35,7 @@ struct firing {
 	uint64_t at_ns, since_ns; /* CLOCK_BOOTTIME */
 	uint64_t due_ns;          /* CLOCK_MONOTONIC */
 	uint64_t age_ns;
-	bool is_stutter;
+	bool is_stutter, is_by_name;
 };
 
 static struct firing
@@ -51,6 +53,7 @@ firing_of(struct trigger *trigger, const char *name, const struct sighting *sigh
 		.since_ns = began_ns - MIN(began_ns, config->before_ns),
 		.due_ns = monotonic_ns() + config->after_ns - MIN(config->after_ns, now_ns - at_ns),
 		.age_ns = store_age_ns(trigger->triggers->daemon),
+		.is_by_name = name != NULL,
 		.is_stutter = !name && condition_is_about_frames(&config->when),
 	};
 }
@@ -87,6 +90,26 @@ burst_forget_trigger(const struct trigger *trigger)
 				burst->members[i].trigger = NULL;
 }
 
+/* A name says only that something went wrong lately, and not where unless the caller draws. */
+static struct blame_scope
+scope_of(const struct firing *firing)
+{
+	const struct sighting *sighting = firing->sighting;
+	struct blame_scope scope = { .pid = sighting->pid,
+				     .since_ns = sighting->since_ns,
+				     .until_ns = firing->at_ns,
+				     .causes = firing->trigger->config.cause_set };
+
+	text_copy(scope.surface, sizeof(scope.surface), sighting->surface);
+	if (firing->is_by_name) {
+		scope.since_ns = firing->since_ns;
+		scope.causes = 0;
+		if (!live_has_surfaces(firing->trigger->triggers->daemon, scope.pid))
+			scope.pid = 0;
+	}
+	return scope;
+}
+
 static void
 add_firing(struct burst *burst, struct member *member, const struct firing *firing)
 {
@@ -109,6 +132,8 @@ add_firing(struct burst *burst, struct member *member, const struct firing *firi
 	text_copy_utf8(incident->app, sizeof(incident->app), sighting->app);
 	text_copy_utf8(incident->surface, sizeof(incident->surface), sighting->surface);
 	text_copy_utf8(incident->detail, sizeof(incident->detail), sighting->detail);
+	if (burst->blame)
+		blame_set_scope(burst->blame, scope_of(firing));
 }
 
 static void
@@ -133,6 +158,15 @@ add_member(struct burst *burst, const struct firing *firing)
 }
 
 static void
+on_take(struct queued_snapshot *snapshot)
+{
+	struct burst *burst = CONTAINER_OF(snapshot, struct burst, snapshot);
+
+	if (burst->blame)
+		blame_conclude(burst->blame, &snapshot->incident);
+}
+
+static void
 on_done(struct queued_snapshot *snapshot, const char *failure)
 {
 	struct burst *burst = CONTAINER_OF(snapshot, struct burst, snapshot);
@@ -149,6 +183,7 @@ on_done(struct queued_snapshot *snapshot, const char *failure)
 		problem_set(&trigger->failure, 0, "%s", failure ?: "");
 	}
 	DL_DELETE(triggers->bursts, burst);
+	blame_free(burst->blame);
 	free(burst);
 	saved_state_update(triggers);
 }
@@ -165,8 +200,10 @@ start_burst(struct session *session, const struct firing *firing)
 		.snapshot = { .session = session,
 			      .since_ns = firing->since_ns,
 			      .incident = { .kind = INCIDENT_TRIGGERED, .at_ns = firing->at_ns },
+			      .on_take = on_take,
 			      .on_done = on_done },
 		.triggers = triggers,
+		.blame = blame_new(triggers->misses),
 		.latest_due_ns =
 			firing->due_ns + (AFTERS_MAX - 1) * firing->trigger->config.after_ns,
 		.is_stutter = firing->is_stutter,

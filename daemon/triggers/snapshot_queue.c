@@ -5,6 +5,7 @@
 
 #include "daemon/producers.h"
 #include "daemon/snapshot.h"
+#include "daemon/source_hub.h"
 
 /* After this long, the daemon's exit cancels what a slow disk has not yet taken. */
 #define EXIT_WAIT_NS (30 * NS_PER_S)
@@ -79,7 +80,6 @@ take(struct queued_snapshot *snapshot)
 	struct snapshot_queue *queue = snapshot->queue;
 	struct session *session = STEAL(snapshot->session);
 	struct exporter_options options = { .since_ns = snapshot->since_ns,
-					    .incident = snapshot->incident,
 					    .pipe_fd = -1,
 					    .on_done = on_written,
 					    .data = snapshot };
@@ -87,6 +87,11 @@ take(struct queued_snapshot *snapshot)
 
 	DL_DELETE(queue->waiting, snapshot);
 	DL_APPEND(queue->writing, snapshot);
+	if (snapshot->on_take) {
+		source_hub_prepare_snapshot(queue->daemon, session);
+		snapshot->on_take(snapshot);
+	}
+	options.incident = snapshot->incident;
 	r = snapshot_start(session, &options, &snapshot->exporter);
 	ring_release(session->ring, &snapshot->hold);
 	if (r < 0)

@@ -11,6 +11,8 @@ struct queued_snapshot {
 	uint64_t since_ns;       /* CLOCK_BOOTTIME */
 	uint64_t due_ns;         /* CLOCK_MONOTONIC, so a suspend does not count. Only to raise. */
 	struct incident incident;
+	/* May be NULL. Its last chance to add to the incident, with the sources up to date. */
+	void (*on_take)(struct queued_snapshot *snapshot);
 	/* `failure` is NULL if it was saved. May free the snapshot. */
 	void (*on_done)(struct queued_snapshot *snapshot, const char *failure);
 

@@ -3,6 +3,7 @@
 
 #include "daemon/live/watch.h"
 #include "daemon/triggers/allowance.h"
+#include "daemon/triggers/blame.h"
 #include "daemon/triggers/snapshot_queue.h"
 #include "daemon/triggers/triggers.h"
 
@@ -27,6 +28,7 @@ struct triggers {
 	struct burst *bursts;
 	struct periodic *periodics;
 	struct snapshot_queue *queue;
+	struct miss_log *misses;
 	struct event *user_signal;
 	struct log_limit log_limit;
 	bool is_stopping;

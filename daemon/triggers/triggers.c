@@ -123,7 +123,8 @@ static bool
 watch_the_same(const struct trigger_config *a, const struct trigger_config *b)
 {
 	return strcmp(a->when.text, b->when.text) == 0 && strcmp(a->session, b->session) == 0 &&
-	       strcmp(a->apps, b->apps) == 0 && strcmp(a->surfaces, b->surfaces) == 0;
+	       strcmp(a->apps, b->apps) == 0 && strcmp(a->surfaces, b->surfaces) == 0 &&
+	       a->cause_set == b->cause_set;
 }
 
 static int
@@ -201,8 +202,10 @@ triggers_start(struct daemon *daemon)
 		return -ENOMEM;
 	triggers->daemon = daemon;
 	triggers->queue = snapshot_queue_new(daemon);
+	triggers->misses = miss_log_new(daemon);
 	triggers->user_signal = evsignal_new(daemon->events, SIGUSR1, on_user_signal, triggers);
-	r = triggers->queue && triggers->user_signal && event_add(triggers->user_signal, NULL) == 0
+	r = triggers->queue && triggers->misses && triggers->user_signal &&
+			    event_add(triggers->user_signal, NULL) == 0
 		    ? triggers_configure(daemon)
 		    : -ENOMEM;
 	if (r == 0)
@@ -237,6 +240,7 @@ triggers_stop(struct daemon *daemon)
 	saved_state_update(triggers);
 	DL_FOREACH_SAFE (triggers->list, trigger, next)
 		trigger_free(trigger);
+	miss_log_free(triggers->misses);
 	if (triggers->user_signal)
 		event_free(triggers->user_signal);
 	free(STEAL(daemon->triggers));

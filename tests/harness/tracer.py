@@ -34,6 +34,13 @@ class Tracer:
         assert self.process.wait(TIMEOUT) == 0
 
 
+def miss_a_frame_on_the_gpu(sandbox):
+    app = Tracer(sandbox, PROGRAMS / "stutter_app")
+    app.staged(5, 0, 0, 6, 8)
+    app.staged(1, 0, 0, 300, 8)
+    return app
+
+
 def freeze(process):
     """Stops a child, and returns once it has stopped."""
     process.send_signal(signal.SIGSTOP)

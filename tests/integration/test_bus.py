@@ -14,7 +14,7 @@ from harness import cli
 from harness.bus import NAME, Bus, Client, Refusal, jeepney, needs_bus, wait_for_state
 from harness.gpu_tree import built_with
 from harness.programs import wait_until
-from harness.tracer import Tracer, freeze, thaw
+from harness.tracer import Tracer, miss_a_frame_on_the_gpu, freeze, thaw
 from harness.traces import Trace
 
 pytestmark = needs_bus
@@ -342,6 +342,15 @@ def test_each_saved_snapshot_is_announced(sandbox, client):
     assert {"started": 1, "joined": 0, "suppressed": 1, "saved": 1, "failed": 0, "today": 1,
             "under_way": False}.items() <= state.items()
     assert state["max_per_day"] > 1 and 0 < state["cooldown_left_ns"] <= 3600e9
+
+
+def test_the_signal_has_an_incidents_cause(sandbox, daemon, client):
+    daemon.reload("[trigger now]\nafter = 0\n")
+    client.listen()
+    miss_a_frame_on_the_gpu(sandbox)
+    client.Trigger("now")
+    incident = client.next_signal()[2]
+    assert incident["cause"] == "gpu" and incident["evidence"].startswith("frame 6 of panel: GPU")
 
 
 def test_what_is_recovered_after_a_crash_is_announced(sandbox, daemon, client):

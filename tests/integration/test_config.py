@@ -41,7 +41,7 @@ def test_the_shipped_config_spells_out_the_defaults(sandbox):
 
 def test_the_shipped_examples_load(sandbox):
     config = re.sub(r"(?m)^#(?=\S)", "", (SOURCE / "conf/judder.conf").read_text())
-    assert check(sandbox, config, 0).stdout.count("[trigger ") == 4
+    assert check(sandbox, config, 0).stdout.count("[trigger ") == 5
 
 
 def test_what_is_printed_is_the_same_config(sandbox):

@@ -51,7 +51,7 @@ def test_a_trigger_is_named_in_the_trace_the_report_and_the_list(sandbox):
     assert "the trigger 'tap' fired at" in sandbox.judder("report", listed["path"]).stdout
     sandbox.judder("convert", listed["path"], "-o", "converted.json")
     assert report(sandbox, "converted.json")["notes"] == report(sandbox, listed["path"])["notes"]
-    assert re.search(rf"^\S+ \S+  tap +tracer +1\.0  {listed['path']}$",
+    assert re.search(rf"^\S+ \S+  tap +tracer +- +1\.0  {listed['path']}$",
                      sandbox.judder("incidents").stdout, re.M)
 
     manual = (SOURCE / "docs/judder.1.scd").read_text().partition("\n# JSON\n")[2]

@@ -39,7 +39,9 @@ def test_a_snapshot_that_another_is_still_writing_shows(sandbox):
     fill(sandbox, 1).paced_spans(30_000)
     unread = sandbox.spawn(JUDDER, "snapshot", "-o", "-", stdout=subprocess.PIPE)
     unread.stdout.buffer.read(1)
-    assert unfinished(snapshot(sandbox, "--last", "1ms"), SAVING) == [True, True]
+    trace = snapshot(sandbox, "--last", "1ms")
+    unread.kill()
+    assert unfinished(trace, SAVING) == [True, True]
     judge(sandbox.directory / "snapshot.pftrace")
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from harness.programs import JUDDERD, TIMEOUT
 from harness.service import SOCKETS, Journal, Notifications, SocketUnit
-from harness.tracer import Tracer, check_account, freeze, snapshot, wait_for_producers
+from harness.tracer import (Tracer, miss_a_frame_on_the_gpu,
+                            check_account, freeze, snapshot, wait_for_producers)
 
 
 def inodes(sandbox):
@@ -161,6 +162,16 @@ def test_the_journal_gets_the_fields_of_a_recovery_and_of_a_snapshot(sandbox):
             "MESSAGE_ID": "56fb2071d1c3497eb8fa6cacde93a930", "SYSLOG_IDENTIFIER": "judderd",
             "JUDDER_PATH": path, "JUDDER_SESSION": "default", "JUDDER_KIND": "manual",
             "JUDDER_NOTE": "two?lines"}
+
+
+def test_the_journal_gets_an_incidents_cause(sandbox):
+    with Journal(sandbox) as journal:
+        journal.start_daemon(NO_SOURCES + "[trigger now]\nafter = 0\n")
+        miss_a_frame_on_the_gpu(sandbox)
+        sandbox.judder("trigger", "now")
+        saved = journal.next_with("MESSAGE_ID")
+        assert saved["JUDDER_CAUSE"] == "gpu"
+        assert saved["JUDDER_EVIDENCE"].startswith("frame 6 of panel: GPU 300 ms")
 
 
 def test_a_log_that_is_sent_elsewhere_stays_there(sandbox):

@@ -47,15 +47,22 @@ tear_down(void **state)
 }
 
 void
-watch_for(const char *when)
+watch_for_causes(const char *when, uint32_t causes)
 {
 	struct trigger_config config = trigger_config_default("");
 	char problem[512];
 
+	config.cause_set = causes;
 	watch_free(rig.watch);
 	assert_int_equal(condition_parse(when, &config.when, problem, sizeof(problem)), 0);
 	assert_int_equal(watch_new(&rig.daemon, &config, on_sighting, NULL, &rig.watch), 0);
 	rig.n_sightings = 0;
+}
+
+void
+watch_for(const char *when)
+{
+	watch_for_causes(when, 0);
 }
 
 void

@@ -30,6 +30,7 @@ int tear_down(void **state);
 #define LIVE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 void watch_for(const char *when);
+void watch_for_causes(const char *when, uint32_t causes);
 
 void report(enum record_type type, const char *category, const char *name, uint64_t frame,
 	    uint64_t from_ns, uint64_t to_ns);
