@@ -8,6 +8,7 @@
 #include "cli/input.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "metrics/annotator/annotator.h"
 #include "trace/counters_before.h"
 #include "trace/json_writer.h"
 #include "trace/perfetto_fields.h"
@@ -291,6 +292,19 @@ tell_about_merge(const struct merge *merge)
 			 merge->n_duplicates);
 }
 
+/* Frame timelines are never read, so they are worked out afresh for what is written. */
+static int
+add_annotator(struct conversion *conversion)
+{
+	bool has_frames = false;
+
+	ARRAY_FOR_EACH (source, &conversion->merge.sources)
+		has_frames |= timeline_key(source->timeline, "surface_id") != 0;
+	return has_frames && conversion->writer->frame
+		       ? annotator_new(STEAL(conversion->writer), NULL, &conversion->writer)
+		       : 0;
+}
+
 static int
 write_merged(struct conversion *conversion)
 {
@@ -304,6 +318,8 @@ write_merged(struct conversion *conversion)
 			  "clocks of the inputs");
 		return r;
 	}
+	if (r == 0)
+		r = add_annotator(conversion);
 	if (r == 0) {
 		tell_about_merge(merge);
 		r = replay(merge, conversion->writer);

@@ -16,10 +16,12 @@
 #include "daemon/own_work.h"
 #include "daemon/store/store.h"
 #include "daemon/telemetry/telemetry.h"
+#include "metrics/annotator/annotator.h"
 #include "trace/perfetto_writer.h"
 
 #define SNAPSHOT_FORMAT_VERSION 2
 #define PIPE_BYTES (256 * 1024)
+#define ROUND_EVENTS 65536 /* about 5 MiB of the annotator's memory */
 
 struct exporter {
 	struct exporter_options options;
@@ -208,6 +210,8 @@ write_batch(struct exporter *exporter)
 		if (size < 0 || exporter->is_cancelled)
 			return size < 0 ? (int)size : -ECANCELED;
 		r = assembler_add_chunk(exporter->assembler, exporter->chunk_bytes, (size_t)size);
+		if (r == 0)
+			r = annotator_end_chunk(exporter->sink, ROUND_EVENTS);
 	}
 	if (r < 0)
 		return r;
@@ -275,6 +279,7 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 	     struct exporter **out)
 {
 	CLEANUP(exporter_freep) struct exporter *exporter = calloc(1, sizeof(*exporter));
+	struct trace_sink *writer;
 	int r;
 
 	if (!exporter) {
@@ -300,7 +305,9 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 				   on_batch_done, exporter);
 	if (!exporter->done || event_add(exporter->done, NULL) < 0)
 		return -ENOMEM;
-	r = perfetto_writer_new((struct trace_output){ write_output, exporter }, &exporter->sink);
+	r = perfetto_writer_new((struct trace_output){ write_output, exporter }, &writer);
+	if (r == 0)
+		r = annotator_new(writer, exporter->continuous, &exporter->sink);
 	if (r == 0)
 		r = assembler_new(exporter->sink, options->since_ns, &exporter->assembler);
 	if (r == 0)

@@ -1,5 +1,11 @@
 noinst_LTLIBRARIES += libmetrics.la
 libmetrics_la_SOURCES = \
+	metrics/annotator/annotator.c metrics/annotator/annotator.h \
+	metrics/annotator/carry.c \
+	metrics/annotator/parts.h \
+	metrics/annotator/settling.c \
+	metrics/annotator/slices.c \
+	metrics/annotator/verdicts.c \
 	metrics/baseline.c metrics/baseline.h \
 	metrics/cause.c metrics/cause.h \
 	metrics/cause_rules.c metrics/cause_rules.h \
@@ -28,6 +34,7 @@ libmetrics_la_SOURCES = \
 	metrics/pacing.c metrics/pacing.h \
 	metrics/profile.c metrics/profile.h \
 	metrics/recent.c metrics/recent.h \
+	metrics/recorded_owner.c metrics/recorded_owner.h \
 	metrics/render_threads.c metrics/render_threads.h \
 	metrics/report.c metrics/report.h \
 	metrics/runs.c metrics/runs.h \

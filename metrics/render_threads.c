@@ -15,12 +15,6 @@ struct name_total {
 	int64_t cost_ns, length_ns, covered_until_ns;
 };
 
-static uint64_t
-thread_id(uint32_t process, int64_t tid)
-{
-	return (uint64_t)process << 32 | (uint32_t)tid;
-}
-
 int
 render_threads_init(struct render_threads *threads, const struct labelled *trace)
 {
@@ -47,7 +41,7 @@ render_threads_deinit(struct render_threads *threads)
 int
 render_threads_add(struct render_threads *threads, uint32_t process, int64_t tid)
 {
-	uint64_t id = thread_id(process, tid);
+	uint64_t id = render_thread_id(process, tid);
 
 	return id_map_find(threads->threads, id) ||
 			       id_map_add(&threads->threads, id, sizeof(struct thread))
@@ -68,8 +62,9 @@ render_threads_index(struct render_threads *threads)
 		return -ENOMEM;
 	ARRAY_FOR_EACH (track, &timeline->tracks)
 		if (track->model.kind == TRACE_TRACK_THREAD)
-			by_track[track - timeline->tracks.items] = id_map_find(
-				threads->threads, thread_id(track->process, track->model.tid));
+			by_track[track - timeline->tracks.items] =
+				id_map_find(threads->threads,
+					    render_thread_id(track->process, track->model.tid));
 	for (uint32_t i = 0; i < timeline->events.count; i++) {
 		const struct timeline_event *event = &timeline->events.items[i];
 		struct thread *thread = by_track[event->track];
@@ -153,8 +148,9 @@ render_threads_feed(struct render_threads *threads, const struct timeline_event 
 {
 	const struct timeline *timeline = threads->trace->timeline;
 	const struct timeline_event *events = timeline->events.items, *span = NULL;
-	struct thread *thread = id_map_find(
-		threads->threads, thread_id(timeline->tracks.items[event->track].process, tid));
+	struct thread *thread =
+		id_map_find(threads->threads,
+			    render_thread_id(timeline->tracks.items[event->track].process, tid));
 	int64_t submit_ns = event->ts_ns + event->duration_ns;
 	size_t at;
 

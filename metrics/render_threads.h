@@ -26,3 +26,10 @@ void render_threads_deinit(struct render_threads *threads);
 int render_threads_feed(struct render_threads *threads, const struct timeline_event *event,
 			int64_t tid, uint64_t frame, int64_t next_begin_ns,
 			struct frame_engine *engine);
+
+/* Of a thread, in the process with this track. */
+static inline uint64_t
+render_thread_id(uint32_t process, int64_t tid)
+{
+	return (uint64_t)process << 32 | (uint32_t)tid;
+}

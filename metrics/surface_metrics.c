@@ -10,29 +10,13 @@
 static struct surface_metrics *
 metrics_of(struct frame_owner *owner)
 {
-	return CONTAINER_OF(owner, struct surface_metrics, owner);
+	return CONTAINER_OF(owner, struct surface_metrics, recorded.owner);
 }
 
 static struct metric_set *
 set_of(struct surface_metrics *metrics)
 {
 	return &metrics->report->surfaces.items[metrics->surface].set;
-}
-
-static bool
-was_suspended(struct frame_owner *owner, int64_t from_ns, int64_t to_ns)
-{
-	return machine_slept_ns(metrics_of(owner)->machine, from_ns, to_ns) > 0;
-}
-
-static struct output_refresh
-refresh_at(struct frame_owner *owner, uint32_t number, int64_t at_ns)
-{
-	const struct display_output *output = machine_output(metrics_of(owner)->machine, number);
-	const struct vsync *vsync = output ? output_nearest_vsync(output, at_ns) : NULL;
-
-	return vsync ? (struct output_refresh){ vsync->refresh_ns, vsync->is_variable }
-		     : (struct output_refresh){ 0 };
 }
 
 static void
@@ -76,14 +60,8 @@ pass_metric(struct surface_metrics *metrics, const struct frame_pass *pass)
 		*cache = (struct pass_cache){ .surface = metrics->surface };
 	if (!*metric)
 		*metric = metric_get_prefixed(set_of(metrics), pass->is_gpu ? "gpu/" : "cpu/",
-					      name_text(metrics->trace, pass->name));
+					      name_text(metrics->recorded.trace, pass->name));
 	return *metric;
-}
-
-static const char *
-pass_name(struct frame_owner *owner, uint32_t name)
-{
-	return name_text(metrics_of(owner)->trace, name);
 }
 
 static void
@@ -97,9 +75,9 @@ add_missed(struct surface_metrics *metrics, const struct frame *frame,
 		.ts_ns = ts_ns,
 		.is_dropped = frame->outcome == FRAME_DROPPED,
 		.refreshes = frame->missed_refreshes,
-		.state =
-			report_keep_text(report, machine_app_state(metrics->machine, metrics->trace,
-								   metrics->process, ts_ns)),
+		.state = report_keep_text(report, machine_app_state(metrics->recorded.machine,
+								    metrics->recorded.trace,
+								    metrics->process, ts_ns)),
 		.evidence = *evidence,
 	};
 
@@ -152,7 +130,7 @@ take_frame(struct frame_owner *owner, const struct frame *frame, const struct ev
 	bool is_covered = report_covers(metrics->report, metrics->options, end_ns);
 	uint32_t row;
 
-	empty_vsyncs_add(&metrics->empty_vsyncs, metrics->machine, frame, is_covered);
+	empty_vsyncs_add(&metrics->empty_vsyncs, metrics->recorded.machine, frame, is_covered);
 	if (metrics->report->is_incomplete || !is_covered)
 		return;
 	row = metric_set_add_frame(set_of(metrics),
@@ -173,11 +151,7 @@ take_frame(struct frame_owner *owner, const struct frame *frame, const struct ev
 void
 surface_metrics_init(struct surface_metrics *metrics)
 {
-	metrics->owner.take_explained = take_frame;
-	metrics->owner.name_text = pass_name;
-	metrics->owner.surroundings = metrics->machine->surroundings;
-	metrics->owner.was_suspended = was_suspended;
-	metrics->owner.refresh_at = refresh_at;
+	metrics->recorded.owner.take_explained = take_frame;
 	metrics->report->is_incomplete |= ARRAY_APPEND(&metrics->busy_ticks, 0) < 0;
 }
 

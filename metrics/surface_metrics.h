@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metrics/empty_vsyncs.h"
-#include "metrics/frame_engine.h"
+#include "metrics/recorded_owner.h"
 #include "metrics/report.h"
 
 /* Where a pass's metric is kept while a surface has it, by name and then by `is_gpu`. */
@@ -12,11 +12,8 @@ struct pass_cache {
 };
 
 struct surface_metrics {
-	struct frame_owner owner;
-
 	/* The caller sets these. */
-	const struct labelled *trace;
-	const struct machine *machine;
+	struct recorded_owner recorded;
 	const struct report_options *options;
 	struct report *report;
 	uint32_t process;

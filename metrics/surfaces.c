@@ -69,20 +69,9 @@ run_engine(struct measuring *measuring, struct indexed_surface *surface, struct 
 static int
 measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 {
-	const struct machine *machine = measuring->machine;
 	struct report *report = measuring->report;
 	CLEANUP(surface_metrics_deinit)
 	struct surface_metrics metrics = {
-		.owner = { .pid = surface->pid,
-			   .is_presented = surface->is_presented,
-			   .is_continuous =
-				   text_list_matches(measuring->options->continuous,
-						     surface->key.name) ||
-				   text_list_matches(machine->continuous, surface->key.name),
-			   .has_lost_events = surface->key.process != TIMELINE_NO_TRACK &&
-					      machine->has_lost_events[surface->key.process] },
-		.trace = measuring->index.trace,
-		.machine = machine,
 		.options = measuring->options,
 		.report = report,
 		.process = (uint32_t)surface->key.process,
@@ -99,9 +88,11 @@ measure_surface(struct measuring *measuring, struct indexed_surface *surface)
 		.pid = surface->pid,
 		.timing = surface->is_presented ? TIMING_PRESENTED : TIMING_SUBMIT,
 	};
+	recorded_owner_init(&metrics.recorded, &measuring->index, surface,
+			    measuring->options->continuous);
 	surface_metrics_init(&metrics);
 	for (struct indexed_surface *part = surface; part; part = part->successor) {
-		if (run_engine(measuring, part, &metrics.owner) < 0)
+		if (run_engine(measuring, part, &metrics.recorded.owner) < 0)
 			return -ENOMEM;
 		stuck_ns = stuck_for(measuring, part);
 		if (part->last_closed_frame)

@@ -23,6 +23,7 @@ libtrace_la_SOURCES = \
 	trace/json_reader_private.h \
 	trace/json_reader_track.c \
 	trace/json_writer.c trace/json_writer.h \
+	trace/judged_frame.h \
 	trace/merge.c trace/merge.h \
 	trace/merge_duplicates.c \
 	trace/merge_place.c \
@@ -48,6 +49,7 @@ libtrace_la_SOURCES = \
 	trace/perfetto_reader_track.c \
 	trace/perfetto_wire.h \
 	trace/perfetto_writer.c trace/perfetto_writer.h \
+	trace/perfetto_writer_frame.c \
 	trace/perfetto_writer_private.h \
 	trace/perfetto_writer_stage.c \
 	trace/replay.c trace/replay.h \
@@ -64,7 +66,7 @@ libtrace_la_SOURCES = \
 libtrace_la_LIBADD = $(YAJL_LIBS) $(CSV_LIBS) $(ZLIB_LIBS) -lm
 
 check_PROGRAMS += tests/integration/programs/write_trace
-tests_integration_programs_write_trace_LDADD = libtrace.la libbase.la
+tests_integration_programs_write_trace_LDADD = libmetrics.la libtrace.la libbase.la
 tests_integration_programs_write_trace_LDFLAGS = $(helper_ldflags)
 
 if HAVE_CMOCKA

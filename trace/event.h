@@ -123,6 +123,8 @@ struct trace_event {
 	const struct trace_track *gpu_queue;
 };
 
+struct judged_frame;
+
 /* Takes a trace. Each call returns 0 or a negative errno; after an error only `free` is called. */
 struct trace_sink {
 	int (*header)(struct trace_sink *sink, const struct trace_header *header);
@@ -130,6 +132,8 @@ struct trace_sink {
 	int (*clocks)(struct trace_sink *sink, const struct trace_clocks *clocks);
 	int (*track)(struct trace_sink *sink, const struct trace_track *track);
 	int (*event)(struct trace_sink *sink, const struct trace_event *event);
+	/* NULL unless the format has frame timelines. Readers give none. */
+	int (*frame)(struct trace_sink *sink, const struct judged_frame *frame);
 	/* Passes on what it has buffered, for a reader who is waiting. */
 	int (*flush)(struct trace_sink *sink);
 	/* Ends the trace and flushes. */

@@ -275,6 +275,15 @@ read_payload(struct reader *reader, struct sequence *sequence, const struct pack
 	}
 }
 
+/* Of judder's frame timelines. Perfetto's service gives every packet a sequence. */
+static bool
+is_derived(const struct packet *packet)
+{
+	if (packet->payload.tag == BYTES_FIELD(PACKET_FRAME_TIMELINE))
+		return packet->sequence_id == 0;
+	return packet->sequence_id == PERFETTO_DERIVED_SEQUENCE;
+}
+
 int
 packet_read(struct reader *reader, const uint8_t *data, size_t size)
 {
@@ -287,6 +296,8 @@ packet_read(struct reader *reader, const uint8_t *data, size_t size)
 	if (reader->broken)
 		return 0;
 	reader->is_recognised |= packet.payload.tag != 0;
+	if (is_derived(&packet))
+		return 0;
 	if (packet.is_remote)
 		return reader_skip(reader, SKIP_OTHER_PACKET);
 	reader->text_used = 0;

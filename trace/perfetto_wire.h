@@ -43,6 +43,16 @@ wire_put_double(uint8_t *out, unsigned number, double value)
 }
 
 static inline uint8_t *
+wire_put_float(uint8_t *out, unsigned number, float value)
+{
+	uint32_t bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	bits = htole32(bits);
+	return mempcpy(varint_put(out, WIRE_TAG(number, WIRE_FIXED32)), &bits, sizeof(bits));
+}
+
+static inline uint8_t *
 wire_put_bytes(uint8_t *out, unsigned number, const void *data, size_t size)
 {
 	out = varint_put(out, WIRE_TAG(number, WIRE_BYTES));

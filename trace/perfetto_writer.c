@@ -376,6 +376,7 @@ perfetto_writer_new(struct trace_output output, struct trace_sink **out)
 		.clocks = writer_clocks,
 		.track = writer_track,
 		.event = writer_event,
+		.frame = frame_write,
 		.flush = writer_flush,
 		.finish = writer_flush,
 		.free = writer_free,

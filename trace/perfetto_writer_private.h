@@ -44,6 +44,7 @@ struct writer {
 	uint32_t n_sent[N_STRING_KINDS];
 	struct intern_table strings[N_STRING_KINDS];
 	struct stage_strings stages;
+	uint64_t n_frame_slices, n_frame_lanes;
 };
 
 int writer_make_room(struct writer *writer, size_t size);
@@ -92,6 +93,9 @@ extras_size(const struct trace_event *event)
 	}
 	return size;
 }
+
+/* perfetto_writer_frame.c */
+int frame_write(struct trace_sink *sink, const struct judged_frame *frame);
 
 /* perfetto_writer_stage.c */
 

@@ -210,22 +210,39 @@ get_flows(const struct timeline_store *store, uint32_t record, struct timeline_d
 	return 0;
 }
 
-int
-timeline_get_details(const struct timeline *timeline, const struct timeline_event *event,
-		     enum timeline_side side, struct timeline_details *details)
+static int
+add_args(const struct timeline *timeline, const uint32_t *record, struct timeline_details *details)
 {
-	uint32_t index = side == TIMELINE_BEGIN ? event->details : event->scratch;
-	const uint32_t *record = record_at(timeline, index), *end = end_of_args(record);
-	int64_t clock_ns = clock_at(timeline, event, side);
+	const uint32_t *end = end_of_args(record);
 
-	details->args.count = details->flows.count = 0;
-	details->has_thread_time = clock_ns >= 0;
-	details->thread_time_ns = (uint64_t)MAX(clock_ns, 0);
 	for (const uint32_t *arg = record + 1; arg < end; arg += ARG_WORDS) {
 		if (ARRAY_RESERVE(&details->args, details->args.count + 1) < 0)
 			return -ENOMEM;
 		unpack_arg(timeline->store, arg, &details->args.items[details->args.count++]);
 	}
+	return 0;
+}
+
+int
+timeline_add_end_args(const struct timeline *timeline, const struct timeline_event *event,
+		      struct timeline_details *details)
+{
+	return add_args(timeline, record_at(timeline, event->scratch), details);
+}
+
+int
+timeline_get_details(const struct timeline *timeline, const struct timeline_event *event,
+		     enum timeline_side side, struct timeline_details *details)
+{
+	uint32_t index = side == TIMELINE_BEGIN ? event->details : event->scratch;
+	const uint32_t *record = record_at(timeline, index);
+	int64_t clock_ns = clock_at(timeline, event, side);
+
+	details->args.count = details->flows.count = 0;
+	details->has_thread_time = clock_ns >= 0;
+	details->thread_time_ns = (uint64_t)MAX(clock_ns, 0);
+	if (add_args(timeline, record, details) < 0)
+		return -ENOMEM;
 	if (side == TIMELINE_END || !(record[0] & RECORD_HAS_FLOWS))
 		return 0;
 	return get_flows(timeline->store, index, details);

@@ -30,4 +30,8 @@ struct timeline_details {
 int timeline_get_details(const struct timeline *timeline, const struct timeline_event *event,
 			 enum timeline_side side, struct timeline_details *details);
 
+/* Appends the args of the event's end, if it has one. 0 or -ENOMEM. */
+int timeline_add_end_args(const struct timeline *timeline, const struct timeline_event *event,
+			  struct timeline_details *details);
+
 void timeline_details_deinit(struct timeline_details *details);

@@ -22,8 +22,8 @@ def fields(data):
         at += 1
         if tag >= 0x80:
             tag, at = _varint(data, at - 1)
-        if tag & 7 == 1:
-            value = 8
+        if tag & 7 in (1, 5):
+            value = 8 if tag & 7 == 1 else 4
         else:
             assert tag & 7 in (0, 2), f"unexpected wire type {tag & 7}"
             value = data[at]

@@ -30,7 +30,8 @@ _TABLES = [
         left join (select id, utid from thread_track) t using (id)
         left join (select id, unit from counter_track) using (id)""",
     """select 'slice', id, track_id, ts, dur, category, name, depth, thread_dur, arg_set_id
-        from slice where id not in (select id from gpu_slice)""",
+        from slice where id not in (select id from gpu_slice) and category is not 'judder.missed'
+        and track_id not in (select id from track where type glob 'android_*_frame_timeline')""",
     """select 'stage', s.id, upid, t.name, ts, dur, s.name, arg_set_id
         from gpu_slice s join gpu_track t on t.id = track_id""",
     # Less those that Perfetto gives every render stage.
@@ -42,6 +43,16 @@ _TABLES = [
         from args where key glob 'debug.*' or key glob 'args.*'""",
     "select 'counter', track_id, ts, quote(value), arg_set_id from counter",
     "select 'flow', slice_out, slice_in from flow",
+    """select 'expected', pid, surface_frame_token, layer_name, ts, dur
+        from expected_frame_timeline_slice join process using (upid)""",
+    """select 'actual', pid, surface_frame_token, layer_name, ts, dur, present_type, jank_type,
+            prediction_type, quote(extract_arg(f.arg_set_id, 'Present Delay (ms)'))
+        from actual_frame_timeline_slice f join process using (upid)""",
+    """select 'cause', pid, t.name, ts, dur, s.name, extract_arg(s.arg_set_id, 'debug.frame'),
+            extract_arg(s.arg_set_id, 'debug.refreshes'),
+            extract_arg(s.arg_set_id, 'debug.evidence')
+        from slice s join process_track t on t.id = track_id join process using (upid)
+        where category = 'judder.missed'""",
 ]
 
 
@@ -112,11 +123,14 @@ def import_cleanly(path):
         stages      (process, queue, ts, dur, name, sorted extra data)
         counters    (process, name, unit, ts, value, is a gap)
         flows       (ts and name of the source, ts and name of the target)
+        expected_frames, actual_frames, causes: for harness.frame_timelines
     """
     tables = _read_tables(path)
     assert not tables["stat"], f"Perfetto raised {tables['stat']}"
     args = _arg_sets(tables["arg"])
-    result = types.SimpleNamespace(processes=[], slices=[], stages=[], counters=[])
+    result = types.SimpleNamespace(processes=[], slices=[], stages=[], counters=[],
+                                   expected_frames=tables["expected"],
+                                   actual_frames=tables["actual"], causes=tables["cause"])
 
     holders, count = {}, collections.Counter()
     for upid, pid, name in sorted(tables["process"]):

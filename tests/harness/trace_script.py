@@ -6,6 +6,7 @@ import subprocess
 from harness.programs import BUILD, TIMEOUT
 
 PROCESS, THREAD, LANE, COUNTER = range(4)
+WRITE_TRACE = BUILD / "tests/integration/programs/write_trace"
 
 
 class Script:
@@ -79,9 +80,13 @@ class Script:
         """A value of None is a gap."""
         self._event(3, track, ts, "gpu", value=value)
 
-    def write(self, path):
+    def end_chunk(self, round_events=0):
+        """Lets the annotator run a round, as the daemon does between a ring's chunks."""
+        self._words += ["chunk", round_events]
+
+    def write(self, path, annotate=False):
         with path.open("wb") as file:
-            subprocess.run([BUILD / "tests/integration/programs/write_trace"], stdout=file,
+            subprocess.run([WRITE_TRACE, *["annotate"] * annotate], stdout=file,
                            input="".join(f"{word}\0" for word in self._words).encode(),
                            check=True, timeout=TIMEOUT)
         return path

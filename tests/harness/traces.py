@@ -14,7 +14,7 @@ import pathlib
 import types
 import zlib
 
-from harness import trace_processor
+from harness import frame_timelines, trace_processor
 from harness.protobuf import double, fields, signed
 from harness.trace_processor import query  # noqa: F401
 
@@ -139,6 +139,7 @@ class Trace:
     def __init__(self, path):
         self.uuid = self.system = None
         self.attributes = {}
+        self._derived = []
         self.slices, self.instants, self.counters = Rows(), Rows(), Rows()
         self.flows, self.clocks, self.own_work = Rows(), Rows(), Rows()
         self._tracks = {}
@@ -156,10 +157,16 @@ class Trace:
         self.accounts = Rows(types.SimpleNamespace(**instant.args) for instant in
                              self.instants.where(category="judder", name="account"))
 
+    def frame_timelines(self):
+        return frame_timelines.decode(self._derived, lambda uuid: self._track(uuid).pid)
+
     def _read_packet(self, packet, events):
         if ATTRIBUTES in packet:
             for item in (dict(fields(item)) for _, item in fields(packet[ATTRIBUTES])):
                 self.attributes[item[1].decode()] = item[2] if 2 in item else item[3].decode()
+            return
+        if frame_timelines.is_derived(packet):
+            self._derived.append(packet)
             return
         sequence = packet[10]
         if packet.get(13, 0) & 1:
@@ -387,4 +394,7 @@ def judge(path):
                                   for c in trace.counters], theirs.counters)
     assert_same_rows("flows", [(f.source.ts, f.source.name, f.target.ts, f.target.name)
                                for f in trace.flows], theirs.flows)
+    for rows in zip(frame_timelines.Timelines._fields, trace.frame_timelines(),
+                    frame_timelines.imported(theirs)):
+        assert_same_rows(*rows)
     return trace

@@ -147,7 +147,11 @@ log_flush(struct trace_sink *sink)
 static void
 log_open(struct log *log)
 {
-	*log = (struct log){ .sink = { log_header, log_clocks, log_track, log_event, log_flush } };
+	*log = (struct log){ .sink = { .header = log_header,
+				       .clocks = log_clocks,
+				       .track = log_track,
+				       .event = log_event,
+				       .flush = log_flush } };
 	bytes_open(&log->text);
 }
 

@@ -1,10 +1,13 @@
-/* Passes the calls that harness/trace_script.py lists on stdin to the Perfetto writer, on stdout.
+/*
+ * Passes the calls that harness/trace_script.py lists on stdin to the Perfetto writer, on stdout.
+ * With an argument, it adds frame timelines.
  */
 #include <assert.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "metrics/annotator/annotator.h"
 #include "trace/perfetto_writer.h"
 
 #define MAX_ITEMS 16
@@ -113,7 +116,7 @@ write_stdout(void *context, const void *data, size_t size)
 }
 
 int
-main(void)
+main(int argc, char **argv)
 {
 	static const struct trace_header header = { { 1, 2 }, "Linux", "6.1.0", "#1 SMP",
 						    "x86_64", 4,       false };
@@ -126,6 +129,8 @@ main(void)
 	if (getdelim(&script, &capacity, 0xff, stdin) < 0 ||
 	    perfetto_writer_new((struct trace_output){ .write = write_stdout }, &sink) < 0)
 		return EXIT_FAILURE;
+	if (argc > 1 && annotator_new(sink, NULL, &sink) < 0)
+		return EXIT_FAILURE;
 	r = sink->header(sink, &header);
 	for (words = script; r == 0 && *words;) {
 		const char *call = text();
@@ -134,6 +139,8 @@ main(void)
 			r = pass_clocks(sink);
 		else if (strcmp(call, "track") == 0)
 			r = pass_track(sink);
+		else if (strcmp(call, "chunk") == 0)
+			r = annotator_end_chunk(sink, (size_t)number());
 		else
 			r = pass_event(sink, strcmp(call, "stage") == 0);
 	}
