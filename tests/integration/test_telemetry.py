@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 
 import pytest
@@ -89,9 +90,26 @@ def test_a_file_is_replaced_whole_and_readable_by_others(sandbox):
         assert "judder_frames_drawn_total" not in reader.read()
     text = path.read_text()
     assert 'judder_frames_drawn_total{app="app",surface="map",timing="presented"} 5\n' in text
+    assert "needs -o FILE" in sandbox.judder("telemetry", "--start-at-zero", status=2).stderr
+    assert "only one of" in sandbox.judder("telemetry", "--json", "--openmetrics", status=2).stderr
     daemon.stop()
     sandbox.judder("telemetry", "-o", path, status=1)
     assert path.read_text() == text
+
+
+def test_only_a_file_that_lacks_a_series_gets_it_as_zero(sandbox):
+    def drawn():
+        sandbox.judder("telemetry", "--start-at-zero", "-o", "judder.prom")
+        return re.findall(r'^judder_frames_drawn_total{app="(\w+)".* (\d+)$',
+                          (sandbox.directory / "judder.prom").read_text(), re.MULTILINE)
+
+    sandbox.start_daemon(NO_SOURCES)
+    draw(sandbox, "seen", frames=5)
+    sandbox.judder("telemetry", "-o", "judder.prom")
+    assert drawn() == [("seen", "5")]
+    draw(sandbox, "new", frames=3)
+    assert drawn() == [("seen", "5"), ("new", "0")]
+    assert drawn() == [("seen", "5"), ("new", "3")]
 
 
 def test_exemplars_name_a_snapshot_that_has_the_frame(sandbox):
