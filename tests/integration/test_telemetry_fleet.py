@@ -75,7 +75,7 @@ def fleet():
             write()
             expected = re.search(r"\njudder_daemon_cpu_seconds_total\S* (\S+)", text.read_text())[1]
             wait_until(lambda: server.value(
-                f"min(judder_daemon_cpu_seconds_total) >= {expected}"), "a scrape of both")
+                f"count(judder_daemon_cpu_seconds_total >= {expected})") == 2, "a scrape of both")
 
         write()
         targets = [stack.enter_context(serving(text.read_bytes, "text/plain; version=0.0.4")),
