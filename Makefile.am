@@ -46,9 +46,11 @@ include daemon/recovery/Makefile.inc
 include daemon/service/Makefile.inc
 include daemon/store/Makefile.inc
 include daemon/telemetry/Makefile.inc
+include daemon/top/Makefile.inc
 include daemon/triggers/Makefile.inc
 include daemon/uplink/Makefile.inc
 include cli/Makefile.inc
+include cli/top/Makefile.inc
 include conf/Makefile.inc
 include conf/dbus/Makefile.inc
 include conf/systemd/Makefile.inc

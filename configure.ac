@@ -93,6 +93,8 @@ JUDDER_OPTION([xcb], [WITH_XCB], [display time on X11],
 JUDDER_OPTION([kms], [WITH_KMS], [display time from page flips],
 	[JUDDER_NEED([KMS], [gbm libdrm >= 2.4.112], [libdrm-dev libgbm-dev],
 		[, or pass --disable-kms])])
+JUDDER_OPTION([ncurses], [WITH_NCURSES], [the full screen of judder top],
+	[JUDDER_NEED([NCURSES], [ncursesw], [libncurses-dev], [, or pass --disable-ncurses])])
 JUDDER_OPTION([man], [WITH_MAN], [the man pages],
 	[AC_PATH_PROG([SCDOC], [scdoc])
 	AS_IF([test -z "$SCDOC"],

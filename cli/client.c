@@ -40,49 +40,64 @@ daemon_probe(const char *directory)
 	return r == 0 && reply->error ? -EACCES : r;
 }
 
-static int
-explain(const struct client *client, int error)
+struct client_problem
+client_describe(const struct client *client, int error)
 {
 	const char *directory = client->directory;
+	struct client_problem problem;
 
 	switch (-error) {
 	case ENOENT:
 	case ENOTDIR:
 	case ECONNREFUSED:
-		log_error("judderd is not running in %s: start it, or set " RUNTIME_DIR_VARIABLE
-			  " to where it runs ('judder record' needs no daemon)",
-			  directory);
+		snprintf(problem.text, sizeof(problem.text),
+			 "judderd is not running in %s: start it, or set " RUNTIME_DIR_VARIABLE
+			 " to where it runs ('judder record' needs no daemon)",
+			 directory);
 		break;
 	case EACCES:
 	case EPERM:
-		log_error("not permitted to control judderd in %s: join the group " CONTROL_GROUP
-			  " and log in again, or run this as root",
-			  directory);
+		snprintf(problem.text, sizeof(problem.text),
+			 "not permitted to control judderd in %s: join the group " CONTROL_GROUP
+			 " and log in again, or run this as root",
+			 directory);
 		break;
 	case ENAMETOOLONG:
-		log_error("%s is too long for a socket's path: shorten " RUNTIME_DIR_VARIABLE,
-			  directory);
+		snprintf(problem.text, sizeof(problem.text),
+			 "%s is too long for a socket's path: shorten " RUNTIME_DIR_VARIABLE,
+			 directory);
 		break;
 	case EAGAIN:
 	case ETIMEDOUT:
-		log_error("judderd in %s is not responding: if it is stopped, send it SIGCONT; "
-			  "otherwise restart it",
-			  directory);
+		snprintf(problem.text, sizeof(problem.text),
+			 "judderd in %s is not responding: if it is stopped, send it SIGCONT; "
+			 "otherwise restart it",
+			 directory);
 		break;
 	case ECONNRESET:
-		log_error("judderd in %s went away before it had finished: it was killed or it "
-			  "crashed; see its log",
-			  directory);
+		snprintf(problem.text, sizeof(problem.text),
+			 "judderd in %s went away before it had finished: it was killed or it "
+			 "crashed; see its log",
+			 directory);
 		break;
 	case EBADMSG:
 	case EMSGSIZE:
-		log_error("the answer of judderd in %s makes no sense: use a judder and a judderd "
-			  "of the same version",
-			  directory);
+		snprintf(problem.text, sizeof(problem.text),
+			 "the answer of judderd in %s makes no sense: use a judder and a judderd "
+			 "of the same version",
+			 directory);
 		break;
 	default:
-		log_error("cannot talk to judderd in %s: %s", directory, strerror(-error));
+		snprintf(problem.text, sizeof(problem.text), "cannot talk to judderd in %s: %s",
+			 directory, strerror(-error));
 	}
+	return problem;
+}
+
+static int
+explain(const struct client *client, int error)
+{
+	log_error("%s", client_describe(client, error).text);
 	return error;
 }
 

@@ -37,6 +37,13 @@ int client_check_daemon(const struct client *client, int fd);
 /* Logs that the daemon's answer made no sense. Returns -EBADMSG. */
 int client_bad_reply(const struct client *client);
 
+struct client_problem {
+	char text[2048];
+};
+
+/* The words in which the calls above log a negative errno. */
+struct client_problem client_describe(const struct client *client, int error);
+
 void client_close(struct client *client);
 
 /* 0 if the daemon there serves us; -EACCES if it refuses; -ETIMEDOUT; or as connect(). Silent. */

@@ -14,4 +14,5 @@ int command_start(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_stop(int argc, char **argv);
 int command_telemetry(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_trigger(int argc, char **argv);

@@ -50,6 +50,16 @@ json_document_new(FILE *out)
 	return STEAL(json);
 }
 
+struct json_document *
+json_line_new(FILE *out)
+{
+	struct json_document *json = json_document_new(out);
+
+	if (json)
+		yajl_gen_config(json->generator, yajl_gen_beautify, 0);
+	return json;
+}
+
 void
 json_document_free(struct json_document *json)
 {

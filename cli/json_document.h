@@ -13,6 +13,8 @@ struct json_document;
 
 /* NULL if memory is short. */
 struct json_document *json_document_new(FILE *out);
+/* The same on one line, which the caller ends. */
+struct json_document *json_line_new(FILE *out);
 void json_document_free(struct json_document *json);
 DEFINE_CLEANUP(struct json_document *, json_document_free)
 

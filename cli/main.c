@@ -22,6 +22,7 @@ static const struct command {
 	{ "incidents", command_incidents, "list the saved snapshots, and why each was taken" },
 	{ "status", command_status, "show the sessions, the sources and the daemon's cost" },
 	{ "telemetry", command_telemetry, "print the daemon's running totals, for Prometheus" },
+	{ "top", command_top, "watch each surface's frame rate and misses, and the GPUs, live" },
 	{ "gpu", command_gpu, "show the GPUs and what uses them, now" },
 	{ "doctor", command_doctor, "list what works on this machine, and how to fix the rest" },
 	{ "report", command_report, "turn a trace or a log into frame metrics" },

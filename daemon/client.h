@@ -20,6 +20,8 @@ struct client {
 	struct listing *listing;
 	uint64_t listing_since_ns;
 
+	struct top_watcher *top;
+
 	struct stream *stream;
 	int stream_pipe_fd; /* the client's end, until it is sent */
 

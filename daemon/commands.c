@@ -6,6 +6,7 @@
 #include "daemon/replies.h"
 #include "daemon/store/messages.h"
 #include "daemon/telemetry/telemetry.h"
+#include "daemon/top/watcher.h"
 #include "daemon/triggers/messages.h"
 #include "daemon/uplink_news.h"
 
@@ -184,6 +185,8 @@ command_run(struct client *client, const Control__Request *request, struct probl
 		if (reply_with_status(client->daemon, send_reply, client) < 0)
 			return problem_set(problem, -ENOMEM, "judderd is out of memory");
 		return 0;
+	case CONTROL__REQUEST__COMMAND_TOP:
+		return reply_with_top(client->daemon, &client->top, send_reply, client, problem);
 	case CONTROL__REQUEST__COMMAND_TRIGGER:
 		return triggers_run_request(client, request->trigger, problem);
 	case CONTROL__REQUEST__COMMAND_INCIDENTS:

@@ -8,6 +8,7 @@
 #include "daemon/operations.h"
 #include "daemon/rights.h"
 #include "daemon/store/keeper.h"
+#include "daemon/top/watcher.h"
 #include "daemon/uplink_news.h"
 #include "ipc/sockets.h"
 
@@ -71,6 +72,7 @@ client_free(struct client *client)
 	daemon->control->n_clients[client->is_uplink]--;
 	operation_snapshot_free(daemon, client->snapshot);
 	stream_free(client->stream);
+	top_watcher_free(client->top);
 	listing_cancel(client->listing);
 	switch_wait_free(client->settle);
 	closep(&client->stream_pipe_fd);

@@ -26,6 +26,7 @@ struct daemon {
 	size_t n_asked_snapshots;     /* being written for controllers */
 	size_t n_abandoned_snapshots; /* those of them whose caller has left the bus */
 	uint64_t n_dropped_events;    /* by producers, whose buffers were full */
+	size_t n_top_watchers;
 
 	struct own_work_log *own_work;
 	struct clock_watch *clock_watch;

@@ -24,6 +24,7 @@ dist_doc_DATA = \
 	docs/sources.md \
 	docs/storage.md \
 	docs/telemetry.md \
+	docs/top.md \
 	docs/trace-format.md \
 	docs/triggers.md \
 	docs/vblank.md \

@@ -26,6 +26,8 @@ judder - record and measure what apps, the GPU and the display do
 
 *judder telemetry* [*-o* _FILE_ [*--start-at-zero*]] [*--openmetrics* | *--json*]
 
+*judder top* [*--interval* _TIME_] [*--count* _N_] [*--json*]
+
 *judder gpu* [*--json*] [*--capture* _DIR_ | *--replay* _DIR_]
 
 *judder doctor* [*--json*]
@@ -45,7 +47,7 @@ display into _sessions_. A session is a ring that keeps the most recent events.
 Traces are in Perfetto's format, and open at https://ui.perfetto.dev.
 
 *record* needs no privilege and no running daemon. *start*, *stop*, *snapshot*,
-*trigger*, *incidents* and *status* are for root, the daemon's user and the group
+*trigger*, *incidents*, *top* and *status* are for root, the daemon's user and the group
 *judder*.
 
 Results go to standard output, and messages to standard error. Every subcommand
@@ -195,6 +197,32 @@ text format. _telemetry.md_ lists them. It needs the same rights as *status*.
 
 *--json*
 	Print them as JSON.
+
+## top
+
+Shows a live row for each surface: its frame rate, the p99 of its frame times
+over 10 s, its misses since *top* started, the last one's cause, and a sparkline
+of each interval's longest frame time. Below are the evidence for the latest
+miss, the outputs, the GPUs and their clients. A *~* marks an estimate, timed at
+submit. _top.md_ defines the columns and the JSON.
+
+*s* saves a snapshot and shows its path. *Up*, *Down*, *j*, *k*, *PgUp*, *PgDn*,
+*Home* and *End* select a surface, to see its last miss; *Esc* selects none. *q*
+quits. *NO_COLOR* switches colour off.
+
+In a pipe, on a dumb terminal, or if built without ncurses, it prints a page of
+text for each interval. It fails if the daemon is absent at the start, and waits
+for one that goes away later.
+
+*--interval* _TIME_
+	Between updates, from 100ms to 1h. The default is 1s.
+
+*-n*, *--count* _N_
+	End after _N_ intervals. The exit status is 1 if the daemon did not answer
+	for the last.
+
+*--json*
+	Print a line of JSON for each interval.
 
 ## gpu
 

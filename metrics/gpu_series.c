@@ -30,22 +30,33 @@ parse_quantity(struct gpu_series *series, int32_t pid, const char *word)
 	return is_main && (series->quantity == QUANTITY_CLOCK || strcmp(word, "temperature") == 0);
 }
 
-/* "GPU PART QUANTITY (DEVICE #N)", where the part and the number are optional. */
 bool
-gpu_series_parse_name(struct gpu_series *series, int32_t pid, const char *name)
+gpu_name_split(const char *name, struct gpu_name *out)
 {
-	char words[SERIES_NAME_BYTES], *device, *space;
+	char *device;
 
 	if (strncmp(name, "GPU ", strlen("GPU ")) != 0)
 		return false;
-	text_copy(words, sizeof(words), name + strlen("GPU "));
-	device = strstr(words, " (");
+	text_copy(out->words, sizeof(out->words), name + strlen("GPU "));
+	device = strstr(out->words, " (");
 	if (!device)
 		return false;
 	*device = '\0';
 	device += strlen(" (");
 	*(strstr(device, " #") ?: strchrnul(device, ')')) = '\0';
-	text_copy(series->device, sizeof(series->device), device);
+	out->device = device;
+	return true;
+}
+
+bool
+gpu_series_parse_name(struct gpu_series *series, int32_t pid, const char *name)
+{
+	struct gpu_name split;
+	char *words = split.words, *space;
+
+	if (!gpu_name_split(name, &split))
+		return false;
+	text_copy(series->device, sizeof(series->device), split.device);
 	space = strrchr(words, ' ');
 	if (space)
 		*space = '\0';

@@ -48,3 +48,11 @@ double gpu_series_sum(const struct gpu_series *series, int64_t from_ns, int64_t 
 /* Moves two times outward to the samples around them, by `limit_ns` at most. */
 void gpu_series_widen(const struct gpu_series *series, int64_t *from_ns, int64_t *to_ns,
 		      int64_t limit_ns);
+
+/* "GPU PART QUANTITY (DEVICE #N)", where the part and the number are optional. */
+struct gpu_name {
+	char words[SERIES_NAME_BYTES]; /* the part and the quantity */
+	const char *device;            /* further on in the same array */
+};
+
+bool gpu_name_split(const char *name, struct gpu_name *out);

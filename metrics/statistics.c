@@ -55,7 +55,7 @@ select_value(double *values, size_t count, size_t index)
 	return values[index];
 }
 
-static size_t
+size_t
 percentile_index(size_t count, unsigned percent)
 {
 	return (size_t)((unsigned long long)count * percent / 100);

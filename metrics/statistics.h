@@ -9,6 +9,7 @@ struct statistics {
 	double median, p95, p99; /* pQ is element floor(count * Q / 100) of the sorted values */
 };
 
+size_t percentile_index(size_t count, unsigned percent);
 double mean_of(const double *values, size_t count);
 
 /* Of at least one value, in linear time. 0 or -ENOMEM. */

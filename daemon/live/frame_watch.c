@@ -270,8 +270,8 @@ frame_watch_take_change(struct live_surface *surface, const struct frame *frame)
 			check_length(surface, tally, frame);
 }
 
-void
-frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns)
+struct unfinished_frame
+frame_watch_unfinished(const struct live_surface *surface, int64_t now_ns)
 {
 	struct live *live = surface->producer->daemon->live;
 	const struct frame *open =
@@ -282,6 +282,19 @@ frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns)
 
 	if (frame.number <= surface->doubtful_until ||
 	    (!open && !frame_records_is_in_swap(surface)))
+		return (struct unfinished_frame){ 0 };
+	return (struct unfinished_frame){ frame, !open, open_ns };
+}
+
+void
+frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns)
+{
+	struct live *live = surface->producer->daemon->live;
+	struct unfinished_frame unfinished = frame_watch_unfinished(surface, now_ns);
+	struct open_frame frame = unfinished.frame;
+	int64_t open_ns = unfinished.age_ns;
+
+	if (frame.number == 0)
 		return;
 	FOR_EACH_TALLY (tally, surface, CONDITION_UNFINISHED_FRAME, AT_ONCE) {
 		const struct condition *when = &tally->watch->config.when;
@@ -294,7 +307,8 @@ frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns)
 				     sighting_on(surface, tally, frame.begin_ns, now_ns,
 						 (double)open_ns),
 				     "frame %llu %s after %s", (unsigned long long)frame.number,
-				     open ? "not submitted" : "still in its swap",
+				     unfinished.is_submitted ? "still in its swap"
+							     : "not submitted",
 				     format_duration((uint64_t)open_ns).text);
 		} else if (condition_is_met(when, (double)(open_ns + POLL_MAX_NS))) {
 			live->busy_until_ns =

@@ -44,6 +44,8 @@ struct live_listener {
 	/* As a source gave them: on CLOCK_MONOTONIC, and with any bytes in their strings. */
 	void (*take_sample)(struct live_listener *listener, const struct source_sample *sample);
 	void (*take_vsync)(struct live_listener *listener, const struct source_vsync *vsync);
+	/* Some source has stopped, and has not ended its levels. */
+	void (*end_source)(struct live_listener *listener);
 
 	struct live_listener *next;
 };
@@ -57,6 +59,22 @@ void live_remove_listener(struct daemon *daemon, struct live_listener *listener)
  * what is known so far. They have no slot, and still come in due course.
  */
 void live_foresee_frames(struct daemon *daemon, struct live_listener *listener);
+
+/* How a surface is now, ahead of its verdicts. */
+struct surface_sight {
+	const char *state; /* the app's */
+	bool is_presented;
+	uint64_t n_waiting; /* submitted frames that await their verdicts */
+	/* The age of a frame that is not through its swap, or of a continuous surface's pause. */
+	int64_t unfinished_ns;
+};
+
+typedef void surface_visitor(struct live_listener *listener, const struct heard_surface *surface,
+			     const struct surface_sight *sight);
+
+/* Also those that the listener has had no frame of. It hears of their ends from then on. */
+void live_visit_surfaces(struct daemon *daemon, struct live_listener *listener,
+			 surface_visitor *visit);
 
 /* Frames that no listener heard of, since the daemon started. */
 struct unjudged_frames {

@@ -103,6 +103,7 @@ listeners_take_frame(struct live_surface *surface, const struct frame *frame,
 	struct lineage *lineage = listener ? lineage_of(surface) : NULL;
 	struct app_state state = state_of(surface, frame);
 
+	surface->last_heard = MAX(surface->last_heard, frame->number);
 	for (; lineage && listener; listener = listener->next) {
 		struct listener_slot *slot =
 			listener->take_frame ? slot_for(lineage, listener) : NULL;
@@ -156,6 +157,41 @@ live_foresee_frames(struct daemon *daemon, struct live_listener *listener)
 					       listener };
 
 		frame_engine_foresee(surface->engine, &foresight.owner);
+	}
+}
+
+static struct surface_sight
+sight_of(const struct live_surface *surface, int64_t now_ns)
+{
+	uint64_t submitted = surface->last_submitted.number;
+	struct surface_sight sight = {
+		.state = surface->producer->state,
+		.is_presented = surface->owner.is_presented,
+		.n_waiting = submitted - MIN(surface->last_heard, submitted),
+		.unfinished_ns = frame_watch_unfinished(surface, now_ns).age_ns,
+	};
+
+	if (surface->owner.is_continuous)
+		sight.unfinished_ns = MAX(sight.unfinished_ns, now_ns - surface->last_submit_ns);
+	return sight;
+}
+
+void
+live_visit_surfaces(struct daemon *daemon, struct live_listener *listener, surface_visitor *visit)
+{
+	int64_t now_ns = (int64_t)boottime_ns();
+	struct live_surface *surface;
+
+	DL_FOREACH (daemon->live->surfaces, surface) {
+		struct lineage *lineage = surface->successor ? NULL : lineage_of(surface);
+		struct listener_slot *slot = lineage ? slot_for(lineage, listener) : NULL;
+		struct surface_sight sight = sight_of(surface, now_ns);
+		struct heard_surface where;
+
+		if (!slot)
+			continue;
+		where = describe(surface, &slot->data);
+		visit(listener, &where, &sight);
 	}
 }
 

@@ -51,7 +51,7 @@ struct live_surface {
 	/* The one of its name that began after its last submit, as on a resize. */
 	struct live_surface *successor;
 	int64_t first_ns, last_submit_ns;
-	uint64_t last_judged; /* frame */
+	uint64_t last_judged, last_heard; /* frames */
 
 	ARRAY_OF(struct frame_fact) facts; /* since the last look */
 	uint64_t newest;
@@ -165,6 +165,12 @@ void frame_watch_take_verdict(struct live_surface *surface, const struct frame *
 void frame_watch_take_settled(struct live_surface *surface, const struct frame *frame,
 			      const struct evidence *evidence);
 void frame_watch_take_change(struct live_surface *surface, const struct frame *frame);
+struct unfinished_frame {
+	struct open_frame frame; /* all 0 if there is none */
+	bool is_submitted;
+	int64_t age_ns;
+};
+struct unfinished_frame frame_watch_unfinished(const struct live_surface *surface, int64_t now_ns);
 void frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns);
 void frame_watch_forget(struct live_surface *surface, const struct watch *watch); /* NULL: all */
 

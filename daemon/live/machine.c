@@ -68,6 +68,10 @@ live_forget_source(struct daemon *daemon, const struct source_host *source)
 	counter_watches_forget(daemon->live, (struct counter_origin){ .source = source });
 	/* The other sources give theirs again at their next reading. */
 	surroundings_feed_end_levels(daemon->live->feed);
+	for (struct live_listener *listener = daemon->live->listeners; listener;
+	     listener = listener->next)
+		if (listener->end_source)
+			listener->end_source(listener);
 }
 
 static struct output_refresh

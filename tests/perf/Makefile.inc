@@ -105,6 +105,11 @@ EXTRA_DIST += tests/perf/aggregates.py
 perf_programs += tests/perf/aggregate_frames
 tests_perf_aggregate_frames_LDADD = libdaemon.la
 
+EXTRA_DIST += tests/perf/top.py
+.PHONY: bench-top
+bench-top: all $(perf_trigger_programs)
+	@$(run_bench) $(top_srcdir)/tests/perf/top.py
+
 .PHONY: bench-aggregates
 bench-aggregates: all tests/perf/aggregate_frames $(perf_trigger_programs)
 	@$(run_bench) $(top_srcdir)/tests/perf/aggregates.py

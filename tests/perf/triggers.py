@@ -18,10 +18,10 @@ IDLE_S = 1.7  # by then the daemon looks into the buffers only once a second
 
 
 @contextlib.contextmanager
-def running(config):
+def running(config, **options):
     with tempfile.TemporaryDirectory(prefix="judder-") as name, \
             contextlib.closing(Judder(pathlib.Path(name))) as judder:
-        yield judder.sandbox, judder.sandbox.start_daemon(config)
+        yield judder.sandbox, judder.sandbox.start_daemon(config, **options)
 
 
 def new_app(sandbox):
