@@ -12,11 +12,13 @@ libbase_la_SOURCES = \
 	base/io.c base/io.h \
 	base/log.c base/log.h \
 	base/macros.h \
+	base/options.c base/options.h \
 	base/text.c base/text.h \
 	base/thread.c base/thread.h \
 	base/units.c base/units.h \
 	base/usual_length.h \
-	base/varint.h
+	base/varint.h \
+	base/write_error.c base/write_error.h
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_base

@@ -49,7 +49,7 @@ judder_SOURCES = \
 	cli/main.c \
 	cli/miss_text.c cli/miss_text.h \
 	cli/no_frames.c cli/no_frames.h \
-	cli/options.c cli/options.h \
+	cli/options.h \
 	cli/output.c cli/output.h \
 	cli/paragraph.c cli/paragraph.h \
 	cli/private_daemon.c cli/private_daemon.h \

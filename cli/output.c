@@ -10,7 +10,6 @@
 #include "base/io.h"
 #include "base/log.h"
 
-#define STDOUT_NAME "standard output"
 #define TRACE_SUFFIX ".pftrace"
 
 struct output {
@@ -19,37 +18,6 @@ struct output {
 	bool keeps_others;
 	int stream_error;
 };
-
-static const char *
-advice_for(int error)
-{
-	switch (-error) {
-	case ENOSPC:
-	case EDQUOT:
-		return "; free some space, or write to another disk";
-	case EFBIG:
-		return "; raise the limit on file size (ulimit -f), or write to another disk";
-	case ENOENT:
-		return "; create its directory first";
-	case EISDIR:
-		return "; give the name of a file";
-	case EACCES:
-	case EPERM:
-	case EROFS:
-		return "; choose another place with -o";
-	case EPIPE:
-		return "; its reader has gone";
-	default:
-		return "";
-	}
-}
-
-static int
-log_write_error(const char *name, int error)
-{
-	log_error("cannot write %s: %s%s", name, strerror(-error), advice_for(error));
-	return error;
-}
 
 int
 output_failed(const struct output *output, int error)
@@ -244,13 +212,4 @@ survive_signal(int number)
 {
 	if (signal(number, do_nothing) == SIG_IGN)
 		signal(number, SIG_IGN);
-}
-
-int
-finish_stdout(int status)
-{
-	if (fflush(stdout) == 0 && !ferror(stdout))
-		return status;
-	log_write_error(STDOUT_NAME, errno ? -errno : -EIO);
-	return EXIT_FAILURE;
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/cleanup.h"
+#include "base/write_error.h"
 
 struct output;
 
@@ -45,6 +46,3 @@ DEFINE_CLEANUP(struct output *, output_free)
 
 /* Turns a signal that a failed write raises into an errno. A child is not affected. */
 void survive_signal(int number);
-
-/* Flushes stdout. Returns `status`, or failure if something that was printed did not arrive. */
-int finish_stdout(int status);

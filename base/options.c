@@ -1,12 +1,14 @@
-#include "cli/options.h"
+#include "base/options.h"
 
 #include <assert.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
 #include "base/units.h"
-#include "cli/output.h"
+#include "base/write_error.h"
 
 #define OPTIONS_MAX 32
 
