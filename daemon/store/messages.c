@@ -67,6 +67,8 @@ reply_with_incidents(struct daemon *daemon, struct catalog *catalog, uint64_t si
 	autofree Control__Incident **pointers = calloc(count + 1, sizeof(Control__Incident *));
 	Control__Incidents list = CONTROL__INCIDENTS__INIT;
 	Control__Reply reply = CONTROL__REPLY__INIT;
+	struct telemetry_config telemetry = daemon->config->telemetry;
+	Control__Label labels[TELEMETRY_DEVICE_LABELS_MAX], *label_pointers[ARRAY_SIZE(labels)];
 	struct store_status status;
 	int r = messages && pointers && store_status(daemon, &status) ? 0 : -ENOMEM;
 
@@ -83,6 +85,12 @@ reply_with_incidents(struct daemon *daemon, struct catalog *catalog, uint64_t si
 		else
 			pointers[list.n_incidents++] = message;
 	}
+	for (size_t i = 0; i < telemetry.n_labels; i++) {
+		control__label__init(label_pointers[list.n_labels++] = &labels[i]);
+		labels[i].name = telemetry.labels[i].name;
+		labels[i].value = telemetry.labels[i].value;
+	}
+	list.labels = label_pointers;
 	list.incidents = pointers;
 	reply.version = PROTOCOL_VERSION;
 	reply.incidents = &list;

@@ -214,33 +214,21 @@ send_job(struct uploader *uploader)
 }
 
 static void
-on_labels(void *data, const Control__Reply *reply, const char *problem)
+start_summary(struct uploader *uploader, const Control__Incidents *list)
 {
-	struct uploader *uploader = data;
 	const struct upload_summary summary = {
 		.job = uploader->uplink->config->job,
 		.instance = uploader->uplink->instance,
-		.telemetry = reply ? reply->telemetry : NULL,
+		.labels = list->labels,
+		.n_labels = list->n_labels,
 		.incident = uploader->job.incident,
 		.fate = job_entry(uploader)->fate,
 	};
 
-	if (reply && (uploader->job.summary = upload_summary_format(&summary)))
+	if ((uploader->job.summary = upload_summary_format(&summary)))
 		send_job(uploader);
 	else
-		fail_locally(uploader, "get", "the device's labels", problem ?: strerror(ENOMEM));
-}
-
-static void
-start_summary(struct uploader *uploader)
-{
-	Control__GetTelemetry get = CONTROL__GET_TELEMETRY__INIT;
-	Control__Request request = CONTROL__REQUEST__INIT;
-
-	request.command_case = CONTROL__REQUEST__COMMAND_TELEMETRY;
-	request.telemetry = &get;
-	if (daemon_ask(uploader->uplink, &request, on_labels, uploader) < 0)
-		on_labels(uploader, NULL, NULL);
+		fail_locally(uploader, "describe", summary.incident->path, strerror(ENOMEM));
 }
 
 /* Once it is open, an eviction no longer matters. One just before is a strike like any other. */
@@ -295,7 +283,8 @@ show_plan(struct uploader *uploader, const struct upload_plan *plan)
 }
 
 static void
-follow_plan(struct uploader *uploader, const struct upload_plan *plan)
+follow_plan(struct uploader *uploader, const struct upload_plan *plan,
+	    const Control__Incidents *list)
 {
 	/* No request will come to say that the trouble is over. */
 	if (uploader->has_local_error && plan->backlog == 0)
@@ -312,7 +301,7 @@ follow_plan(struct uploader *uploader, const struct upload_plan *plan)
 	else if (plan->needs_trace)
 		start_trace(uploader);
 	else
-		start_summary(uploader);
+		start_summary(uploader, list);
 }
 
 static void
@@ -337,7 +326,7 @@ on_listed(void *data, const Control__Reply *reply, const char *problem)
 	if (r < 0)
 		fail_locally(uploader, "write in", uploader->directory, strerror(-r));
 	else
-		follow_plan(uploader, &plan);
+		follow_plan(uploader, &plan, reply->incidents);
 }
 
 static void

@@ -15,7 +15,6 @@ static int
 write_summary(const struct upload_summary *summary, FILE *out)
 {
 	CLEANUP(json_document_freep) struct json_document *json = json_document_new(out);
-	const Control__Telemetry *telemetry = summary->telemetry;
 
 	if (!json)
 		return -ENOMEM;
@@ -24,8 +23,8 @@ write_summary(const struct upload_summary *summary, FILE *out)
 	json_add_string(json, "job", summary->job);
 	json_add_string(json, "instance", summary->instance);
 	json_begin_object(json, "labels");
-	for (size_t i = 0; telemetry && i < telemetry->n_labels; i++)
-		json_add_string(json, telemetry->labels[i]->name, telemetry->labels[i]->value);
+	for (size_t i = 0; i < summary->n_labels; i++)
+		json_add_string(json, summary->labels[i]->name, summary->labels[i]->value);
 	json_end_object(json);
 	json_add_string(json, "file", incident_file_name(summary->incident));
 	json_add_string(json, "trace", fate_name(summary->fate));

@@ -6,7 +6,8 @@
 
 struct upload_summary {
 	const char *job, *instance;
-	const Control__Telemetry *telemetry; /* for the device's labels; may be NULL */
+	Control__Label *const *labels;
+	size_t n_labels;
 	const Control__Incident *incident;
 	enum fate fate;
 };
