@@ -351,19 +351,24 @@ directory_in(const char *state_dir)
 	return asprintf(&directory, "%s/" UPLOAD_DIRECTORY, state_dir) < 0 ? NULL : directory;
 }
 
+static void
+keep_kinds(struct upload_record *record, unsigned kinds)
+{
+	int r = upload_record_keep_kinds(record, kinds);
+
+	if (r < 0)
+		log_warning("cannot note in %s that an upload was switched off: %s; delete it",
+			    record->directory, strerror(-r));
+}
+
 void
 upload_note_opt_out(const char *state_dir)
 {
 	CLEANUP(upload_record_deinit) struct upload_record record = { 0 };
 	autofree char *directory = directory_in(state_dir);
-	int r;
 
-	if (!directory || upload_record_load(&record, directory) < 0 || !record.kinds)
-		return;
-	record.kinds = 0;
-	record.has_changed = true;
-	if ((r = upload_record_save(&record)) < 0)
-		log_warning("cannot note in %s that upload is off: %s", directory, strerror(-r));
+	if (directory && upload_record_load(&record, directory) == 0)
+		keep_kinds(&record, 0);
 }
 
 static void
@@ -377,6 +382,7 @@ load_state(struct uploader *uploader)
 			    uploader->directory,
 			    r == -EBADMSG ? "it is damaged, or from a later release"
 					  : strerror(-r));
+	keep_kinds(&uploader->record, uploader->config->kinds);
 	upload_budget_load(&uploader->budget, uploader->directory);
 	atomic_file_sweep(uploader->directory);
 }

@@ -127,6 +127,22 @@ upload_record_save(struct upload_record *record)
 	return r;
 }
 
+int
+upload_record_keep_kinds(struct upload_record *record, unsigned kinds)
+{
+	char path[PATH_MAX];
+
+	if (!(record->kinds & ~kinds))
+		return 0;
+	record->kinds &= kinds;
+	record->has_changed = true;
+	if (upload_record_save(record) == 0)
+		return 0;
+	/* This needs no room, and without a record nothing is opted in to. */
+	snprintf(path, sizeof(path), "%s/" UPLOAD_RECORD_NAME, record->directory);
+	return unlink(path) < 0 ? -errno : 0;
+}
+
 void
 upload_record_deinit(struct upload_record *record)
 {

@@ -43,6 +43,10 @@ int upload_record_load(struct upload_record *record, const char *directory);
 
 /* If it has changed. */
 int upload_record_save(struct upload_record *record);
+
+/* Ends the opt-in of every other kind, on the disk too, even if that is full. */
+int upload_record_keep_kinds(struct upload_record *record, unsigned kinds);
+
 void upload_record_deinit(struct upload_record *record);
 
 /* Adds a waiting one if there is none, which moves the others. NULL without memory or room. */
