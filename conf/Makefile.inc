@@ -14,17 +14,27 @@ libconfig_reader_la_SOURCES = \
 	daemon/config_sections.c daemon/config_sections.h
 libconfig_reader_la_LIBADD = $(INIH_LIBS)
 
-EXTRA_DIST += conf/judder.conf
-installed_config = $(DESTDIR)$(sysconfdir)/judder/judder.conf
+EXTRA_DIST += conf/judder.conf conf/uplink.conf
+configs = judder.conf
+if WITH_UPLINK
+configs += uplink.conf
+endif
+configdir = $(DESTDIR)$(sysconfdir)/judder
 
 # A config that is already there belongs to the user: neither rule touches it.
 install-data-local:
-	$(MKDIR_P) "$(installed_config).d"
-	test -e "$(installed_config)" || test -L "$(installed_config)" || \
-		$(INSTALL_DATA) $(srcdir)/conf/judder.conf "$(installed_config)"
+	set -e; for name in $(configs); do \
+		$(MKDIR_P) "$(configdir)/$$name.d"; \
+		test -e "$(configdir)/$$name" || test -L "$(configdir)/$$name" || \
+			$(INSTALL_DATA) $(srcdir)/conf/$$name "$(configdir)/$$name"; \
+	done
 
 uninstall-local:
-	if cmp -s $(srcdir)/conf/judder.conf "$(installed_config)"; then rm "$(installed_config)"; fi
+	set -e; for name in $(configs); do \
+		if cmp -s $(srcdir)/conf/$$name "$(configdir)/$$name"; then \
+			rm "$(configdir)/$$name"; \
+		fi; \
+	done
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_config

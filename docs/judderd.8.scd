@@ -91,8 +91,8 @@ _/etc/judder/judder.conf_, _/etc/judder/judder.conf.d/\*.conf_
 	The config, which need not exist. _/etc_ stands for the build's
 	*--sysconfdir*; *--help* prints the path.
 
-_/run/judder/producer.sock_, _/run/judder/control.sock_
-	The sockets for apps and for *judder*(1).
+_/run/judder/producer.sock_, _/run/judder/control.sock_, _/run/judder/uplink.sock_
+	The sockets for apps, for *judder*(1) and for *judder-uplink*(8).
 
 _/run/judder/rings/_
 	A file for each session's ring, and for each that is yet to be recovered.

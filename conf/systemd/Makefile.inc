@@ -1,7 +1,8 @@
 EXTRA_DIST += \
 	conf/systemd/judder.sysusers \
 	conf/systemd/judderd.service.in conf/systemd/judderd.socket \
-	conf/systemd/judder-helper.service.in conf/systemd/judder-helper.socket
+	conf/systemd/judder-helper.service.in conf/systemd/judder-helper.socket \
+	conf/systemd/judder-uplink.service.in
 
 if WITH_SYSTEMD
 nodist_sysusers_DATA = conf/systemd/judder.conf
@@ -9,8 +10,11 @@ nodist_systemdsystemunit_DATA = conf/systemd/judderd.service conf/systemd/judder
 if WITH_HELPER
 nodist_systemdsystemunit_DATA += conf/systemd/judder-helper.service conf/systemd/judder-helper.socket
 endif
+if WITH_UPLINK
+nodist_systemdsystemunit_DATA += conf/systemd/judder-uplink.service
+endif
 CLEANFILES += conf/systemd/judder.conf conf/systemd/judderd.service \
-	conf/systemd/judder-helper.service
+	conf/systemd/judder-helper.service conf/systemd/judder-uplink.service
 endif
 
 conf/systemd/judder.conf: conf/systemd/judder.sysusers

@@ -17,16 +17,20 @@ from harness.traces import Trace
 
 NOBODY = 65534
 STOP_X = message((1, 1), (3, message((1, "x"))))
+LIST_INCIDENTS = message((1, 1), (7, b""))
+GET_TELEMETRY = message((1, 1), (9, b""))
 
 
-def ask(sandbox, data):
-    """Sends raw bytes to the control socket, and returns the reply's error."""
+def ask(sandbox, data, name="control.sock"):
+    """Sends raw bytes to the control socket, and returns the reply's error, or ""."""
     with socket.socket(socket.AF_UNIX) as control:
         control.settimeout(TIMEOUT)
-        control.connect(str(sandbox.runtime / "control.sock"))
+        control.connect(str(sandbox.runtime / name))
         with contextlib.suppress(BrokenPipeError):  # a refusal may come first
             control.send(struct.pack("<I", len(data)) + data)
-        return dict(fields(control.recv(4096)[4:]))[2].decode()
+        reply = control.makefile("rb")
+        size, = struct.unpack("<I", reply.read(4))
+        return dict(fields(reply.read(size))).get(2, b"").decode()
 
 
 def test_a_second_daemon_leaves_the_first_alone(sandbox, daemon):
@@ -136,6 +140,26 @@ def test_any_user_may_produce_but_not_control(sandbox, daemon):
     # The socket's mode is not the only guard.
     (sandbox.runtime / "control.sock").chmod(0o666)
     assert run_as_nobody(lambda: "only root" in ask(sandbox, STOP_X))
+
+
+def test_the_uplinks_socket_takes_no_commands_and_no_strangers(sandbox, daemon):
+    assert ask(sandbox, GET_TELEMETRY, "uplink.sock") == ""
+    assert "no such request" in ask(sandbox, STOP_X, "uplink.sock")
+    assert run_as_nobody(lambda: "only the user" in ask(sandbox, GET_TELEMETRY, "uplink.sock"))
+
+
+def test_the_uplinks_user_needs_the_group_for_snapshots_and_never_controls(sandbox):
+    if sandbox.run("unshare", "--mount", "true", status=None).returncode != 0:
+        pytest.skip("needs to make a mount namespace")
+    gid = 59999
+    (sandbox.directory / "group").write_text(f"judder:x:{gid}:\n")
+    (sandbox.directory / "passwd").write_text(f"judder-uplink:x:{NOBODY}:{NOBODY}::/:\n")
+    script = 'mount --bind group /etc/group && mount --bind passwd /etc/passwd && exec "$@"'
+    sandbox.start_daemon(wrapper=["unshare", "--mount", "sh", "-c", script, "sh"])
+    assert run_as_nobody(lambda: ask(sandbox, GET_TELEMETRY, "uplink.sock") == "")
+    assert run_as_nobody(lambda: "Groups=judder" in ask(sandbox, LIST_INCIDENTS, "uplink.sock"))
+    assert run_as_nobody(lambda: ask(sandbox, LIST_INCIDENTS, "uplink.sock") == "", groups=[gid])
+    assert run_as_nobody(lambda: "only root" in ask(sandbox, STOP_X), groups=[gid])
 
 
 def test_the_group_judder_may_control(sandbox):

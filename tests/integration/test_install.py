@@ -120,7 +120,8 @@ def test_a_users_config_outlives_install_and_uninstall(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
-@pytest.mark.parametrize("program, option", [("judderd", "SYSTEMD"), ("judder-helper", "HELPER")])
+@pytest.mark.parametrize("program, option", [("judderd", "SYSTEMD"), ("judder-helper", "HELPER"),
+                                             ("judder-uplink", "UPLINK")])
 def test_a_unit_starts_its_program_and_is_hardened(sandbox, installed, program, option):
     if not built_with("WITH_SYSTEMD") or not built_with(f"WITH_{option}"):
         pytest.skip("configured without it")
