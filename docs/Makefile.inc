@@ -27,6 +27,7 @@ dist_doc_DATA = \
 	docs/top.md \
 	docs/trace-format.md \
 	docs/triggers.md \
+	docs/uploads.md \
 	docs/vblank.md \
 	docs/vulkan.md
 
