@@ -50,6 +50,7 @@ include daemon/top/Makefile.inc
 include daemon/triggers/Makefile.inc
 include daemon/uplink/Makefile.inc
 include cli/Makefile.inc
+include cli/html/Makefile.inc
 include cli/top/Makefile.inc
 include conf/Makefile.inc
 include conf/dbus/Makefile.inc

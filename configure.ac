@@ -95,6 +95,14 @@ JUDDER_OPTION([kms], [WITH_KMS], [display time from page flips],
 		[, or pass --disable-kms])])
 JUDDER_OPTION([ncurses], [WITH_NCURSES], [the full screen of judder top],
 	[JUDDER_NEED([NCURSES], [ncursesw], [libncurses-dev], [, or pass --disable-ncurses])])
+AC_ARG_VAR([DYGRAPHS], [the path of dygraph.min.js, which HTML pages embed])
+AC_ARG_VAR([DYGRAPHS_LICENCE], [the path of its licence, which they must carry with it])
+JUDDER_OPTION([html], [WITH_HTML], [reports as HTML pages],
+	[: "${DYGRAPHS:=/usr/share/javascript/dygraphs/dygraph.min.js}"
+	: "${DYGRAPHS_LICENCE:=/usr/share/doc/libjs-dygraphs/copyright}"
+	for file in "$DYGRAPHS" "$DYGRAPHS_LICENCE"; do
+		AS_IF([test ! -r "$file"], [AC_MSG_ERROR([$file was not found: install libjs-dygraphs, set DYGRAPHS and DYGRAPHS_LICENCE, or pass --disable-html])])
+	done])
 JUDDER_OPTION([man], [WITH_MAN], [the man pages],
 	[AC_PATH_PROG([SCDOC], [scdoc])
 	AS_IF([test -z "$SCDOC"],

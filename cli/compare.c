@@ -4,6 +4,7 @@
 #include "cli/analysis.h"
 #include "cli/commands.h"
 #include "cli/comparison.h"
+#include "cli/html/html.h"
 #include "cli/output.h"
 
 static const char help[] =
@@ -16,27 +17,38 @@ static const char help[] =
 	"  --fail-on RULE     exit with status 1 if a change is clearly past a threshold:\n"
 	"                     'frame_time.p99>+10%', 'fps<-5%', 'frames_dropped>+3',\n"
 	"                     'span/draw.median>+0.5ms'; may be repeated\n"
-	"  --format FORMAT    text or json; the default is text, or json for -o NAME.json\n"
+	"  --format FORMAT    text, json or html; the default is text, or what the name\n"
+	"                     after -o ends with\n"
 	"  --json             the same as --format json\n"
 	"  -o, --output FILE  write the result here, not to standard "
 	"output\n" ANALYSIS_OPTIONS_HELP;
 
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_HTML,
+};
+
 struct arguments {
 	const char *output_path;
-	bool is_json;
+	enum format format;
 	struct report_options options;
 };
 
-static bool
-wants_json(const char *format, const char *output_path)
+static enum format
+choose_format(const char *name, const char *output_path)
 {
-	const char *extension = strrchr(output_path, '.');
+	const char *wanted = name ?: (strrchr(output_path, '.') ?: ".") + 1;
 
-	if (!format)
-		return extension && strcasecmp(extension, ".json") == 0;
-	if (strcasecmp(format, "text") != 0 && strcasecmp(format, "json") != 0)
-		usage_error("--format '%s': give text or json", format);
-	return strcasecmp(format, "json") == 0;
+	if (strcasecmp(wanted, "json") == 0)
+		return FORMAT_JSON;
+	if (strcasecmp(wanted, "html") == 0) {
+		html_require();
+		return FORMAT_HTML;
+	}
+	if (name && strcasecmp(name, "text") != 0)
+		usage_error("--format '%s': give text, json or html", name);
+	return FORMAT_TEXT;
 }
 
 static int
@@ -65,7 +77,7 @@ parse_arguments(int argc, char **argv, struct arguments *arguments, struct compa
 	}
 	if (r < 0)
 		return r;
-	arguments->is_json = wants_json(format, arguments->output_path);
+	arguments->format = choose_format(format, arguments->output_path);
 	comparison->before.path = options_operand(argc, argv, "OLD");
 	comparison->after.path = options_operand(argc, argv, "NEW");
 	options_end(argc, argv);
@@ -83,9 +95,13 @@ write_result(const struct comparison *comparison, const struct arguments *argume
 
 	if (!out)
 		return r < 0 ? r : -ENOMEM;
-	return output_end_text(output, out,
-			       arguments->is_json ? comparison_write_json(comparison, out)
-						  : comparison_write_text(comparison, out));
+	if (arguments->format == FORMAT_HTML)
+		r = comparison_write_html(comparison, out);
+	else if (arguments->format == FORMAT_JSON)
+		r = comparison_write_json(comparison, out);
+	else
+		r = comparison_write_text(comparison, out);
+	return output_end_text(output, out, r);
 }
 
 /* For a CI log that the text does not reach. */
@@ -129,7 +145,7 @@ command_compare(int argc, char **argv)
 		log_warning("%s", *warning);
 	if (write_result(&comparison, &arguments) < 0)
 		return EXIT_FAILURE;
-	if (arguments.is_json || strcmp(arguments.output_path, "-") != 0)
+	if (arguments.format != FORMAT_TEXT || strcmp(arguments.output_path, "-") != 0)
 		log_rulings(&comparison);
 	return comparison.verdict >= VERDICT_MISSING ? EXIT_FAILURE : EXIT_SUCCESS;
 }

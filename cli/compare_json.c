@@ -66,14 +66,9 @@ put_side(struct json_document *json, const char *key, const struct side *side)
 	json_end_object(json);
 }
 
-int
-comparison_write_json(const struct comparison *comparison, FILE *out)
+void
+comparison_add_json(struct json_document *json, const struct comparison *comparison)
 {
-	CLEANUP(json_document_freep) struct json_document *json = json_document_new(out);
-
-	if (!json)
-		return -ENOMEM;
-	json_begin_object(json, NULL);
 	json_add_string(json, "verdict", verdict_name(comparison->verdict));
 	put_rules(json, comparison);
 	json_begin_array(json, "changes");
@@ -90,6 +85,17 @@ comparison_write_json(const struct comparison *comparison, FILE *out)
 	put_side(json, "old", &comparison->before);
 	put_side(json, "new", &comparison->after);
 	put_texts(json, "warnings", &comparison->warnings);
+}
+
+int
+comparison_write_json(const struct comparison *comparison, FILE *out)
+{
+	CLEANUP(json_document_freep) struct json_document *json = json_document_new(out);
+
+	if (!json)
+		return -ENOMEM;
+	json_begin_object(json, NULL);
+	comparison_add_json(json, comparison);
 	json_end_object(json);
 	return json_document_status(json);
 }

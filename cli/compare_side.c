@@ -62,7 +62,7 @@ add_run(struct side *side, const char *path, struct report *report)
 	report->notes = (text_list){ 0 };
 	run = &side->runs.items[side->runs.count - 1];
 	run->path = strdup(path);
-	is_whole = run->path;
+	is_whole = run->path && sketch_of(report, &run->sketch) == 0;
 	for (size_t i = 0; i < N_RUN_TRAITS; i++) {
 		run->traits[i] = traits[i] ? strdup(traits[i]) : NULL;
 		is_whole &= run->traits[i] || !traits[i];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metrics/runs.h"
+#include "metrics/sketch.h"
 
 /* What should be the same in every run that is compared. */
 enum run_trait {
@@ -15,6 +16,7 @@ struct side_run {
 	char *path;
 	char *traits[N_RUN_TRAITS]; /* NULL if it has none */
 	text_list notes;
+	struct sketch sketch;
 };
 
 struct side {

@@ -1,8 +1,9 @@
-/* What `judder compare` found, for its text and its JSON to show. */
+/* What `judder compare` found, for each of its forms to show. */
 #pragma once
 
 #include "cli/compare_rule.h"
 #include "cli/compare_side.h"
+#include "cli/json_document.h"
 
 /* In rising order of weight. A comparison's verdict is the highest of its rules'. */
 enum verdict {
@@ -60,6 +61,9 @@ enum metric_unit row_unit(const struct row *row);
 /* The words of the JSON. */
 const char *verdict_name(enum verdict verdict);
 const char *mark_name(enum mark mark);
+
+/* The members of the JSON form. */
+void comparison_add_json(struct json_document *json, const struct comparison *comparison);
 
 /* As the report's formats do, these leave write errors in `out`. */
 int comparison_write_text(const struct comparison *comparison, FILE *out);

@@ -1,9 +1,11 @@
 #include <ctype.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
 #include "cli/analysis.h"
 #include "cli/commands.h"
+#include "cli/html/html.h"
 #include "cli/output.h"
 #include "cli/report_formats.h"
 #include "cli/report_frame.h"
@@ -15,8 +17,8 @@ static const char help[] =
 	"writer's), a Chrome JSON trace (Chromium, Scenic), or a PresentMon or MangoHud log.\n"
 	"It may be gzipped, or - for standard input.\n"
 	"\n"
-	"  --format FORMAT    text, json, csv (a row per frame) or fuchsiaperf; the default\n"
-	"                     is text, or what the name after -o ends with\n"
+	"  --format FORMAT    text, json, csv (a row per frame), html (a page with plots) or\n"
+	"                     fuchsiaperf; the default is text, or what -o's name ends with\n"
 	"  --json             the same as --format json\n"
 	"  --frame N          explain this one frame, as text or json\n"
 	"  -o, --output FILE  write the report here, not to standard "
@@ -27,6 +29,7 @@ enum format {
 	FORMAT_FUCHSIAPERF,
 	FORMAT_JSON,
 	FORMAT_CSV,
+	FORMAT_HTML,
 };
 
 static const struct {
@@ -36,6 +39,7 @@ static const struct {
 	[FORMAT_FUCHSIAPERF] = { "fuchsiaperf", ".fuchsiaperf.json" },
 	[FORMAT_JSON] = { "json", ".json" },
 	[FORMAT_CSV] = { "csv", ".csv" },
+	[FORMAT_HTML] = { "html", ".html" },
 };
 
 struct arguments {
@@ -65,7 +69,7 @@ format_named(const char *name)
 	for (enum format format = 0; format < ARRAY_SIZE(formats); format++)
 		if (strcasecmp(name, formats[format].name) == 0)
 			return format;
-	usage_error("--format '%s': give text, json, csv or fuchsiaperf", name);
+	usage_error("--format '%s': give text, json, csv, html or fuchsiaperf", name);
 }
 
 static enum format
@@ -78,9 +82,6 @@ format_of_path(const char *path)
 		    strcasecmp(path + strlen(path) - length, formats[format].suffix) == 0)
 			return format;
 	}
-	if (strcasecmp(strrchr(path, '.') ?: "", ".html") == 0)
-		usage_error("there is no HTML form of a report: give --format text, json, csv or "
-			    "fuchsiaperf");
 	return FORMAT_TEXT;
 }
 
@@ -114,6 +115,10 @@ parse_arguments(int argc, char **argv)
 	arguments.frame = frame ? frame_number(frame) : 0;
 	if (frame && arguments.format != FORMAT_TEXT && arguments.format != FORMAT_JSON)
 		usage_error("--frame has only the formats text and json");
+	if (arguments.format == FORMAT_HTML) {
+		html_require();
+		arguments.options.keeps_samples = true;
+	}
 	arguments.input_path = options_operand(argc, argv, "FILE");
 	if (optind < argc && arguments.options.continuous)
 		usage_error("unexpected argument '%s'; a list is given as --continuous=LIST",
@@ -123,8 +128,10 @@ parse_arguments(int argc, char **argv)
 }
 
 static int
-write_report(const struct report *report, enum format format, FILE *out)
+write_report(const struct report *report, const struct arguments *arguments, FILE *out)
 {
+	enum format format = arguments->format;
+
 	/* These two have no place for notes. */
 	if (format == FORMAT_CSV || format == FORMAT_FUCHSIAPERF)
 		ARRAY_FOR_EACH (note, &report->notes)
@@ -136,6 +143,8 @@ write_report(const struct report *report, enum format format, FILE *out)
 		return report_write_json(report, out);
 	case FORMAT_CSV:
 		return report_write_csv(report, out);
+	case FORMAT_HTML:
+		return report_write_html(report, &arguments->options, arguments->input_path, out);
 	default:
 		return report_write_text(report, out);
 	}
@@ -145,10 +154,35 @@ static int
 write_result(const struct report *report, const struct arguments *arguments, FILE *out)
 {
 	if (!arguments->has_frame)
-		return write_report(report, arguments->format, out);
+		return write_report(report, arguments, out);
 	return arguments->format == FORMAT_JSON
 		       ? report_write_frame_json(report, arguments->frame, out)
 		       : report_write_frame_text(report, arguments->frame, out);
+}
+
+static bool
+is_empty_file(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       status.st_size == 0;
+}
+
+/* The other forms refuse it. Whoever is sent a page sees no error message, so this one says it. */
+static int
+write_page_of_empty_file(const struct arguments *arguments)
+{
+	CLEANUP(report_freep) struct report *report = report_new();
+	CLEANUP(output_freep) struct output *output = NULL;
+	FILE *out;
+
+	log_warning("%s is empty", arguments->input_path);
+	if (output_open(arguments->output_path, false, &output) < 0 ||
+	    !(out = output_begin_text(output)))
+		return -EIO;
+	return output_end_text(output, out,
+			       report ? write_report(report, arguments, out) : -ENOMEM);
 }
 
 int
@@ -160,6 +194,8 @@ command_report(int argc, char **argv)
 	CLEANUP(output_freep) struct output *output = NULL;
 	FILE *out;
 
+	if (arguments.format == FORMAT_HTML && is_empty_file(arguments.input_path))
+		return write_page_of_empty_file(&arguments) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 	if (analysis_open(arguments.input_path, &input, &report) < 0)
 		return EXIT_FAILURE;
 	if (input_is_at(input, arguments.output_path)) {

@@ -6,12 +6,19 @@
 
 #include "cli/json_document.h"
 #include "metrics/report.h"
+#include "metrics/statistics.h"
 
 int report_write_text(const struct report *report, FILE *out);
 int report_write_json(const struct report *report, FILE *out);
 
 /* The members of a missed frame that say how late it was, and why. */
 void report_add_miss_json(struct json_document *json, const struct missed_frame *missed);
+
+/* The members that a metric, a counter and a span have in the HTML's data too. */
+void report_add_statistics_json(struct json_document *json, const struct metric *metric,
+				const struct statistics *statistics);
+void report_add_counter_json(struct json_document *json, const struct counter_report *counter);
+void report_add_span_json(struct json_document *json, const struct span_node *span);
 
 /* Warns on stderr if there are no frames, or too many metrics for a column each. */
 int report_write_csv(const struct report *report, FILE *out);

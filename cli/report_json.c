@@ -5,6 +5,21 @@
 #include "metrics/miss_groups.h"
 #include "metrics/statistics.h"
 
+void
+report_add_statistics_json(struct json_document *json, const struct metric *metric,
+			   const struct statistics *statistics)
+{
+	json_add_string(json, "unit", metric_unit_name(metric->unit));
+	json_add_count(json, "count", statistics->count);
+	json_add_number(json, "min", statistics->min);
+	json_add_number(json, "max", statistics->max);
+	json_add_number(json, "avg", statistics->avg);
+	json_add_number(json, "stddev", statistics->stddev);
+	json_add_number(json, "median", statistics->median);
+	json_add_number(json, "p95", statistics->p95);
+	json_add_number(json, "p99", statistics->p99);
+}
+
 static int
 put_metric(struct json_document *json, const struct metric *metric)
 {
@@ -14,15 +29,7 @@ put_metric(struct json_document *json, const struct metric *metric)
 	if (r < 0)
 		return r;
 	json_begin_object(json, metric->name);
-	json_add_string(json, "unit", metric_unit_name(metric->unit));
-	json_add_count(json, "count", statistics.count);
-	json_add_number(json, "min", statistics.min);
-	json_add_number(json, "max", statistics.max);
-	json_add_number(json, "avg", statistics.avg);
-	json_add_number(json, "stddev", statistics.stddev);
-	json_add_number(json, "median", statistics.median);
-	json_add_number(json, "p95", statistics.p95);
-	json_add_number(json, "p99", statistics.p99);
+	report_add_statistics_json(json, metric, &statistics);
 	json_add_numbers(json, "values", metric->values.items, metric->values.count);
 	json_end_object(json);
 	return 0;
@@ -148,19 +155,35 @@ put_causes(struct json_document *json, const struct report *report)
 	return r;
 }
 
+void
+report_add_counter_json(struct json_document *json, const struct counter_report *counter)
+{
+	json_add_string(json, "unit", counter->unit ? counter->unit : "");
+	json_add_number(json, "min", counter->min);
+	json_add_number(json, "max", counter->max);
+	json_add_number(json, "avg", counter->avg);
+}
+
 static void
 put_counters(struct json_document *json, const struct report *report)
 {
 	json_begin_object(json, "counters");
 	ARRAY_FOR_EACH (counter, &report->counters) {
 		json_begin_object(json, counter->name);
-		json_add_string(json, "unit", counter->unit ? counter->unit : "");
-		json_add_number(json, "min", counter->min);
-		json_add_number(json, "max", counter->max);
-		json_add_number(json, "avg", counter->avg);
+		report_add_counter_json(json, counter);
 		json_end_object(json);
 	}
 	json_end_object(json);
+}
+
+void
+report_add_span_json(struct json_document *json, const struct span_node *span)
+{
+	json_add_string(json, "name", span->name);
+	json_add_count(json, "count", span->count);
+	json_add_number(json, "total_ms", span->total_ms);
+	json_add_number(json, "self_ms", span->self_ms);
+	json_add_number(json, "max_ms", span->max_ms);
 }
 
 /* Each level of spans is two of JSON, which leaves the deepest tree well within yajl's 128. */
@@ -174,11 +197,7 @@ put_span_tree(struct json_document *json, const struct report *report)
 		unsigned next_depth = span + 1 < end ? span[1].depth : report->spans.items[0].depth;
 
 		json_begin_object(json, NULL);
-		json_add_string(json, "name", span->name);
-		json_add_count(json, "count", span->count);
-		json_add_number(json, "total_ms", span->total_ms);
-		json_add_number(json, "self_ms", span->self_ms);
-		json_add_number(json, "max_ms", span->max_ms);
+		report_add_span_json(json, span);
 		if (next_depth > span->depth) {
 			json_begin_array(json, "children");
 			continue;

@@ -187,13 +187,14 @@ print_long_frames(const struct metric *frame_time, const struct statistics *time
 	size_t n_long = 0;
 
 	ARRAY_FOR_EACH (ms, &frame_time->values)
-		n_long += *ms > 1.5 * times->median;
+		n_long += *ms > SLOW_FRAME_MEDIANS * times->median;
 	if (n_long == 0)
 		fprintf(out, "%zu frame%s, none slow", times->count, text_plural(times->count));
 	else
 		fprintf(out, "%zu of %zu frames slow", n_long, times->count);
-	fprintf(out, " (over %.*f ms, 1.5 times the median)", decimals_for(1.5 * times->median),
-		1.5 * times->median);
+	fprintf(out, " (over %.*f ms, 1.5 times the median)",
+		decimals_for(SLOW_FRAME_MEDIANS * times->median),
+		SLOW_FRAME_MEDIANS * times->median);
 }
 
 static int

@@ -3,6 +3,9 @@
 
 #include "metrics/report.h"
 
+/* Where nothing says when a frame was due, it is slow if it takes this many times the median. */
+#define SLOW_FRAME_MEDIANS 1.5
+
 /* Returned by value, so that its `text` can be a printf argument. */
 struct shown_name {
 	char text[128];

@@ -11,6 +11,7 @@ dist_doc_DATA = \
 	docs/gpu-clients.md \
 	docs/gpu-counters.md \
 	docs/helper.md \
+	docs/html.md \
 	docs/inputs.md \
 	docs/installing.md \
 	docs/instrumenting.md \

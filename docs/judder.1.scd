@@ -291,11 +291,12 @@ format is recognised by content; it may be gzipped, and *-* is standard input. A
 file that is cut short gives what it holds, and a note. Missed frames do not
 change the exit status; *compare* is for that.
 
-*--format* *text*|*json*|*csv*|*fuchsiaperf*
-	The default is text, unless the name after *-o* ends in _.json_, _.csv_ or
-	_.fuchsiaperf.json_. The text shows the largest rows of long tables, and JSON
-	has all. CSV has a row per frame. With CSV and fuchsiaperf, notes go to
-	standard error.
+*--format* *text*|*json*|*csv*|*html*|*fuchsiaperf*
+	The default is text, unless the name after *-o* ends in _.json_, _.csv_,
+	_.html_ or _.fuchsiaperf.json_. The text shows the largest rows of long tables,
+	and JSON has all. CSV has a row per frame. HTML is one page with plots, which
+	works offline; see _html.md_. With CSV and fuchsiaperf, notes go to standard
+	error.
 
 *--json*
 	The same as *--format json*.
@@ -338,8 +339,8 @@ or more. What a folder holds besides runs is skipped, with a warning.
 	more, the measured change must be, and the interval must exclude no change. A
 	change that is past it on weaker evidence is _unsure_, and does not fail.
 
-*--format* *text*|*json*
-	The default is text, unless the name after *-o* ends in _.json_.
+*--format* *text*|*json*|*html*
+	The default is text, unless the name after *-o* ends in _.json_ or _.html_.
 
 *--json*
 	The same as *--format json*.

@@ -7,11 +7,13 @@ struct counter {
 	const struct timeline_event *last; /* sample */
 	bool has_held;
 	double min, max, avg, weight_ns;
+	counter_samples samples;
 };
 
 struct period {
 	const struct machine *machine;
 	int64_t from_ns, to_ns;
+	bool keeps_samples, is_incomplete;
 };
 
 static void
@@ -33,14 +35,31 @@ include(struct counter *counter, double value, double weight_ns)
 	counter->avg = MIN(MAX(counter->avg, counter->min), counter->max);
 }
 
+/* Of the last value. Unless `is_end`, only if that is a change. */
+static void
+keep_sample(struct counter *counter, struct period *period, int64_t ts_ns, bool is_end)
+{
+	counter_samples *samples = &counter->samples;
+	struct counter_sample sample = { ts_ns, counter->last->value };
+
+	if (period->keeps_samples && (is_end || samples->count == 0 ||
+				      samples->items[samples->count - 1].value != sample.value))
+		period->is_incomplete |= ARRAY_APPEND(samples, sample) < 0;
+}
+
 /* A sample that is replaced at once never held: it is a delta's first, which has no interval. */
 static void
-hold_until(struct counter *counter, const struct period *period, int64_t until_ns)
+hold_until(struct counter *counter, struct period *period, int64_t until_ns)
 {
 	int64_t from_ns = MAX(counter->last->ts_ns, period->from_ns);
 	int64_t to_ns = MIN(until_ns, period->to_ns);
 
-	if (from_ns < to_ns && isfinite(counter->last->value))
+	if (from_ns >= to_ns)
+		return;
+	keep_sample(counter, period, from_ns, false);
+	if (to_ns == period->to_ns)
+		keep_sample(counter, period, to_ns, true);
+	if (isfinite(counter->last->value))
 		include(counter, counter->last->value,
 			(double)(to_ns - from_ns -
 				 machine_slept_ns(period->machine, from_ns, to_ns)));
@@ -48,7 +67,7 @@ hold_until(struct counter *counter, const struct period *period, int64_t until_n
 
 static int
 add_row(struct report *report, const struct timeline *timeline, const struct timeline_track *track,
-	const struct counter *counter)
+	struct counter *counter)
 {
 	const char *process = track->process == TIMELINE_NO_TRACK
 				      ? ""
@@ -61,6 +80,8 @@ add_row(struct report *report, const struct timeline *timeline, const struct tim
 								     .avg = counter->avg }) < 0)
 		return -ENOMEM;
 	row = &report->counters.items[report->counters.count - 1];
+	row->samples = counter->samples;
+	counter->samples = (counter_samples){ 0 };
 	row->name = strdup(track->model.name);
 	row->unit = strdup(track->model.unit);
 	row->process = strdup(process);
@@ -116,7 +137,8 @@ counters_measure(const struct timeline *timeline, const struct machine *machine,
 {
 	autofree struct counter *counters = calloc(timeline->tracks.count + 1, sizeof(*counters));
 	int64_t from_ns = report->start_ns + MIN(options->from_ns, TIMELINE_MAX_NS);
-	struct period period = { machine, from_ns, from_ns + report->duration_ns };
+	struct period period = { machine, from_ns, from_ns + report->duration_ns,
+				 options->keeps_samples, false };
 	int r;
 
 	if (!counters)
@@ -138,12 +160,17 @@ counters_measure(const struct timeline *timeline, const struct machine *machine,
 		hold_until(counter, &period, timeline->end_ns);
 		/* A level that ends the trace has no time left, but was measured all the same. */
 		if (isfinite(counter->last->value) &&
-		    report_covers(report, options, counter->last->ts_ns))
+		    report_covers(report, options, counter->last->ts_ns)) {
 			include(counter, counter->last->value, 0);
-		if (counter->has_held &&
-		    add_row(report, timeline, &timeline->tracks.items[i], counter) < 0)
-			return -ENOMEM;
+			keep_sample(counter, &period, counter->last->ts_ns, false);
+		}
+		if (counter->has_held)
+			period.is_incomplete |=
+				add_row(report, timeline, &timeline->tracks.items[i], counter) < 0;
+		free(counter->samples.items);
 	}
+	if (period.is_incomplete)
+		return -ENOMEM;
 	for (r = rename_namesakes(report, true); r > 0;)
 		r = rename_namesakes(report, false);
 	return r;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-static int
-by_cause_and_state(const void *a, const void *b)
+int
+miss_group_compare(const void *a, const void *b)
 {
 	const struct miss_group *first = a, *second = b;
 
@@ -17,7 +17,7 @@ worst_first(const void *a, const void *b)
 	const struct miss_group *first = a, *second = b;
 
 	return COMPARE(second->refreshes, first->refreshes)
-		       ?: COMPARE(second->n_frames, first->n_frames) ?: by_cause_and_state(a, b);
+		       ?: COMPARE(second->n_frames, first->n_frames) ?: miss_group_compare(a, b);
 }
 
 static void
@@ -43,9 +43,9 @@ miss_groups_find(const struct report *report, miss_groups *groups)
 				 (struct miss_group){ missed->evidence.cause, missed->state, 1,
 						      missed_frame_cost(missed), missed }) < 0)
 			return -ENOMEM;
-	ARRAY_SORT(groups, by_cause_and_state);
+	ARRAY_SORT(groups, miss_group_compare);
 	ARRAY_FOR_EACH (single, groups) {
-		if (n_groups > 0 && by_cause_and_state(&groups->items[n_groups - 1], single) == 0)
+		if (n_groups > 0 && miss_group_compare(&groups->items[n_groups - 1], single) == 0)
 			merge(&groups->items[n_groups - 1], single);
 		else
 			groups->items[n_groups++] = *single;

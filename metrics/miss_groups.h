@@ -20,5 +20,8 @@ missed_frame_cost(const struct missed_frame *missed)
 	return MAX(missed->refreshes, 1);
 }
 
+/* Of two groups, by cause and then state. */
+int miss_group_compare(const void *a, const void *b);
+
 /* Those that cost the most refreshes come first. The caller frees `items`. 0 or -ENOMEM. */
 int miss_groups_find(const struct report *report, miss_groups *groups);

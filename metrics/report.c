@@ -22,6 +22,7 @@ report_free(struct report *report)
 		free(counter->name);
 		free(counter->unit);
 		free(counter->process);
+		free(counter->samples.items);
 	}
 	ARRAY_FOR_EACH (span, &report->spans)
 		free(span->name);

@@ -15,7 +15,8 @@ struct report_options {
 	int64_t from_ns, to_ns;
 	/* A list of patterns for the surfaces that never rest, or NULL. */
 	const char *continuous;
-	bool lists_spans; /* also in a trace whose spans are not listed by default */
+	bool lists_spans;   /* also in a trace whose spans are not listed by default */
+	bool keeps_samples; /* of the counters */
 };
 
 #define REPORT_OPTIONS_INIT        \
@@ -44,12 +45,21 @@ struct missed_frame {
 	struct evidence evidence;
 };
 
+/* It holds until the next. NAN is a gap. */
+struct counter_sample {
+	int64_t ts_ns;
+	double value;
+};
+
+typedef ARRAY_OF(struct counter_sample) counter_samples;
+
 struct counter_report {
 	char *name; /* unique */
 	char *unit;
 	char *process; /* "" if it has none, or one with no name */
 	int32_t pid;
 	double min, max, avg;
+	counter_samples samples; /* if asked for: each change, and one at the end */
 };
 
 /* The spans of one name under one chain of parents. */

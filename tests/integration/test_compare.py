@@ -235,7 +235,7 @@ def test_bad_rules(sandbox, rule, message):
 
 @pytest.mark.parametrize("args, message", [
     (["a"], "NEW is missing"), (["a", "b", "c"], "unexpected argument"),
-    (["-", "-"], "only one of"), (["a", "b", "--format", "csv"], "give text or json")])
+    (["-", "-"], "only one of"), (["a", "b", "--format", "csv"], "give text, json or html")])
 def test_bad_usage(sandbox, args, message):
     assert message in sandbox.judder("compare", *args, status=2).stderr
 

@@ -250,8 +250,8 @@ def test_the_output_s_name_picks_the_format(sandbox, stutter, name, start):
 
 @pytest.mark.parametrize("args, message", [
     ([], "FILE is missing"), (["a", "b"], "unexpected argument 'b'"),
-    (["a", "--format", "xml"], "give text, json, csv or fuchsiaperf"),
-    (["a", "-o", "a.html"], "no HTML form"), (["a", "--continuous", "map"], "--continuous=LIST"),
+    (["a", "--format", "xml"], "give text, json, csv, html or fuchsiaperf"),
+    (["a", "--continuous", "map"], "--continuous=LIST"),
     (["a", "--from", "soon"], "--from 'soon'"),
     (["a", "--to", "1s", "--from", "2s"], "--to must be later")])
 def test_bad_usage(sandbox, args, message):
