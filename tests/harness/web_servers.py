@@ -125,11 +125,15 @@ def s3_server():
             return (filer(f"{S3_BUCKET}/ready", data=b"yes", method="PUT") and
                     probe.connect_ex(("127.0.0.1", ports["s3.port"])) == 0)
 
-    names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3")
-             for kind in ("", ".grpc")]
+    parts = ("master", "volume", "filer", "s3")
+    names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names))))
-    with tempfile.TemporaryDirectory(prefix="judder-") as name:
+    with tempfile.TemporaryDirectory(prefix="judder-") as name, contextlib.ExitStack() as stack:
         directory = pathlib.Path(name)
+        # No option moves these.
+        for part in parts:
+            left = pathlib.Path(f"/tmp/seaweedfs-{part}-grpc-{ports[f'{part}.port.grpc']}.sock")
+            stack.callback(left.unlink, missing_ok=True)
         (directory / "s3.json").write_text(json.dumps({"identities": [{
             "name": "device", "actions": [f"Write:{S3_BUCKET}"],
             "credentials": [{"accessKey": S3_ACCESS_KEY, "secretKey": S3_SECRET_KEY}]}]}))

@@ -235,7 +235,8 @@ def test_the_signature_is_the_one_that_s3_defines(device, server):
             hashlib.sha256(canonical.encode()).hexdigest()])).hex()
 
 
-@pytest.mark.skipif(not shutil.which("weed"), reason="needs SeaweedFS's weed, which Debian lacks")
+@pytest.mark.skipif(not shutil.which("weed"), reason="needs weed in PATH: Debian has no S3 server, "
+                                                     "and conda-forge has it as seaweedfs")
 def test_a_real_s3_server_takes_the_right_key_only(device):
     device.instance = "car 7+\N{SNOWMAN}=&?#%41~*(!)'@:,;$"
     with device.path.open("ab") as file:
