@@ -406,7 +406,8 @@ upload_start(struct uplink *uplink)
 		.directory = directory_in(uplink->state_dir),
 		.started_ns = boottime_ns(),
 		.timer = evtimer_new(uplink->events, start_round, uploader),
-		.backoff = { config->check_every_ns, BACKOFF_MAX_CHECKS * config->check_every_ns },
+		.backoff = { .min_ns = config->check_every_ns,
+			     .max_ns = BACKOFF_MAX_CHECKS * config->check_every_ns },
 		.job.fd = -1,
 	};
 	if (!uploader->directory || !uploader->timer ||
