@@ -157,6 +157,17 @@ write_own_work(struct exporter *exporter, uint64_t from_ns, uint64_t until_ns)
 	return r;
 }
 
+/* That is written after the chunks, whose frames are judged as they go by. */
+static void
+foresee_own_work(void *context, struct surroundings *surroundings)
+{
+	const struct exporter *exporter = context;
+
+	ARRAY_FOR_EACH (work, &exporter->work.spans)
+		surroundings_add_work(surroundings, work->name, (int64_t)work->begin_ns,
+				      (int64_t)work->end_ns ?: INT64_MAX);
+}
+
 static int
 write_ending(struct exporter *exporter)
 {
@@ -308,8 +319,10 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 	r = perfetto_writer_new((struct trace_output){ write_output, exporter }, &writer);
 	if (r == 0)
 		r = annotator_new(writer, exporter->continuous, &exporter->sink);
-	if (r == 0)
-		r = assembler_new(exporter->sink, options->since_ns, &exporter->assembler);
+	if (r < 0)
+		return r;
+	annotator_foresee(exporter->sink, foresee_own_work, exporter);
+	r = assembler_new(exporter->sink, options->since_ns, &exporter->assembler);
 	if (r == 0)
 		*out = STEAL(exporter);
 	return r;

@@ -60,6 +60,8 @@ end_round(struct annotator *annotator, bool is_last)
 	    machine_init(&round.machine, &round.trace) < 0 ||
 	    surface_index_init(&round.index, &round.trace, &round.machine) < 0)
 		return -ENOMEM;
+	if (!is_last && annotator->foresee)
+		annotator->foresee(annotator->foresee_context, round.machine.surroundings);
 	r = verdicts_write(&round);
 	if (r < 0 || is_last)
 		return r;
@@ -79,6 +81,14 @@ annotator_end_chunk(struct trace_sink *sink, size_t round_events)
 	return annotator->n_gathered < MAX(round_events, 2 * annotator->n_carried)
 		       ? 0
 		       : end_round(annotator, false);
+}
+
+void
+annotator_foresee(struct trace_sink *sink,
+		  void (*add)(void *context, struct surroundings *surroundings), void *context)
+{
+	annotator_of(sink)->foresee = add;
+	annotator_of(sink)->foresee_context = context;
 }
 
 /* A round's timeline has only the tracks that it needs. */

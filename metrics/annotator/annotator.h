@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "metrics/surroundings.h"
 #include "trace/event.h"
 
 /*
@@ -20,3 +21,8 @@ int annotator_new(struct trace_sink *next, const char *continuous, struct trace_
  * what was carried over. Without this the whole trace is one round.
  */
 int annotator_end_chunk(struct trace_sink *sink, size_t round_events);
+
+/* Before each round but the last, `add` may add what the trace will only say at its end. */
+void annotator_foresee(struct trace_sink *sink,
+		       void (*add)(void *context, struct surroundings *surroundings),
+		       void *context);

@@ -34,6 +34,8 @@ struct known_surface {
 struct annotator {
 	struct trace_sink sink, *next;
 	const char *continuous;
+	void (*foresee)(void *context, struct surroundings *surroundings);
+	void *foresee_context;
 	const char **arg_names;
 	struct id_entry *tracks, *surfaces, *pids;
 	struct known_track *last_track;

@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 
 from harness.programs import BUILD, JUDDER
 from perf import foreign_traces
@@ -111,6 +112,16 @@ class Traces:
         path = shutil.move(summary["path"], self.directory / f"{mode}-{n_frames}.pftrace")
         return Snapshot(pathlib.Path(path), summary["events"]["kept"])
 
+    def writing_speed(self, what, mode, n_frames):
+        """Of a snapshot whose frames are judged for their timelines."""
+        self.snapshot(mode, n_frames)
+        start = time.monotonic()
+        summary = json.loads(self.judder.sandbox.judder("snapshot", "--json").stdout)
+        seconds = time.monotonic() - start
+        pathlib.Path(summary["path"]).unlink()
+        row(what, f"{summary['events']['kept'] / seconds / MILLION:.1f} M/s", "",
+            f"{seconds / n_frames * MILLION:.0f} us a frame")
+
     def converted(self, mode, size):
         """A snapshot as JSON. A small one tells how many frames give that size."""
         def convert(n_frames):
@@ -122,6 +133,8 @@ class Traces:
 
 
 def measure(traces):
+    traces.writing_speed("Writing a snapshot of frames", "frames", 100_000)
+    traces.writing_speed("  with 100 spans in each", "spans", 15_000)
     latency = "view3_3_apply_update_to_display_latency"
     json_speed("Report: Scenic", traces.scenic(JSON_SIZE, 4), latency)
     json_speed("Report: Chromium", traces.chromium(JSON_SIZE), "total_gpu_frame_times")
