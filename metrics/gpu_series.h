@@ -27,6 +27,7 @@ struct gpu_series {
 	char name[SERIES_NAME_BYTES], process[SERIES_NAME_BYTES];
 	char device[SERIES_NAME_BYTES], part[SERIES_NAME_BYTES];
 	ARRAY_OF(struct series_point) points;
+	int64_t last_busy_ns; /* the latest value above 0 */
 };
 
 /* Sets the quantity, device and part. False for a name that says nothing of a slow frame. */

@@ -51,14 +51,18 @@ surroundings_free(struct surroundings *surroundings)
 	free(surroundings);
 }
 
+/* Idle clients give samples too, so an idle one ranks with one that has been gone for `keep_ns`. */
 static int64_t
-last_time(const struct gpu_series *series)
+last_use(const struct surroundings *surroundings, const struct gpu_series *series)
 {
-	return series->points.count ? series->points.items[series->points.count - 1].at_ns
-				    : INT64_MIN;
+	size_t count = series->points.count;
+
+	return count ? MAX(series->last_busy_ns,
+			   series->points.items[count - 1].at_ns - surroundings->keep_ns)
+		     : INT64_MIN;
 }
 
-/* That of the client that has been silent longest, if there is no room. */
+/* That of the client that matters least, if there is no room. */
 static struct gpu_series *
 spare_series(struct surroundings *surroundings)
 {
@@ -73,7 +77,7 @@ spare_series(struct surroundings *surroundings)
 	}
 	ARRAY_FOR_EACH (series, &surroundings->series)
 		if (surroundings->keep_ns && (*series)->pid != 0 &&
-		    (!spare || last_time(*series) < last_time(spare)))
+		    (!spare || last_use(surroundings, *series) < last_use(surroundings, spare)))
 			spare = *series;
 	return spare;
 }
@@ -82,7 +86,7 @@ struct gpu_series *
 surroundings_series(struct surroundings *surroundings, int32_t pid, const char *process,
 		    const char *name)
 {
-	struct gpu_series parsed = { .pid = pid }, *series = NULL;
+	struct gpu_series parsed = { .pid = pid, .last_busy_ns = INT64_MIN }, *series = NULL;
 
 	if (!gpu_series_parse_name(&parsed, pid, name))
 		return NULL;
@@ -110,6 +114,8 @@ surroundings_add_value(struct surroundings *surroundings, struct gpu_series *ser
 		return;
 	if (series->quantity == QUANTITY_CLIENT_BUSY)
 		surroundings->first_busy_ns = MIN(surroundings->first_busy_ns, at_ns);
+	if (value > 0)
+		series->last_busy_ns = at_ns;
 	gpu_series_add(series, at_ns, value, surroundings->keep_ns);
 }
 

@@ -166,6 +166,42 @@ test_a_miss_names_work_of_judders_that_goes_on(void **state)
 	miss_log_free(log);
 }
 
+#define RIVAL 1000
+
+static void
+sample_clients(int32_t n_clients, uint64_t since_ns, double rival_percent)
+{
+	for (int32_t pid = RIVAL; pid < RIVAL + n_clients; pid++)
+		live_take_sample(&rig.daemon, &rig.source,
+				 &(struct source_sample){
+					 SOURCE_INTERVAL, pid, pid == RIVAL ? "miner" : "idler",
+					 "GPU render busy (i915)", "%",
+					 pid == RIVAL ? rival_percent : 0, since_ns, rig.now_ns });
+}
+
+static void
+test_many_idle_clients_do_not_push_a_busy_one_out(void **state)
+{
+	struct miss_log *log = miss_log_new(&rig.daemon);
+	struct blame *blame = blame_new(log);
+	struct incident incident;
+
+	for (int round = 0; round < 12; round++) {
+		uint64_t since_ns = rig.now_ns;
+
+		if (round == 5)
+			show(1, 94, 5);
+		else
+			show_usual(10);
+		sample_clients(512, since_ns, round == 5 ? 95 : 0);
+	}
+	incident = conclude(blame, (struct blame_scope){ .until_ns = INT64_MAX });
+	assert_string_equal(incident.cause, "gpu_contention");
+	assert_non_null(strstr(incident.evidence, "miner"));
+	blame_free(blame);
+	miss_log_free(log);
+}
+
 static void
 test_settling_keeps_the_daemon_busy_only_for_a_trigger_and_a_moment(void **state)
 {
@@ -189,6 +225,7 @@ main(void)
 		LIVE_TEST(test_an_incident_has_the_costliest_cause_in_its_scope),
 		LIVE_TEST(test_a_storm_after_the_firing_does_not_push_its_cause_out),
 		LIVE_TEST(test_a_miss_names_work_of_judders_that_goes_on),
+		LIVE_TEST(test_many_idle_clients_do_not_push_a_busy_one_out),
 		LIVE_TEST(test_settling_keeps_the_daemon_busy_only_for_a_trigger_and_a_moment),
 	};
 
