@@ -53,13 +53,7 @@ top_draw_outputs(struct top_view *view, struct pen *pen)
 	if (top->n_outputs == 0)
 		draw_note(pen, "Outputs: ", top->outputs_note);
 	else
-		table_draw(&(struct table){ columns,
-					    ARRAY_SIZE(columns),
-					    top->n_outputs,
-					    top,
-					    output_cell,
-					    { 0 } },
-			   pen);
+		table_draw(&TABLE_OF(columns, top->n_outputs, top, output_cell), pen);
 }
 
 static struct cell
@@ -157,13 +151,7 @@ top_draw_gpus(struct top_view *view, struct pen *pen)
 	const struct top_gpus *gpus = &view->model->gpus;
 
 	if (gpus->devices.count > 0)
-		table_draw(&(struct table){ columns,
-					    ARRAY_SIZE(columns),
-					    gpus->devices.count,
-					    gpus,
-					    gpu_cell,
-					    { 0 } },
-			   pen);
+		table_draw(&TABLE_OF(columns, gpus->devices.count, gpus, gpu_cell), pen);
 	draw_note(pen, "GPUs: ", view->model->top->gpus_note);
 }
 
@@ -214,11 +202,5 @@ top_draw_clients(struct top_view *view, struct pen *pen)
 	const struct top_gpus *gpus = &view->model->gpus;
 
 	if (gpus->clients.count > 0)
-		table_draw(&(struct table){ columns,
-					    ARRAY_SIZE(columns),
-					    gpus->clients.count,
-					    gpus,
-					    client_cell,
-					    { 0 } },
-			   pen);
+		table_draw(&TABLE_OF(columns, gpus->clients.count, gpus, client_cell), pen);
 }

@@ -1,7 +1,5 @@
 #include "cli/top/page.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/top/sections.h"
@@ -96,6 +94,16 @@ draw_problem(struct top_view *view, struct pen *pen)
 	pen_write_paragraph(pen, STYLE_PLAIN, "This goes on as soon as judderd answers.");
 }
 
+/* Whole or not at all. */
+static void
+draw_period(struct pen *pen, const char *what, uint64_t ns)
+{
+	struct cell cell = cell_of(STYLE_FAINT, "   %s %s", what, format_duration(ns).text);
+
+	if (pen->column + pen_width_of(pen, cell.text) <= pen->n_columns)
+		pen_write(pen, cell.style, cell.text);
+}
+
 static void
 draw_title(const struct top_view *view, struct pen *pen)
 {
@@ -109,15 +117,11 @@ draw_title(const struct top_view *view, struct pen *pen)
 		strftime(clock, sizeof(clock), "  %H:%M:%S", &local);
 	pen_write(pen, STYLE_STRONG, "judder top");
 	pen_write(pen, STYLE_PLAIN, clock);
-	if (!model->problem[0])
-		pen_write(pen, STYLE_FAINT,
-			  cell_of(STYLE_FAINT,
-				  "  every %s, p99 over %s, misses in %" PRIu64 ":%02u:%02u",
-				  format_duration(view->interval_ns).text,
-				  format_duration(MAX(view->interval_ns, TOP_WINDOW_NS)).text,
-				  watched_s / 3600, (unsigned)(watched_s / 60 % 60),
-				  (unsigned)(watched_s % 60))
-				  .text);
+	if (!model->problem[0]) {
+		draw_period(pen, "misses over", watched_s * NS_PER_S);
+		draw_period(pen, "p99 over", MAX(view->interval_ns, TOP_WINDOW_NS));
+		draw_period(pen, "FPS over", view->interval_ns);
+	}
 	pen_end_line(pen);
 }
 

@@ -55,13 +55,14 @@ top_screen_is_possible(void)
 static void
 choose_attributes(attr_t *attributes)
 {
+	/* Yellow cannot be read on a light background. */
 	static const short colours[N_STYLES] = {
-		[STYLE_GOOD] = COLOR_GREEN, [STYLE_WARNING] = COLOR_YELLOW, [STYLE_BAD] = COLOR_RED
+		[STYLE_GOOD] = COLOR_GREEN, [STYLE_WARNING] = COLOR_MAGENTA, [STYLE_BAD] = COLOR_RED
 	};
 	const char *no_colour = getenv("NO_COLOR");
 
 	attributes[STYLE_FAINT] = A_DIM;
-	attributes[STYLE_STRONG] = attributes[STYLE_BAD] = A_BOLD;
+	attributes[STYLE_STRONG] = attributes[STYLE_WARNING] = attributes[STYLE_BAD] = A_BOLD;
 	attributes[STYLE_HEADING] = A_REVERSE;
 	/* The user's own background stays, be it light or dark. */
 	if ((no_colour && no_colour[0]) || !has_colors() || start_color() != OK ||
@@ -157,6 +158,14 @@ suspend(struct session *session)
 }
 
 static void
+dismiss(struct session *session)
+{
+	session->view.selected_id = 0;
+	if (session->saving.client.channel.fd < 0)
+		session->saving.message[0] = '\0';
+}
+
+static void
 obey(struct session *session, int key)
 {
 	const Control__Top *top = session->link->model.top;
@@ -176,7 +185,7 @@ obey(struct session *session, int key)
 	else if (key == KEY_END || key == KEY_HOME)
 		top_view_move(&session->view, key == KEY_END ? INT16_MAX : -INT16_MAX);
 	else if (key == KEY_ESCAPE)
-		session->view.selected_id = 0;
+		dismiss(session);
 	else if (key == KEY_CONTROL_L)
 		redraw_all(session);
 	session->needs_drawing = true;
@@ -200,6 +209,9 @@ wait_and_serve(struct session *session)
 	for (int key; !session->is_over && fds[0].revents && (key = getch()) != ERR;)
 		obey(session, key);
 	session->needs_drawing |= top_link_serve(session->link);
+	/* The next connection gives the same ids to other surfaces. */
+	if (!session->link->model.top)
+		session->view.selected_id = 0;
 	session->needs_drawing |= top_saving_serve(&session->saving);
 }
 

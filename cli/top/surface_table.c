@@ -1,15 +1,19 @@
 /* A row for each surface, and the evidence for one miss. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/top/sections.h"
 #include "cli/top/table.h"
 
-#define N_BARS 8
-/* A bar is two steps higher for each doubling, so the highest stands for about ten times. */
+/* Not the full block, which would join the row above. */
+#define N_BARS 7
+/* A bar is two steps higher for each doubling, so the highest stands for eight times or more. */
 #define STEPS_PER_DOUBLING 2
+/* In the line about a miss, a name is cut no shorter. */
+#define NAME_COLUMNS_MIN 8
 
 enum {
 	SURFACE,
@@ -79,8 +83,8 @@ surface_cell(const void *data, size_t index, size_t column)
 static void
 draw_sparkline(const struct top_row *row, struct pen *pen, int width)
 {
-	static const char *const blocks[N_BARS] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	static const char *const ascii[N_BARS] = { "_", ".", "-", "=", "+", "*", "%", "#" };
+	static const char *const blocks[N_BARS] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇" };
+	static const char *const ascii[N_BARS] = { "_", ".", "-", "=", "+", "*", "#" };
 	size_t count = MIN(MIN(row->n_beats, TOP_HISTORY), (size_t)width);
 	int end = pen->column + width;
 	float best_ms = INFINITY;
@@ -157,14 +161,24 @@ draw_unjudged(uint64_t count, struct pen *pen)
 	pen_end_line(pen);
 }
 
+/* Those of unmodified apps are. */
+static bool
+are_named_after_their_apps(const struct top_model *model)
+{
+	ARRAY_FOR_EACH (row, &model->rows)
+		if (strcmp((*row)->name, (*row)->app) != 0)
+			return false;
+	return true;
+}
+
 void
 top_draw_surfaces(struct top_view *view, struct pen *pen)
 {
 	const struct top_model *model = view->model;
-	struct table table = { columns, ARRAY_SIZE(columns), model->rows.count,
-			       model,   surface_cell,        { 0 } };
+	struct table table = TABLE_OF(columns, model->rows.count, model, surface_cell);
 	int n_rows = (int)model->rows.count, room, sparkline_width;
 
+	table.is_needless[APP] = are_named_after_their_apps(model);
 	/* Measuring needs no widths, and they are most of the cost. */
 	if (pen->put)
 		table_fit(&table, pen);
@@ -213,7 +227,7 @@ format_age(uint64_t ns)
 	return format_duration(MAX((ns + NS_PER_S / 2) / NS_PER_S, 1) * NS_PER_S);
 }
 
-/* A long name must not push the cause off the line. */
+/* Neither a long name nor a narrow screen may push the cause off the line. */
 static void
 draw_miss(const struct top_row *row, uint64_t now_ns, struct pen *pen)
 {
@@ -224,11 +238,15 @@ draw_miss(const struct top_row *row, uint64_t now_ns, struct pen *pen)
 			: cell_of(STYLE_PLAIN, " missed %" PRIu64 " refresh%s: ", miss->refreshes,
 				  miss->refreshes == 1 ? "" : "es");
 	struct cell age = cell_of(STYLE_FAINT, "  %s ago", format_age(now_ns - miss->at_ns).text);
-	int rest = pen_width_of(pen, what.text) + pen_width_of(pen, miss->cause);
+	int room;
 
 	pen_write(pen, STYLE_PLAIN,
 		  cell_of(STYLE_PLAIN, "frame %" PRIu64 " of ", miss->frame).text);
-	pen_write_within(pen, STYLE_STRONG, row->name, MAX(pen->n_columns - pen->column - rest, 4));
+	room = pen->n_columns - pen->column - pen_width_of(pen, miss->cause);
+	if (room - pen_width_of(pen, what.text) <
+	    MIN(pen_width_of(pen, row->name), NAME_COLUMNS_MIN))
+		what = cell_of(STYLE_PLAIN, ": ");
+	pen_write_within(pen, STYLE_STRONG, row->name, MAX(room - pen_width_of(pen, what.text), 4));
 	pen_write(pen, what.style, what.text);
 	pen_write(pen, STYLE_BAD, miss->cause);
 	if (pen->column + pen_width_of(pen, age.text) <= pen->n_columns)

@@ -76,7 +76,7 @@ table_fit(struct table *table, const struct pen *pen)
 	for (size_t i = 0; i < table->n_columns; i++) {
 		const struct column *column = &table->columns[i];
 
-		full[i] = full_width(table, pen, i);
+		full[i] = table->is_needless[i] ? 0 : full_width(table, pen, i);
 		table->widths[i] =
 			column->kind == COLUMN_NAME ? MIN(full[i], column->width) : full[i];
 	}

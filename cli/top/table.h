@@ -33,8 +33,16 @@ struct table {
 	size_t n_columns, n_rows;
 	const void *data;
 	struct cell (*cell)(const void *data, size_t row, size_t column);
-	int widths[TABLE_COLUMNS_MAX]; /* from table_fit(); 0 for one that is left out */
+	bool is_needless[TABLE_COLUMNS_MAX]; /* left out even if there is room */
+	int widths[TABLE_COLUMNS_MAX];       /* from table_fit(); 0 for one that is left out */
 };
+
+#define TABLE_OF(column_array, count, source, function)         \
+	((struct table){ .columns = (column_array),             \
+			 .n_columns = ARRAY_SIZE(column_array), \
+			 .n_rows = (count),                     \
+			 .data = (source),                      \
+			 .cell = (function) })
 
 struct cell cell_of(enum style style, const char *format, ...) PRINTF_LIKE(2, 3);
 

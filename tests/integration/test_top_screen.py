@@ -49,7 +49,7 @@ def test_rows_evidence_and_selection(sandbox, daemon):
     app.frames(0, 60, 14)
     app.frames(1, 30, 1000)
     app.frames(2, 30, 1000)
-    screen = terminal.expect(r"^  map +surfaces_app.* idle +- +8 +[a-z_]+ .*[▃-█]",
+    screen = terminal.expect(r"^  map +surfaces_app.* idle +- +8 +[a-z_]+ .*[▃-▇]",
                              r"^frame 57 of map was dropped: [a-z_]+.*\n\w",
                              r"^  地図と時計 .* idle +- +0 +- +▁", r"^  \?\[2J\?\]2;.* idle ")
     assert terminal.ask("pane_title") != "owned"
@@ -61,8 +61,20 @@ def test_rows_evidence_and_selection(sandbox, daemon):
     terminal.expect("^> 地図と時計", "^地図と時計 has missed no frame", f"pid {app.pid}")
     terminal.keys("Escape")
     terminal.expect("^  地図と時計", "^frame 57 of map")
+    terminal.resize(31, 12)
+    terminal.expect(r"\Ajudder top  [\d:]+$", r"^frame 57 of map: [a-z_]+( |$)")
+    terminal.resize(80, 24)
     app.exit()
-    terminal.expect(r"^  map .* ended +- +8 ")
+    terminal.expect(r"^  map .* ended +- +8 ", r"misses over .*p99 over 10 s +FPS over 100 ms$")
+
+
+def test_the_app_is_shown_only_if_a_surface_has_another_name(sandbox, daemon):
+    terminal = start(sandbox)
+    app = new_app(sandbox, "surfaces_app", "map")
+    app.frames(0, 3, 1000)
+    terminal.expect("^  SURFACE +PID ", "^  surfaces_app ")
+    app.frames(1, 3, 1000)
+    terminal.expect("^  SURFACE +APP ", "^  map +surfaces")
 
 
 def test_estimates_without_utf8_or_colour(sandbox, daemon):
@@ -71,7 +83,7 @@ def test_estimates_without_utf8_or_colour(sandbox, daemon):
     app.frames(0, 60, 14)
     app.send("submits", 1, 10**9)
     screen = terminal.expect(r"^  gr\?\?e .* ~\d+.* ~\d", "~ estimate: timed at submit",
-                             r"^  map .* 8 .*[-=+*%#] *$", "j k select")
+                             r"^  map .* 8 .*[-=+*#] *$", "j k select")
     assert screen.isascii() and not re.search(COLOUR, terminal.screen("-e"))
 
 
@@ -115,14 +127,18 @@ def test_a_key_saves_a_snapshot_and_never_holds_up_the_screen(sandbox, daemon):
     terminal.expect("^  map ")
     freeze(daemon.process)
     terminal.keys("s")
-    terminal.expect("^Saving a snapshot", "not responding")
+    terminal.expect("^Saving a snapshot")
+    terminal.keys("Down")
+    terminal.expect("^> map ", "^Saving a snapshot")
     thaw(daemon.process)
-    path = re.search("^Saved (.*)", terminal.expect("^Saved ", "^  map "), re.MULTILINE)[1]
+    path = re.search("^Saved (.*)", terminal.expect("^Saved ", "^> map "), re.MULTILINE)[1]
     assert cli.frames_in(path) == 30
 
     sandbox.judder("stop", "default")
     terminal.keys("s")
     terminal.expect("^No snapshot was saved: no session is running", "no session records frames")
+    terminal.keys("Escape")
+    wait_until(lambda: "No snapshot" not in terminal.screen(), "the message to go")
 
     sandbox.judder("start", "other", "--sources", "none")
     terminal.expect("Waiting for frames|SURFACE.*\n  map")
@@ -138,12 +154,14 @@ def test_it_goes_on_after_the_daemon_restarts(sandbox, daemon):
     terminal = start(sandbox)
     new_app(sandbox, "before").frames(0, 30, 20)
     terminal.expect("^  before ")
+    terminal.keys("Down")
+    terminal.expect("^> before ")
     daemon.stop()
     assert "before" not in terminal.expect("judderd is not running")
     sandbox.start_daemon(NO_SOURCES)
     terminal.expect("Waiting for frames")
     new_app(sandbox, "after").frames(0, 30, 20)
-    terminal.expect("^  after ")
+    assert "\n  after " in terminal.expect("^. after "), "it is selected"
 
 
 def test_the_terminal_is_restored_however_it_ends(sandbox, daemon):
