@@ -4,6 +4,7 @@ import contextlib
 import pathlib
 import re
 import statistics
+import subprocess
 import tempfile
 import time
 
@@ -22,6 +23,16 @@ def running(config, **options):
     with tempfile.TemporaryDirectory(prefix="judder-") as name, \
             contextlib.closing(Judder(pathlib.Path(name))) as judder:
         yield judder.sandbox, judder.sandbox.start_daemon(config, **options)
+
+
+@contextlib.contextmanager
+def running_privately():
+    """As `judder record` starts it: with no triggers or telemetry, it judges no frames."""
+    with running("", wrapper=["sh", "-c", 'exec "$@" --private', "sh"], is_ready=lambda: True,
+                 stdin=subprocess.PIPE, stdout=subprocess.PIPE) as (sandbox, daemon):
+        daemon.process.stdout.readline()
+        sandbox.judder("start", "default")
+        yield sandbox, daemon
 
 
 def new_app(sandbox):
@@ -121,8 +132,9 @@ def storm():
 
 
 def daemon_shares(config, other_config, seconds=3, rounds=3):
-    """Of a core, each beside an app at 60 fps."""
-    with running(config) as first, running(other_config) as second:
+    """Of a core, each beside an app at 60 fps. Without a config the other is a private one."""
+    with running(config) as first, \
+            (running(other_config) if other_config else running_privately()) as second:
         pids = [daemon.process.pid for _, daemon in (first, second)]
         for sandbox, _ in first, second:
             app = new_app(sandbox)
@@ -137,8 +149,7 @@ def daemon_shares(config, other_config, seconds=3, rounds=3):
 
 
 def cost_of_watching():
-    ours, theirs = daemon_shares(
-        SHIPPED, SHIPPED + "[trigger stutter]\nwhen = never\n[telemetry]\nenabled = no\n")
+    ours, theirs = daemon_shares(SHIPPED, None)
     row("Daemon CPU, the shipped config", f"{ours:.2%}", f"{theirs:.2%}",
         f"{ours / theirs:.2f} x judging no frames")
 
