@@ -49,6 +49,10 @@ print_queue(const Control__Uplink *uplink, Control__UplinkQueue *queue, const ch
 		printf("; last worked %s ago", format_age(uplink, queue->since_success_ns).text);
 	printf("\n  losses      %" PRIu64 " refused by the server, %" PRIu64 " dropped here\n",
 	       queue->refused, queue->dropped);
+	if (queue->repeats > 0)
+		printf("  repeats     %" PRIu64
+		       " turned down, after an attempt that may have arrived\n",
+		       queue->repeats);
 	if (queue->note)
 		print_line("note", queue->note);
 	if (queue->last_error) {
@@ -105,6 +109,7 @@ put_queue(struct json_document *json, const char *key, const Control__Uplink *up
 	json_add_count(json, "sent_bytes", queue->sent_bytes);
 	json_add_count(json, "refused", queue->refused);
 	json_add_count(json, "dropped", queue->dropped);
+	json_add_count(json, "repeats", queue->repeats);
 	json_add_count(json, "errors", queue->errors);
 	json_add_bool(json, "failing", queue->failing);
 	json_add_string_or_null(json, "note", queue->note ?: "");

@@ -1,4 +1,4 @@
-/* judder-uplink(8) describes each section and key. */
+/* judder-uplink.conf(5) describes each section and key. */
 #include "daemon/uplink/config.h"
 
 #include <errno.h>
@@ -21,6 +21,7 @@ struct loader {
 
 static const struct uplink_config defaults = {
 	.job = "judder",
+	.metrics = { .timeout_ns = 5 * NS_PER_S },
 	.remote_write = { .interval_ns = NS_PER_MINUTE,
 			  .send_every_ns = 4 * NS_PER_MINUTE,
 			  .spool_bytes = 32 * MIB },
@@ -84,20 +85,33 @@ open_metrics(struct loader *loader, const char *name)
 }
 
 static const char *
-set_remote_write_url(struct loader *loader, const char *value)
-{
-	char *url = loader->config->remote_write.url;
-
-	text_copy(url, URL_MAX + 1, strcasecmp(value, "off") == 0 ? "" : value);
-	return NULL;
-}
-
-static const char *
 set_period(const char *value, uint64_t *ns)
 {
 	return config_duration_problem(value, ns)
 		       ?: (*ns < 100 * NS_PER_MS || *ns > NS_PER_HOUR ? "expected 100ms to 1h"
 								      : NULL);
+}
+
+static const char *
+set_request_timeout(struct loader *loader, const char *value)
+{
+	return set_period(value, &loader->config->metrics.timeout_ns);
+}
+
+static const char *
+open_remote_write(struct loader *loader, const char *name)
+{
+	loader->endpoint = &loader->config->remote_write.endpoint;
+	return open_section(loader, name);
+}
+
+static const char *
+set_clock(struct loader *loader, const char *value)
+{
+	bool is_device = strcasecmp(value, "device") == 0;
+
+	loader->config->remote_write.keeps_device_clock = is_device;
+	return is_device || strcasecmp(value, "server") == 0 ? NULL : "expected server or device";
 }
 
 static const char *
@@ -118,7 +132,7 @@ set_spool_size(struct loader *loader, const char *value)
 	uint64_t *bytes = &loader->config->remote_write.spool_bytes;
 
 	return config_size_problem(value, bytes)
-		       ?: (*bytes < 64 * KIB || *bytes > GIB ? "expected 64K to 1G" : NULL);
+		       ?: (*bytes < 64 * KIB || *bytes > 256 * MIB ? "expected 64K to 256M" : NULL);
 }
 
 #define DEFINE_ENDPOINT_SETTER(key)                                            \
@@ -188,21 +202,25 @@ static const struct key device_keys[] = {
 
 static const struct key metrics_keys[] = {
 	{ .name = "listen", .set = set_listen },
+	{ .name = "timeout", .set = set_request_timeout },
 	{ 0 },
 };
 
 static const struct key remote_write_keys[] = {
-	{ .name = "url", .set = set_remote_write_url, .may_hold_secret = true },
+	/* clang-format off */
+	FOR_EACH_ENDPOINT_KEY(ENDPOINT_KEY)
 	{ .name = "interval", .set = set_interval },
+	/* clang-format on */
 	{ .name = "send_every", .set = set_send_every },
 	{ .name = "spool_size", .set = set_spool_size },
+	{ .name = "clock", .set = set_clock },
 	{ 0 },
 };
 
 static const struct section sections[] = {
 	{ .kind = "device", .open = open_section, .keys = device_keys },
 	{ .kind = "metrics", .open = open_metrics, .keys = metrics_keys },
-	{ .kind = "remote_write", .open = open_section, .keys = remote_write_keys },
+	{ .kind = "remote_write", .open = open_remote_write, .keys = remote_write_keys },
 	{ .kind = "upload", .open = open_upload, .keys = upload_keys },
 	{ 0 },
 };
@@ -232,6 +250,8 @@ uplink_config_load(const char *path, struct uplink_config *config)
 
 	*config = defaults;
 	config_read(&loader.reader, path, UPLINK_CONFIG_DEFAULT_PATH);
+	loader.reader.file.n_errors +=
+		!check_endpoint("remote_write", &config->remote_write.endpoint);
 	loader.reader.file.n_errors += !check_endpoint("upload", &config->upload.endpoint);
 	return loader.reader.file.n_errors > 0 ? -EINVAL : 0;
 }
@@ -239,13 +259,14 @@ uplink_config_load(const char *path, struct uplink_config *config)
 void
 uplink_config_deinit(struct uplink_config *config)
 {
+	endpoint_deinit(&config->remote_write.endpoint);
 	endpoint_deinit(&config->upload.endpoint);
 }
 
 bool
 uplink_config_has_work(const struct uplink_config *config)
 {
-	return config->metrics.listen[0] || config->remote_write.url[0] ||
+	return config->metrics.listen[0] || config->remote_write.endpoint.url ||
 	       config->upload.endpoint.url;
 }
 
@@ -263,9 +284,12 @@ uplink_config_print(const struct uplink_config *config)
 	printf("[device]\njob = %s\ninstance = %s\n", config->job,
 	       or_else(config->instance, "auto"));
 	printf("[metrics]\nlisten = %s\n", or_else(config->metrics.listen, "off"));
-	printf("[remote_write]\nurl = %s\n", or_else(remote_write->url, "off"));
+	config_print_duration("timeout", config->metrics.timeout_ns);
+	puts("[remote_write]");
+	endpoint_print(&remote_write->endpoint);
 	config_print_duration("interval", remote_write->interval_ns);
 	config_print_duration("send_every", remote_write->send_every_ns);
 	printf("spool_size = %" PRIu64 "\n", remote_write->spool_bytes);
+	printf("clock = %s\n", remote_write->keeps_device_clock ? "device" : "server");
 	upload_config_print(&config->upload);
 }

@@ -10,16 +10,17 @@
 
 #define LISTEN_DEFAULT "127.0.0.1:9977"
 #define IDENTITY_MAX 127
-#define URL_MAX 2047
 
 struct metrics_config {
 	char listen[64]; /* "": off */
+	uint64_t timeout_ns;
 };
 
 struct remote_write_config {
-	char url[URL_MAX + 1]; /* "": off */
+	struct endpoint endpoint; /* off without a URL */
 	uint64_t interval_ns, send_every_ns;
 	uint64_t spool_bytes;
+	bool keeps_device_clock; /* whatever the server says the time is */
 };
 
 struct uplink_config {

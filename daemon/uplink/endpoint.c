@@ -111,7 +111,13 @@ static const char *
 add_header(struct endpoint *endpoint, const char *value)
 {
 	static const char *const reserved[] = {
-		"Connection:", "Content-", "Expect:", "Host:", "Transfer-Encoding:",
+		"Connection:",
+		"Content-",
+		"Expect:",
+		"Host:",
+		"Transfer-Encoding:",
+		"User-Agent:",
+		"X-Prometheus-Remote-Write-Version:",
 	};
 	const char *colon = value + strspn(value, NAME_CHARACTERS);
 	size_t count = 0;
@@ -242,6 +248,12 @@ is_loopback(const char *text)
 	if (inet_pton(AF_INET, host, &address) == 1)
 		return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 	return strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
+}
+
+bool
+endpoint_uses_tls(const struct endpoint *endpoint)
+{
+	return !is_plain_http(endpoint->url);
 }
 
 bool

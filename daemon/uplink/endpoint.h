@@ -45,6 +45,8 @@ const char *endpoint_problem(const struct endpoint *endpoint);
 
 void endpoint_deinit(struct endpoint *endpoint);
 
+bool endpoint_uses_tls(const struct endpoint *endpoint);
+
 /* Whether a token or a password would leave this machine without TLS. */
 bool endpoint_exposes_secret(const struct endpoint *endpoint);
 

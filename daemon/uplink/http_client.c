@@ -87,6 +87,7 @@ judge(const struct http_client *client, CURLcode code, struct http_result *resul
 	const struct transfer *transfer = &client->transfer;
 	char cause[sizeof(transfer->cause)], *location = NULL;
 	curl_off_t retry_after_s = 0;
+	struct curl_header *date;
 	long status = 0, n_connects = 0;
 
 	if (client->easy && transfer->setup_failure == CURLE_OK) {
@@ -94,6 +95,8 @@ judge(const struct http_client *client, CURLcode code, struct http_result *resul
 		curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &status);
 		curl_easy_getinfo(client->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
 		curl_easy_getinfo(client->easy, CURLINFO_REDIRECT_URL, &location);
+		if (curl_easy_header(client->easy, "Date", 0, CURLH_HEADER, -1, &date) == CURLHE_OK)
+			result->date_s = curl_getdate(date->value, NULL);
 	}
 	/* The status is the verdict, whatever becomes of the rest of the reply. */
 	result->status = status >= 200 ? (unsigned)status : 0;
@@ -385,6 +388,12 @@ http_client_send(struct http_client *client, const struct http_request *request,
 		feed_watchdog(client);
 	else
 		event_active(client->watchdog, EV_TIMEOUT, 0);
+}
+
+void
+http_client_hang_up(struct http_client *client)
+{
+	disconnect(client);
 }
 
 bool

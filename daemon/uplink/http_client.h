@@ -33,6 +33,7 @@ struct http_result {
 	unsigned status; /* 0 without a reply: the network, TLS, a stall, an unreadable secret */
 	bool has_connected;
 	uint64_t retry_after_ns;      /* 0 unless the server asked */
+	int64_t date_s;               /* the server's Unix time, if above 0 */
 	uint64_t sent_bytes;          /* of the body, also if it failed */
 	char error[HTTP_ERROR_BYTES]; /* names the URL and the cause; printable, and has no secret
 				       */
@@ -55,6 +56,9 @@ DEFINE_CLEANUP(struct http_client *, http_client_free)
 void http_client_send(struct http_client *client, const struct http_request *request,
 		      http_done *done, void *data);
 bool http_client_is_busy(const struct http_client *client);
+
+/* Closes a kept connection. Not while it is busy. */
+void http_client_hang_up(struct http_client *client);
 
 /* Of the body of the request under way. */
 uint64_t http_client_sent_bytes(const struct http_client *client);

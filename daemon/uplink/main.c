@@ -13,6 +13,9 @@
 #include "daemon/event_loop.h"
 #include "daemon/uplink/daemon_link.h"
 #include "daemon/uplink/instance.h"
+#include "daemon/uplink/metrics_server.h"
+#include "daemon/uplink/reading.h"
+#include "daemon/uplink/remote_write.h"
 #include "daemon/uplink/reporter.h"
 #include "daemon/uplink/status.h"
 #include "daemon/uplink/upload.h"
@@ -40,9 +43,9 @@ static const struct part {
 	int (*start)(struct uplink *uplink);
 	void (*stop)(struct uplink *uplink);
 } parts[] = {
-	{ daemon_link_start, daemon_link_stop },
-	{ status_start, status_stop },
-	{ upload_start, upload_stop },
+	{ daemon_link_start, daemon_link_stop },   { status_start, status_stop },
+	{ readings_start, readings_stop },         { metrics_server_start, metrics_server_stop },
+	{ remote_write_start, remote_write_stop }, { upload_start, upload_stop },
 	{ reporter_start, reporter_stop },
 };
 

@@ -36,6 +36,8 @@ describe_queue(struct queue_status *status, Control__UplinkQueue *out)
 	out->sent_bytes = status->sent_bytes;
 	out->refused = status->refused;
 	out->dropped = status->dropped;
+	out->has_repeats = true;
+	out->repeats = status->repeats;
 	out->errors = status->errors;
 	out->failing = status->is_failing;
 	out->note = status->note[0] ? status->note : NULL;

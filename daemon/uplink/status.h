@@ -15,9 +15,10 @@ struct queue_status {
 	bool is_on;
 	uint64_t backlog, backlog_bytes;
 	uint64_t oldest_wall_ns;   /* of the backlog; 0 if unknown */
-	uint64_t sent, sent_bytes; /* since the start, as are the next two */
+	uint64_t sent, sent_bytes; /* since the start, as are the next three */
 	uint64_t refused;          /* for good, by the server */
 	uint64_t dropped;          /* given up on the device */
+	uint64_t repeats;          /* turned down after an attempt that may have arrived */
 	char note[128];            /* why the backlog waits although nothing fails, or "" */
 
 	/* The calls below keep these. Times are BOOTTIME, and 0 for never. */
