@@ -105,7 +105,8 @@ def prometheus(targets=(), interval="200ms", out_of_order=None, rule_files=()):
     assert shutil.which("prometheus"), "prometheus is missing: run ./bootstrap check"
     config = {
         "global": {"scrape_interval": interval, "evaluation_interval": interval},
-        "scrape_configs": [{"job_name": "judder", "static_configs": [{"targets": list(targets)}]}],
+        "scrape_configs": [{"job_name": "judder", "honor_labels": True,
+                            "static_configs": [{"targets": list(targets)}]}],
         "rule_files": [str(path) for path in rule_files],
         "storage": {"tsdb": {"out_of_order_time_window": out_of_order or "0s"}},
     }

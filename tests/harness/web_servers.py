@@ -158,6 +158,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         with contextlib.suppress(OSError):
             self.server.behave(self)
 
+    do_POST = do_PUT
+
     def take_body(self):
         return self.rfile.read(int(self.headers["Content-Length"]))
 
