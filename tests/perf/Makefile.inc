@@ -114,6 +114,17 @@ bench-top: all $(perf_trigger_programs)
 bench-aggregates: all tests/perf/aggregate_frames $(perf_trigger_programs)
 	@$(run_bench) $(top_srcdir)/tests/perf/aggregates.py
 
+EXTRA_DIST += tests/perf/fleet.py
+.PHONY: bench-fleet
+if WITH_UPLINK
+perf_programs += tests/perf/simulated_fleet
+tests_perf_simulated_fleet_SOURCES = tests/perf/simulated_fleet.c
+tests_perf_simulated_fleet_LDADD = libuplink.la libdaemon.la -lm
+
+bench-fleet: all tests/perf/simulated_fleet
+	@$(run_bench) $(top_srcdir)/tests/perf/fleet.py
+endif
+
 if HAVE_LTTNG
 # Built with the tests too, so that the benchmark cannot rot unseen.
 check_DATA = $(perf_programs)

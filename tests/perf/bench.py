@@ -10,7 +10,7 @@ import tempfile
 import time
 
 from harness.programs import BUILD, wait_until
-from perf import aggregates, apps, gpu_clients, reports, top, triggers
+from perf import aggregates, apps, fleet, gpu_clients, reports, top, triggers
 from perf.table import row
 from perf.tracers import Judder, Lttng
 
@@ -139,6 +139,7 @@ def main():
         snapshot_speed(judder, lttng, lttng_event_bytes)
     triggers.main()
     aggregates.main()
+    fleet.main()
     top.main()
     gpu_clients.main()
     reports.main()
