@@ -110,4 +110,4 @@ and 2 for bad usage.
 
 # SEE ALSO
 
-*judder*(1), *judder.conf*(5), *judder-helper*(8)
+*judder*(1), *judder.conf*(5), *judder-helper*(8), *judder-uplink*(8)
