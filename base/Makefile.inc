@@ -20,6 +20,11 @@ libbase_la_SOURCES = \
 	base/varint.h \
 	base/write_error.c base/write_error.h
 
+# Apart from libbase, which is loaded into apps, since it needs yajl. Other folders add their forms.
+noinst_LTLIBRARIES += libjson.la
+libjson_la_SOURCES = base/json_document.c base/json_document.h
+libjson_la_LIBADD = $(YAJL_LIBS)
+
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_base
 TESTS += tests/unit/test_base

@@ -1,9 +1,3 @@
-noinst_LTLIBRARIES += libjson.la
-libjson_la_SOURCES = \
-	cli/incident_json.c cli/incident_json.h \
-	cli/json_document.c cli/json_document.h
-libjson_la_LIBADD = $(YAJL_LIBS)
-
 bin_PROGRAMS += judder
 judder_SOURCES = \
 	cli/analysis.c cli/analysis.h \

@@ -1,5 +1,5 @@
+#include "base/json_document.h"
 #include "cli/comparison.h"
-#include "cli/json_document.h"
 
 static void
 put_row(struct json_document *json, const struct row *row)

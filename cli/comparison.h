@@ -1,9 +1,9 @@
 /* What `judder compare` found, for each of its forms to show. */
 #pragma once
 
+#include "base/json_document.h"
 #include "cli/compare_rule.h"
 #include "cli/compare_side.h"
-#include "cli/json_document.h"
 
 /* In rising order of weight. A comparison's verdict is the highest of its rules'. */
 enum verdict {

@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/json_document.h"
 #include "base/text.h"
-#include "cli/json_document.h"
 #include "cli/paragraph.h"
 
 #define DETAIL_COLUMN 22

@@ -1,5 +1,5 @@
+#include "base/json_document.h"
 #include "cli/gpu_formats.h"
-#include "cli/json_document.h"
 
 static void
 put_parts(struct json_document *json, const char *key, const struct survey_client *client,

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "cli/json_document.h"
+#include "base/json_document.h"
 #include "metrics/report.h"
-#include "metrics/statistics.h"
 
 int report_write_text(const struct report *report, FILE *out);
 int report_write_json(const struct report *report, FILE *out);
@@ -14,9 +13,7 @@ int report_write_json(const struct report *report, FILE *out);
 /* The members of a missed frame that say how late it was, and why. */
 void report_add_miss_json(struct json_document *json, const struct missed_frame *missed);
 
-/* The members that a metric, a counter and a span have in the HTML's data too. */
-void report_add_statistics_json(struct json_document *json, const struct metric *metric,
-				const struct statistics *statistics);
+/* The members that a counter and a span have in the HTML's data too. */
 void report_add_counter_json(struct json_document *json, const struct counter_report *counter);
 void report_add_span_json(struct json_document *json, const struct span_node *span);
 

@@ -1,4 +1,4 @@
-#include "cli/json_document.h"
+#include "base/json_document.h"
 #include "cli/report_formats.h"
 
 static const char *const unit_names[] = {

@@ -1,38 +1,15 @@
 #include <math.h>
 
-#include "cli/json_document.h"
+#include "base/json_document.h"
 #include "cli/report_formats.h"
+#include "metrics/metric_json.h"
 #include "metrics/miss_groups.h"
-#include "metrics/statistics.h"
-
-void
-report_add_statistics_json(struct json_document *json, const struct metric *metric,
-			   const struct statistics *statistics)
-{
-	json_add_string(json, "unit", metric_unit_name(metric->unit));
-	json_add_count(json, "count", statistics->count);
-	json_add_number(json, "min", statistics->min);
-	json_add_number(json, "max", statistics->max);
-	json_add_number(json, "avg", statistics->avg);
-	json_add_number(json, "stddev", statistics->stddev);
-	json_add_number(json, "median", statistics->median);
-	json_add_number(json, "p95", statistics->p95);
-	json_add_number(json, "p99", statistics->p99);
-}
 
 static int
 put_metric(struct json_document *json, const struct metric *metric)
 {
-	struct statistics statistics;
-	int r = statistics_of(metric->values.items, metric->values.count, &statistics);
-
-	if (r < 0)
-		return r;
-	json_begin_object(json, metric->name);
-	report_add_statistics_json(json, metric, &statistics);
-	json_add_numbers(json, "values", metric->values.items, metric->values.count);
-	json_end_object(json);
-	return 0;
+	return json_add_metric(json, metric->name, metric->unit, metric->values.items,
+			       metric->values.count);
 }
 
 static int

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/incident_json.h"
 #include "cli/trigger_status.h"
 #include "cli/uplink_status.h"
+#include "ipc/incident_json.h"
 
 static void
 put_events(struct json_document *json, const Control__Account *events)

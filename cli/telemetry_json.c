@@ -1,6 +1,6 @@
 #include "cli/telemetry_json.h"
 
-#include "cli/json_document.h"
+#include "base/json_document.h"
 #include "ipc/telemetry_samples.h"
 #include "ipc/telemetry_text.h"
 

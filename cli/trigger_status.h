@@ -1,7 +1,7 @@
 /* The triggers' part of `judder status`. `triggers` is NULL from a daemon that has none. */
 #pragma once
 
-#include "cli/json_document.h"
+#include "base/json_document.h"
 #include "ipc/control.pb-c.h"
 
 void triggers_print(Control__Triggers *triggers);

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "base/json_document.h"
 #include "cli/doctor_report.h"
-#include "cli/json_document.h"
 #include "ipc/control.pb-c.h"
 
 void uplink_print(Control__Uplink *uplink);

@@ -28,3 +28,5 @@ check_PROGRAMS += tests/unit/test_exposition
 TESTS += tests/unit/test_exposition
 tests_unit_test_exposition_LDADD = libexposition.la $(unit_ldadd)
 endif
+
+libjson_la_SOURCES += ipc/incident_json.c ipc/incident_json.h

@@ -51,6 +51,8 @@ libmetrics_la_SOURCES = \
 	metrics/uncertainty.c metrics/uncertainty.h
 libmetrics_la_LIBADD = -lm
 
+libjson_la_SOURCES += metrics/metric_json.c metrics/metric_json.h
+
 check_PROGRAMS += tests/integration/programs/timed_frames
 tests_integration_programs_timed_frames_LDADD = libjudder.la
 tests_integration_programs_timed_frames_LDFLAGS = $(helper_ldflags)

@@ -1,7 +1,7 @@
 /* One HTML file: the parts that are fixed at build time, and data for its script. */
 #pragma once
 
-#include "cli/json_document.h"
+#include "base/json_document.h"
 
 /* A stream into memory. Start from zero. */
 struct page_part {

@@ -1,6 +1,6 @@
 /* Every metric's statistics, and its values by frame as far as there is room for them. */
 #include "cli/html/report_page.h"
-#include "cli/report_formats.h"
+#include "metrics/metric_json.h"
 
 /* Of all the page's columns. As base64 they take a third more, if deflate saves nothing. */
 #define WHOLE_COLUMNS_UP_TO 6800000
@@ -64,7 +64,7 @@ add_metric(struct report_page *page, const struct entry *entry)
 
 	json_begin_object(json, NULL);
 	json_add_string(json, "name", metric->name);
-	report_add_statistics_json(json, metric, &entry->statistics);
+	json_add_statistics(json, metric->unit, &entry->statistics);
 	if (view)
 		json_add_count(json, "view", (size_t)(view - page->views.items));
 	if (view && (metric->frames.count > 0 || metric == view->frame_time))

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cli/json_document.h"
+#include "base/json_document.h"
 
 static void
 add_counts(struct json_document *json, const struct top_counts *counts)

@@ -1,7 +1,7 @@
 #include "daemon/uplink/upload_summary.h"
 
-#include "cli/incident_json.h"
 #include "daemon/uplink/upload_plan.h"
+#include "ipc/incident_json.h"
 
 #define SUMMARY_VERSION 1
 

@@ -1,4 +1,4 @@
-#include "cli/json_document.h"
+#include "base/json_document.h"
 
 #include <inttypes.h>
 #include <math.h>

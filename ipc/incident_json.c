@@ -1,4 +1,4 @@
-#include "cli/incident_json.h"
+#include "ipc/incident_json.h"
 
 #include <math.h>
 

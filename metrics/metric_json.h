@@ -1,0 +1,14 @@
+/* A metric as reports and benchmark results have it. docs/report-formats.md has the fields. */
+#pragma once
+
+#include "base/json_document.h"
+#include "metrics/metric.h"
+#include "metrics/statistics.h"
+
+/* An object, of at least one value. 0 or -ENOMEM. */
+int json_add_metric(struct json_document *json, const char *key, enum metric_unit unit,
+		    const double *values, size_t count);
+
+/* Its members, but for the values. */
+void json_add_statistics(struct json_document *json, enum metric_unit unit,
+			 const struct statistics *statistics);
