@@ -13,7 +13,7 @@
 struct glyph {
 	size_t length;
 	int width;
-	bool is_shown; /* and not replaced with '?' */
+	bool is_shown; /* and not replaced with '?', or left out if it has no width */
 };
 
 struct pen
@@ -38,6 +38,13 @@ sets_direction(wchar_t character)
 	       (character >= 0x2066 && character <= 0x2069);
 }
 
+/* Terminals disagree about the width of the emoji that these make, which would shift the row. */
+static bool
+joins_emoji(wchar_t character)
+{
+	return character == 0x200d || character == 0xfe0f;
+}
+
 static struct glyph
 glyph_at(const struct pen *pen, const char *text)
 {
@@ -50,7 +57,7 @@ glyph_at(const struct pen *pen, const char *text)
 	if (length == 0 || !pen->has_utf8 || mbtowc(&character, text, length) <= 0 ||
 	    wcwidth(character) < 0 || sets_direction(character))
 		return (struct glyph){ length ?: 1, 1, false };
-	return (struct glyph){ length, wcwidth(character), true };
+	return (struct glyph){ length, wcwidth(character), !joins_emoji(character) };
 }
 
 /* The bytes that fit into `width` columns. */
@@ -98,7 +105,7 @@ write_bytes(struct pen *pen, enum style style, const char *text, size_t length)
 			memcpy(line + used, text, glyph.length);
 		else
 			line[used] = '?';
-		used += glyph.is_shown ? glyph.length : 1;
+		used += glyph.is_shown ? glyph.length : (size_t)glyph.width;
 		width += glyph.width;
 		text += glyph.length;
 	}

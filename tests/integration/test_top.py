@@ -108,7 +108,7 @@ def test_it_says_when_no_session_records_frames(sandbox):
 
 
 def test_names_stay_text(sandbox, daemon):
-    name = "\x1b]0;owned\x07\x1b[2J\u009b\u202e</script>"
+    name = "\x1b]0;owned\x07\x1b[2J\u009b\u202e</scr\u200dipt>"
     top = Stream(sandbox)
     pages = cli.spawn(sandbox, "top", QUICKLY, env={"LC_ALL": "C.UTF-8"})
     cli.read_until(pages.stdout, "SURFACE")
