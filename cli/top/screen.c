@@ -68,7 +68,7 @@ choose_attributes(attr_t *attributes)
 	if ((no_colour && no_colour[0]) || !has_colors() || start_color() != OK ||
 	    use_default_colors() != OK)
 		return;
-	for (short style = 0; style < N_STYLES; style++)
+	for (short style = 0; style < (short)N_STYLES; style++)
 		if (colours[style] && init_pair(style, colours[style], -1) == OK)
 			attributes[style] |= (attr_t)COLOR_PAIR(style);
 }

@@ -51,22 +51,27 @@ slot_for(struct lineage *lineage, struct live_listener *listener)
 	return slot;
 }
 
-/* Of one listener, or with NULL of all. */
 static void
-end_slots(struct live_surface *surface, const struct live_listener *listener)
+end_slot(struct live_surface *surface, struct listener_slot **link)
 {
-	struct listener_slot *slot, *next;
+	struct listener_slot *slot = *link;
+	struct heard_surface heard = describe(surface, &slot->data);
 
-	LL_FOREACH_SAFE (surface->lineage->slots, slot, next) {
-		struct heard_surface heard = describe(surface, &slot->data);
+	if (slot->listener->end_surface)
+		slot->listener->end_surface(slot->listener, &heard);
+	*link = slot->next;
+	free(slot);
+}
 
-		if (listener && slot->listener != listener)
-			continue;
-		if (slot->listener->end_surface)
-			slot->listener->end_surface(slot->listener, &heard);
-		LL_DELETE(surface->lineage->slots, slot);
-		free(slot);
-	}
+static void
+end_slot_of(struct live_surface *surface, const struct live_listener *listener)
+{
+	struct listener_slot **link = &surface->lineage->slots;
+
+	while (*link && (*link)->listener != listener)
+		link = &(*link)->next;
+	if (*link)
+		end_slot(surface, link);
 }
 
 void
@@ -81,7 +86,8 @@ void
 listeners_release_surface(struct live_surface *surface)
 {
 	if (surface->lineage && --surface->lineage->n_surfaces == 0) {
-		end_slots(surface, NULL);
+		while (surface->lineage->slots)
+			end_slot(surface, &surface->lineage->slots);
 		free(surface->lineage);
 	}
 	surface->lineage = NULL;
@@ -208,7 +214,7 @@ live_remove_listener(struct daemon *daemon, struct live_listener *listener)
 
 	DL_FOREACH (daemon->live->surfaces, surface)
 		if (surface->lineage)
-			end_slots(surface, listener);
+			end_slot_of(surface, listener);
 	LL_DELETE(daemon->live->listeners, listener);
 	live_forget_unwanted_surfaces(daemon);
 }

@@ -63,7 +63,7 @@ obey(const char *command, char *rest)
 	surface = surfaces[strtoull(rest, &rest, 10) % SURFACES_MAX];
 	count = strtoull(rest, &rest, 10);
 	if (strcmp(command, "frames") == 0)
-		present_frames(surface, count, strtoull(rest, NULL, 10));
+		present_frames(surface, count, strtoull(rest, NULL, 10) ?: UINT64_MAX);
 	else if (strcmp(command, "begin") == 0)
 		judder_frame_begin(surface, 0);
 	else
