@@ -54,6 +54,8 @@ set_text(char **field, const char *value)
 static const char *
 set_file(char **field, const char *value)
 {
+	if (*value == '"' || *value == '\'')
+		return "expected a name without quotes";
 	if (*value != '/' && strchr(value, '/'))
 		return "expected an absolute path, or the name of one of the service's credentials";
 	return set_text(field, value);

@@ -76,7 +76,8 @@ def test_bad_settings_name_their_line_and_rule(sandbox, uplink):
              "[remote_write]": None, "url = https://a:hunter2@x.invalid/": "no user or password",
              "interval = 0": "100ms to 1h", "send_every = soon": "a duration",
              "spool_size = 1K": "64K to 256M", "clock = ntp": "server or device",
-             "header = X-Prometheus-Remote-Write-Version: 2": "itself", "[push]": "the sections"}
+             "header = X-Prometheus-Remote-Write-Version: 2": "itself",
+             'token_file = "token"': "without quotes", "[push]": "the sections"}
     uplink.config_path.write_text("\n".join(lines))
     errors = sandbox.run(*uplink.command, status=1).stderr
     rules = [(number, rule) for number, rule in enumerate(lines.values(), 1) if rule]
