@@ -40,17 +40,17 @@ batch_append_record(struct bytes *out, const Spool__Record *record)
 {
 	struct header header = { .magic = MAGIC, .version = BATCH_FORMAT_VERSION };
 	autofree uint8_t *packed = malloc(spool__record__get_packed_size(record));
-	CLEANUP(bytes_deinit) struct bytes body = { 0 };
+	size_t start = out->count, body = start + sizeof(header);
 
+	out->count = body;
 	if (!packed ||
-	    bytes_append_compressed(&body, packed, spool__record__pack(record, packed)) < 0 ||
-	    ARRAY_RESERVE(out, out->count + sizeof(header) + body.count) < 0)
+	    bytes_append_compressed(out, packed, spool__record__pack(record, packed)) < 0) {
+		out->count = start;
 		return -ENOMEM;
-	header.length = htole32((uint32_t)body.count);
-	header.checksum = htole32((uint32_t)crc32_z(0, body.items, body.count));
-	memcpy(out->items + out->count, &header, sizeof(header));
-	memcpy(out->items + out->count + sizeof(header), body.items, body.count);
-	out->count += sizeof(header) + body.count;
+	}
+	header.length = htole32((uint32_t)(out->count - body));
+	header.checksum = htole32((uint32_t)crc32_z(0, out->items + body, out->count - body));
+	memcpy(out->items + start, &header, sizeof(header));
 	return 0;
 }
 

@@ -107,7 +107,7 @@ draw_frame(struct device *device)
 {
 	int64_t begin_ns = device->at_ns, length_ns = device->refresh_ns, cpu_ns, gpu_ns;
 
-	for (double p = device->miss_rate; chance(device) < p; p = 0.6)
+	while (chance(device) < (length_ns == device->refresh_ns ? device->miss_rate : 0.6))
 		length_ns += device->refresh_ns;
 	cpu_ns = (int64_t)((double)length_ns * (0.05 + 0.4 * chance(device)));
 	gpu_ns = (int64_t)((double)length_ns * (0.05 + 0.4 * chance(device)));
