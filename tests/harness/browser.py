@@ -70,12 +70,18 @@ class Browser:
 
     def call(self, method, **params):
         number = next(self._ids)
+        session = {} if method.startswith("SystemInfo.") else self._session
         os.write(self._commands, json.dumps(
-            {"id": number, "method": method, "params": params, **self._session}).encode() + b"\0")
+            {"id": number, "method": method, "params": params, **session}).encode() + b"\0")
         while (message := self._receive()).get("id") != number:
             pass
         assert "error" not in message, message
         return message["result"]
+
+    def cpu_seconds(self):
+        """Of all the browser's processes."""
+        return sum(process["cpuTime"]
+                   for process in self.call("SystemInfo.getProcessInfo")["processInfo"])
 
     def evaluate(self, expression):
         reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True,

@@ -125,12 +125,20 @@ bench-fleet: all tests/perf/simulated_fleet
 	@$(run_bench) $(top_srcdir)/tests/perf/fleet.py
 endif
 
+EXTRA_DIST += tests/perf/pages.py
+check_PROGRAMS += tests/perf/long_trace
+tests_perf_long_trace_LDADD = libtrace.la libbase.la
+
+.PHONY: bench-html
+bench-html: all tests/perf/long_trace
+	@$(run_bench) $(top_srcdir)/tests/perf/pages.py
+
 if HAVE_LTTNG
 # Built with the tests too, so that the benchmark cannot rot unseen.
 check_DATA = $(perf_programs)
 
 bench: all $(perf_programs) $(perf_app_programs) $(perf_app_modules) $(perf_gpu_modules) \
-		$(perf_trigger_programs)
+		tests/perf/long_trace $(perf_trigger_programs)
 	@$(run_bench) $(top_srcdir)/tests/perf/bench.py
 else
 bench:

@@ -10,7 +10,7 @@ import tempfile
 import time
 
 from harness.programs import BUILD, wait_until
-from perf import aggregates, apps, fleet, gpu_clients, reports, top, triggers
+from perf import aggregates, apps, fleet, gpu_clients, pages, reports, top, triggers
 from perf.table import row
 from perf.tracers import Judder, Lttng
 
@@ -143,6 +143,7 @@ def main():
     top.main()
     gpu_clients.main()
     reports.main()
+    pages.main()
     apps.main()
 
 
