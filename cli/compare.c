@@ -38,7 +38,8 @@ struct arguments {
 static enum format
 choose_format(const char *name, const char *output_path)
 {
-	const char *wanted = name ?: (strrchr(output_path, '.') ?: ".") + 1;
+	const char *dot = strrchr(output_path, '.');
+	const char *wanted = name ?: dot ? dot + 1 : "";
 
 	if (strcasecmp(wanted, "json") == 0)
 		return FORMAT_JSON;

@@ -160,13 +160,17 @@ write_result(const struct report *report, const struct arguments *arguments, FIL
 		       : report_write_frame_text(report, arguments->frame, out);
 }
 
+/* Not if it is the output too, since no input is ever replaced. */
 static bool
-is_empty_file(const char *path)
+has_empty_file(const struct arguments *arguments)
 {
-	struct stat status;
+	struct stat input, output;
 
-	return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-	       status.st_size == 0;
+	return strcmp(arguments->input_path, "-") != 0 &&
+	       stat(arguments->input_path, &input) == 0 && S_ISREG(input.st_mode) &&
+	       input.st_size == 0 &&
+	       !(stat(arguments->output_path, &output) == 0 && input.st_dev == output.st_dev &&
+		 input.st_ino == output.st_ino);
 }
 
 /* The other forms refuse it. Whoever is sent a page sees no error message, so this one says it. */
@@ -194,7 +198,7 @@ command_report(int argc, char **argv)
 	CLEANUP(output_freep) struct output *output = NULL;
 	FILE *out;
 
-	if (arguments.format == FORMAT_HTML && is_empty_file(arguments.input_path))
+	if (arguments.format == FORMAT_HTML && has_empty_file(&arguments))
 		return write_page_of_empty_file(&arguments) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 	if (analysis_open(arguments.input_path, &input, &report) < 0)
 		return EXIT_FAILURE;

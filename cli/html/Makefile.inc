@@ -13,7 +13,9 @@ html_compare = cli/html/style/compare.css \
 	cli/html/script/change_tables.js cli/html/script/run_sketches.js cli/html/script/compare.js
 html_tools = cli/html/assemble cli/html/page.html
 
-EXTRA_DIST += $(html_tools) $(html_shared) $(html_report) $(html_compare) cli/html/.eslintrc.json
+EXTRA_DIST += $(html_tools) $(html_shared) $(html_report) $(html_compare) \
+	cli/html/lint cli/html/.eslintrc.json cli/html/tsconfig.json \
+	cli/html/types/compare.d.ts cli/html/types/page.d.ts cli/html/types/report.d.ts
 judder_SOURCES += cli/html/html.h
 
 if WITH_HTML

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 import types
 
 import pytest
@@ -10,10 +11,10 @@ import pytest
 from harness.browser import chromium
 from harness.gpu_tree import built_with
 from harness.packets import gpu_samples, gpu_spec, packet
-from harness.programs import SOURCE, new_sandbox
+from harness.programs import BUILD, SOURCE, new_sandbox
 from harness.protobuf import message
 from harness.scene import Scene, ns, report_of
-from harness.story import Story
+from harness.story import REFRESH, Story
 
 pytestmark = [
     pytest.mark.skipif(not built_with("WITH_HTML"), reason="built with --disable-html"),
@@ -84,7 +85,7 @@ def check_metrics(browser, report):
     for name, (unit, *cells) in rows.items():
         metric = report["metrics"][name]
         assert unit == metric["unit"] and any(cells)
-        for key, text in zip(["count", "min", "median", "avg", "p95", "p99", "max"], cells):
+        for key, text in zip(["avg", "median", "p95", "p99", "min", "max", "count"], cells):
             assert not text or shows(text, metric[key]), (name, key)
 
 
@@ -286,6 +287,54 @@ def test_a_level_holds_until_the_next_sample_and_a_gap_is_empty(browser, sandbox
     assert gap < low < middle < high
 
 
+def test_a_long_counter_is_thinned_but_keeps_its_one_peak(browser, sandbox):
+    (sandbox.directory / "long.json").write_text("[" + ",".join(
+        f'{{"ph":"C","name":"n","ts":{at},"args":{{"v":{900 if at == 100_001 else at % 7}}}}}'
+        for at in range(310_000)) + "]")
+    browser.open(page_of(sandbox, "long.json"))
+    assert "To keep the page small" in browser.text("#counters")
+    # A canvas's first rows are its top.
+    tops, = browser.each(".counter canvas:first-of-type", """(copy => {
+        copy.drawImage(node, 0, -Math.round(node.height / 4) - 1);
+        const { data } = copy.getImageData(0, 0, node.width, 1);
+        return [...Array(node.width).keys()].filter(x => data[4 * x + 3] > 64 &&
+            data[4 * x] < 150).map(x => x / node.width);
+    })(new OffscreenCanvas(node.width, 1).getContext("2d"))""")
+    assert tops and all(0.32 < share < 0.38 for share in tops)
+
+
+def test_past_5000_misses_only_the_worst_have_evidence(browser, sandbox):
+    with (sandbox.directory / "late.pftrace").open("wb") as file:
+        subprocess.run([BUILD / "tests/perf/long_trace", "8000", "1", "90"], stdout=file,
+                       check=True)
+    missed = report_of(sandbox, "late.pftrace")["missed"]
+    browser.open(page_of(sandbox, "late.pftrace"))
+    assert browser.text("h1") == f"{len(missed):,} of 8,000 frames missed" and len(missed) > 5000
+    worst = next(miss for miss in missed if miss["frame"] == selected(browser))
+    assert worst["refreshes"] == max(miss["refreshes"] for miss in missed)
+    assert worst["explanation"] in browser.text("#frame")
+
+    def severity(miss):
+        return miss["refreshes"], miss["evidence"].get("frame_time_ms", 0)
+
+    # The margin is for ties, which the page may break either way.
+    mild = severity(sorted(missed, key=severity)[-5200])
+    index, miss = next((i, miss) for i, miss in enumerate(missed) if i and severity(miss) < mild)
+    browser.click(PLOT)
+    browser.press("Home", *"n" * (index + (missed[0]["frame"] > 1)))
+    assert miss["cause"] in browser.text("#frame")
+    assert f"judder report --frame {miss['frame']}." in browser.text("#frame")
+
+
+def test_a_span_that_few_frames_have_is_usually_0(browser, sandbox):
+    scene = Story(90, {60: ("app_cpu", 30), 70: ("app_cpu", 20)})
+    for begin in [59 * REFRESH + 1, 71 * REFRESH + 1]:
+        scene.navigator.span("collect garbage", begin, begin + 10)
+    browser.open(page_of_scene(sandbox, scene))
+    rows = browser.each("#frame th.pass", "[...node.parentNode.cells].map(cell => cell.innerText)")
+    assert rows[2] == ["collect garbage", "", "10.0", "0"]
+
+
 def test_hostile_names_are_shown_as_text(browser, sandbox):
     scene = Story(90, {60: ("app_cpu", 30)}, {1: HOSTILE}, name=HOSTILE)
     scene.navigator.span(HOSTILE, 11, 12)
@@ -326,6 +375,12 @@ def test_other_programs_traces(browser, sandbox, name):
     assert browser.each("#frame .breakdown th[scope=row]")
 
 
+def test_a_foreign_trace_with_metrics_but_no_frame_times(browser, sandbox):
+    browser.open(page_of(sandbox, EXAMPLES / "scenic-latency.json"))
+    assert browser.text("h1") == "Too few frames for a frame rate"
+    check_metrics(browser, report_of(sandbox, EXAMPLES / "scenic-latency.json"))
+
+
 def test_a_log_s_slow_frames_are_marked(browser, sandbox):
     (sandbox.directory / "game.csv").write_text(
         "Application,ProcessID,SwapChainAddress,TimeInMs,MsBetweenPresents,MsGPUBusy\n" + "".join(
@@ -349,6 +404,11 @@ def test_an_empty_trace_says_so(browser, sandbox, content):
     (sandbox.directory / "empty").write_text(content)
     browser.open(page_of(sandbox, "empty"))
     assert browser.text("h1") == "No frames were found" and "is empty" in browser.text(".lead")
+
+
+def test_an_empty_input_is_not_replaced_by_its_page(sandbox):
+    (sandbox.directory / "page.html").touch()
+    assert page_of(sandbox, "page.html", status=1).read_bytes() == b""
 
 
 def test_a_trace_with_no_frames_says_so_and_shows_the_rest(browser, sandbox):

@@ -27,24 +27,29 @@ const CAUSES = new Map([
 	["dropped", SHAPES.square],
 ]);
 
+/** @param {string} cause */
 function known(cause) {
 	return CAUSES.has(cause) ? cause : "unknown";
 }
 
 // Sets --tint for an element and what it holds.
+/** @param {string} cause */
 export function causeClass(cause) {
 	return `cause-${known(cause)}`;
 }
 
+/** @param {string} cause @param {...Part} parts */
 export function causeShape(cause, ...parts) {
 	return svg(`path.shape.${causeClass(cause)}`,
 		{ d: CAUSES.get(known(cause)) }, parts);
 }
 
+/** @param {string} cause */
 export function causeIcon(cause) {
 	return svg("svg.icon", { viewBox: "-8 -8 16 16", "aria-hidden": true }, causeShape(cause));
 }
 
+/** @param {string} cause */
 export function causeLabel(cause) {
 	return html("span.cause", causeIcon(cause), html("code", cause));
 }

@@ -6,6 +6,7 @@ const RULINGS = { pass: "✓ pass", unsure: "? unsure", missing: "✗ missing", 
 // The intervals are drawn on one scale, which is linear near zero and ends at this many percent.
 const WIDEST_PERCENT = 1000;
 
+/** @param {number | null} value @param {string} unit */
 export function amount(value, unit) {
 	if (value === null)
 		return "?";
@@ -16,27 +17,34 @@ export function amount(value, unit) {
 }
 
 // In percent, but for counts and changes from 0.
+/** @param {Figures} row @param {boolean} wantsPercent */
 export function changeOf(row, wantsPercent = row.unit !== "count") {
 	const inPercent = wantsPercent && row.old !== 0;
-	const [value, low, high] = ["change", "low", "high"].map(key => {
-		const number = row[inPercent ? `${key}_percent` : key];
-		const text = amount(number, inPercent ? "count" : row.unit);
+	const numbers = inPercent ? [row.change_percent, row.low_percent, row.high_percent] :
+		[row.change, row.low, row.high];
+	const [value, low, high] = numbers.map(number => {
+		if (number === null)
+			return "?";
+		const size = Math.abs(number);
+		const text = inPercent ? `${size.toFixed(size < 99.95 ? 1 : 0)}%` : amount(size, row.unit);
 
-		return number === null ? text :
-			`${number > 0 && text !== "0" ? "+" : ""}${text}${inPercent ? "%" : ""}`;
+		return /[1-9]/.test(text) ? `${number > 0 ? "+" : "-"}${text}` : text;
 	});
 
 	return { value, interval: low === "?" && high === "?" ? "unknown" : `${low} to ${high}` };
 }
 
+/** @param {Change} row */
 export function markOf(row) {
 	return row.mark !== "none" &&
-		html(`span.ruling.${row.mark}`, `${row.change > 0 ? "▲" : "▼"} ${row.mark}`);
+		html(`span.ruling.${row.mark}`, `${Number(row.change) > 0 ? "▲" : "▼"} ${row.mark}`);
 }
 
+/** @param {Change} row */
 function intervalBar(row) {
 	const reach = Math.asinh(WIDEST_PERCENT / 5);
-	const place = (percent, otherwise) =>
+	/** @type {(percent: number | null, otherwise?: number) => number} */
+	const place = (percent, otherwise = 1) =>
 		percent === null ? otherwise : 1 + Math.asinh(percent / 5) / reach;
 	const [low, high] = [place(row.low_percent, 0), place(row.high_percent, 2)];
 
@@ -45,23 +53,27 @@ function intervalBar(row) {
 		html("span.point", { style: { left: percentOf(place(row.change_percent), 2) } })));
 }
 
+/** @param {Figures} row @param {{ value: string, interval: string }} change */
 function figureCells(row, change) {
 	return [numberCell(amount(row.old, row.unit)), numberCell(amount(row.new, row.unit)),
 		html("td.quiet", row.unit), numberCell(change.value),
 		html("td.number.quiet", change.interval)];
 }
 
+/** @param {Change} row */
 function changeRow(row) {
 	return html("tr",
 		html("td.name", html("code", row.metric, !row.is_total && `.${row.statistic}`)),
 		html("td", markOf(row)), figureCells(row, changeOf(row)), intervalBar(row));
 }
 
+/** @param {string} id @param {string} title @param {Change[]} rows */
 export function changeSection(id, title, rows) {
 	return rows.length > 0 && section(id, title, longTable(
 		["Metric", "", ">Old", ">New", "", ">Change", ">95% interval", ""], rows, changeRow, 20));
 }
 
+/** @param {Rule} rule */
 function ruleRow(rule) {
 	return html("tr", html("td.name", html("code", rule.rule)),
 		html("td", html(`span.ruling.${rule.verdict === "pass" ? "passed" : rule.verdict}`,
@@ -71,6 +83,7 @@ function ruleRow(rule) {
 			figureCells(rule, changeOf(rule, rule.rule.trim().endsWith("%"))));
 }
 
+/** @param {Rule[]} rules */
 export function ruleTable(rules) {
 	return rules.length > 0 &&
 		longTable(["Rule", "", ">Old", ">New", "", ">Change", ">95% interval"], rules, ruleRow, 20);

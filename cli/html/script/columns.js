@@ -1,11 +1,17 @@
 // Reads the series of numbers that columns.c writes; columns.h has the format.
 
 export class Columns {
+	/** @param {Uint8Array} bytes */
 	constructor(bytes) {
 		this.bytes = bytes;
 	}
 
-	// Calls visit(row, value) for each value before the row `end`.
+	/**
+	 * Calls visit(row, value) for each value before the row `end`.
+	 * @param {Column} column
+	 * @param {number} end
+	 * @param {(row: number, value: number) => void} visit
+	 */
 	walk(column, end, visit) {
 		const bytes = this.bytes, last = column.at + column.size;
 		let at = column.at, row = 0, steps = 0;
@@ -31,6 +37,7 @@ export class Columns {
 	}
 
 	// NaN where there is no value.
+	/** @param {Column | undefined} column @param {number} nRows */
 	read(column, nRows) {
 		const values = new Float64Array(nRows).fill(NaN);
 
@@ -40,18 +47,21 @@ export class Columns {
 	}
 
 	// For the many columns that are not worth keeping unpacked.
+	/** @param {Column | undefined} column @param {number} wanted */
 	valueAt(column, wanted) {
 		let found = NaN;
 
-		this.walk(column, wanted + 1, (row, value) => {
-			if (row === wanted)
-				found = value;
-		});
+		if (column)
+			this.walk(column, wanted + 1, (row, value) => {
+				if (row === wanted)
+					found = value;
+			});
 		return found;
 	}
 }
 
 // The last index whose value is at most `limit`, among rising values; 0 if there is none.
+/** @param {Float64Array} values @param {number} limit */
 export function indexAt(values, limit) {
 	let low = 0, high = values.length - 1;
 

@@ -4,9 +4,17 @@ import { indexAt } from "./columns.js";
 // A frame's values hold for at most this long after its end; later, the plot has a gap.
 export const GAP_S = 0.25;
 
-// Calls visit(first, end) for each run of rows that share a pixel, from just outside the window.
-function forEachPixel(times, [from, to], width, visit) {
+/**
+ * Calls visit(first, end) for each run of rows that share a pixel, from just outside the window.
+ * @param {Float64Array} times
+ * @param {number[]} window
+ * @param {number} width
+ * @param {(first: number, end: number) => void} visit
+ */
+function forEachPixel(times, window, width, visit) {
+	const [from, to] = window;
 	const last = Math.min(indexAt(times, to) + 1, times.length - 1);
+	/** @param {number} row */
 	const pixelOf = row => Math.floor((times[row] - from) / (to - from) * width);
 
 	for (let first = indexAt(times, from), end = first; first <= last; first = end) {
@@ -19,6 +27,7 @@ function forEachPixel(times, [from, to], width, visit) {
 }
 
 // The row with the highest value, or with the lowest if `sign` is -1. -1 if none has a value.
+/** @param {Float64Array} values @param {number} first @param {number} end @param {number} sign */
 export function peakRow(values, first, end, sign = 1) {
 	let peak = -1, best = -Infinity;
 
@@ -31,8 +40,15 @@ export function peakRow(values, first, end, sign = 1) {
 	return peak;
 }
 
-// Points for a step plot: the time, and each series' highest value in that pixel.
+/**
+ * Points for a step plot: the time, and each series' highest value in that pixel.
+ * @param {Float64Array} times
+ * @param {Float64Array[]} series
+ * @param {number[]} window
+ * @param {number} width
+ */
 export function highestPerPixel(times, series, window, width) {
+	/** @type {number[][]} */
 	const points = [];
 	let heldUntil = NaN;
 
@@ -51,8 +67,15 @@ export function highestPerPixel(times, series, window, width) {
 	return points;
 }
 
-// Points for a step plot of a counter: each pixel's lowest, highest and last sample.
+/**
+ * Points for a step plot of a counter: each pixel's lowest, highest and last sample.
+ * @param {Float64Array} times
+ * @param {Float64Array} values
+ * @param {number[]} window
+ * @param {number} width
+ */
 export function extremesPerPixel(times, values, window, width) {
+	/** @type {number[][]} */
 	const points = [];
 
 	forEachPixel(times, window, width, (first, end) => {

@@ -6,7 +6,10 @@ import { figure } from "./format.js";
 import { logTicks } from "./plot.js";
 import { TimePlot } from "./time_plot.js";
 
+/** @typedef {{ miss: Miss, isSelected: boolean, x: number, y: number }} Mark */
+
 // Each line shows the first of its metrics that the input has.
+/** @type {[string, string, string[]][]} */
 const LINES = [
 	["frame", "Frame time", ["frame_time"]],
 	["cpu", "CPU", ["cpu_time", "cpu_busy", "total_cpu_frame_times"]],
@@ -14,16 +17,20 @@ const LINES = [
 ];
 const MARK_SPACING_PX = 6;
 const MARK_REACH_PX = 12;
-// With a longer frame than this many medians, a linear scale would flatten all the others.
+// With a peak above this many median frames, a linear scale would flatten all the others.
 const LOG_SCALE_FROM = 25;
 
+/** @param {View} view */
 function linesOf(view) {
-	return LINES.map(([key, label, names]) =>
-		({ key, label, values: names.map(name => view.series(name)).find(Boolean) }))
-		.filter(line => line.values);
+	return LINES.flatMap(([key, label, names]) => {
+		const name = names.find(found => view.series(found)) || "", values = view.series(name);
+
+		return values ? [{ key, label, values, peak: view.statistic(name, "max") }] : [];
+	});
 }
 
 // Where a frame with no frame time, such as a dropped one, has its mark.
+/** @param {TimePlot} plot @param {number} ms */
 function markHeight(plot, ms) {
 	const floor = plot.graph.getArea().h - 8;
 
@@ -31,19 +38,20 @@ function markHeight(plot, ms) {
 }
 
 // Of the misses that would cover each other, each cause keeps its worst.
+/** @param {TimePlot} plot @param {Model} model */
 function placeMarks(plot, model) {
 	const view = model.view, starts = view.starts, times = view.series("frame_time") || [];
 	const [from, to] = model.window, cellsPerSecond = plot.width / MARK_SPACING_PX / (to - from);
+	/** @type {Map<string, Map<number, Miss>>} */
 	const cellsOf = new Map();
 
 	for (const miss of view.misses) {
 		if (!plot.isInSight(starts[miss.row]))
 			continue;
-		if (!cellsOf.has(miss.group.cause))
-			cellsOf.set(miss.group.cause, new Map());
-		const cells = cellsOf.get(miss.group.cause);
+		const cells = cellsOf.get(miss.group.cause) || new Map();
 		const cell = Math.floor((starts[miss.row] - from) * cellsPerSecond);
 
+		cellsOf.set(miss.group.cause, cells);
 		if (!cells.has(cell) || miss.severity > cells.get(cell).severity)
 			cells.set(cell, miss);
 	}
@@ -63,26 +71,36 @@ function placeMarks(plot, model) {
 	});
 }
 
-function drawMark({ miss, x, y, isSelected }) {
+/** @param {Mark} mark */
+function drawMark(mark) {
+	const { miss, x, y, isSelected } = mark;
+
 	return svg(miss.refreshes === 0 ? "g.mark.hollow" : "g.mark",
 		{ transform: `translate(${x} ${y})`, "data-frame": miss.frame },
 		isSelected && svg("circle.ring", { r: 11 }), causeShape(miss.group.cause));
 }
 
 // Where a pixel holds several frames, it is the longest that shows.
+/** @param {Model} model @param {TimePlot} plot @param {number} x */
 export function pickFrame(model, plot, x) {
 	const view = model.view, times = view.series("frame_time");
 	const [first, last] = [x - 1, x + 1].map(edge => view.rowAt(plot.graph.toDataXCoord(edge)));
 
-	if (view.n_rows > 0)
+	if (view.nRows > 0)
 		model.select(times ? Math.max(peakRow(times, first, last + 1), first) : first);
 }
 
 class FramePlot {
+	/** @param {Model} model */
 	constructor(model) {
 		this.model = model;
+		/** @type {Set<string>} */
 		this.hidden = new Set();
+		/** @type {Mark[]} */
 		this.marks = [];
+		this.lines = linesOf(model.view);
+		this.median = NaN;
+		this.isLog = false;
 		this.legend = html("div.legend");
 		this.takeView();
 		model.on("view", () => this.takeView());
@@ -90,9 +108,10 @@ class FramePlot {
 	}
 
 	takeView() {
-		const view = this.model.view, times = view.byName.get("frame_time");
+		const view = this.model.view;
 		const causes = new Set(this.model.groups.filter(group => group.views.has(view))
 			.map(group => group.cause));
+		/** @param {{ key: string, label: string }} line */
 		const lineToggle = ({ key, label }) => checkbox(
 			[html(`span.swatch.${key}`), label], !this.hidden.has(key), isShown => {
 				this.hidden[isShown ? "delete" : "add"](key);
@@ -100,8 +119,9 @@ class FramePlot {
 			});
 
 		this.lines = linesOf(view);
-		this.median = times ? times.median : NaN;
-		this.isLog = this.median > 0 && times.max > LOG_SCALE_FROM * this.median;
+		this.median = view.statistic("frame_time", "median");
+		this.isLog = this.median > 0 &&
+			this.lines.some(line => line.peak > LOG_SCALE_FROM * this.median);
 		refill(this.legend, this.lines.map(lineToggle),
 			this.median > 0 && checkbox("Log scale", this.isLog, isLog => {
 				this.isLog = isLog;
@@ -112,9 +132,11 @@ class FramePlot {
 					html("span.quiet", "hollow: dropped")));
 	}
 
+	/** @param {number} width */
 	options(width) {
 		const model = this.model, view = model.view;
-		const lines = this.lines.length > 0 ? this.lines : [{ key: "frame", values: [] }];
+		const lines = this.lines.length > 0 ? this.lines :
+			[{ key: "frame", values: new Float64Array() }];
 		const points = highestPerPixel(view.starts, lines.map(line => line.values),
 			model.window, width);
 		const visibility = lines.map(line => !this.hidden.has(line.key));
@@ -133,6 +155,8 @@ class FramePlot {
 		return {
 			points, visibility,
 			colours: lines.map(line => line.key),
+			// So that it still shows under a CPU time that is just as long.
+			series: { y0: { strokeWidth: 2.25 } },
 			logscale: this.isLog,
 			y: {
 				valueRange: [floor, top * (this.isLog ? 1.6 : 1.12)],
@@ -142,12 +166,15 @@ class FramePlot {
 		};
 	}
 
+	/** @param {TimePlot} plot */
 	decorate(plot) {
 		this.marks = placeMarks(plot, this.model);
 		return this.marks.map(drawMark);
 	}
 
+	/** @param {TimePlot} plot @param {number} x @param {number} y */
 	pick(plot, x, y) {
+		/** @param {Mark} mark */
 		const distance = mark => Math.hypot(mark.x - x, mark.y - y);
 		const [near] = this.marks.filter(mark => distance(mark) <= MARK_REACH_PX)
 			.sort((a, b) => distance(a) - distance(b));
@@ -162,7 +189,7 @@ class FramePlot {
 	readout() {
 		const { cursor, view } = this.model;
 
-		if (!this.plot.isInSight(cursor) || view.n_rows === 0)
+		if (!this.plot.isInSight(cursor) || view.nRows === 0)
 			return "";
 		const row = view.rowAt(cursor);
 
@@ -171,14 +198,15 @@ class FramePlot {
 	}
 }
 
+/** @param {Model} model */
 export function framePlot(model) {
-	const frames = new FramePlot(model);
+	const frames = new FramePlot(model), { plot, legend } = frames;
 	const readout = html("span.readout"), title = html("h3");
 	const name = () => refill(title, "Frame time, in ms",
-		model.view.is_estimate && html("span.badge", "estimated"));
+		model.view.isEstimate && html("span.badge", "estimated"));
 
 	name();
 	model.on("view", name);
 	model.on("cursor", () => refill(readout, frames.readout()));
-	return { plot: frames.plot, head: html("div.plot-head", title, readout), legend: frames.legend };
+	return { plot, legend, head: html("div.plot-head", title, readout) };
 }

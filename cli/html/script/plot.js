@@ -3,8 +3,9 @@ import { brief } from "./format.js";
 import { colour } from "./shell.js";
 
 // Its legend sets inline styles, which the page's policy forbids.
-Dygraph.PLUGINS = [Dygraph.Plugins.Axes, Dygraph.Plugins.Grid];
+Dygraph.PLUGINS.splice(0, Infinity, Dygraph.Plugins.Axes, Dygraph.Plugins.Grid);
 
+/** @param {string[]} colourNames @param {object} x @param {object} y */
 export function plotOptions(colourNames, x = {}, y = {}) {
 	const axis = { gridLineColor: colour("grid"), axisLineColor: colour("line") };
 
@@ -24,6 +25,7 @@ export function plotOptions(colourNames, x = {}, y = {}) {
 }
 
 // 1, 2, 5, 10 and so on, or only some of them where there is little room.
+/** @param {number} low @param {number} high @param {number} pixels */
 export function logTicks(low, high, pixels) {
 	const perDecade = pixels / Math.log10(high / low), ticks = [];
 

@@ -1,7 +1,7 @@
 // The page of `judder report`.
 import { Columns } from "./columns.js";
 import { counterSection } from "./counter_plots.js";
-import { html } from "./dom.js";
+import { append, html } from "./dom.js";
 import { duration } from "./format.js";
 import { histogramSection } from "./histogram.js";
 import { metricSection } from "./metric_table.js";
@@ -12,16 +12,15 @@ import { spanSection } from "./span_tree.js";
 import { addTimeline } from "./timeline.js";
 import { verdictSection } from "./verdict.js";
 
-startPage(async (main, data) => {
+startPage(async (main, /** @type {ReportData} */ data) => {
 	const model = new Model(data, new Columns(await unpack("columns")));
 	const counterPlots = html("div", { id: "counter-plots" });
-	const add = (...sections) => main.append(...sections.filter(Boolean));
 
 	setSubject(data.title, data.source !== "judder" && data.source,
 		data.duration_ms > 0 && duration(data.duration_ms));
-	add(verdictSection(model), causeSection(model));
+	append(main, verdictSection(model), causeSection(model));
 	if (model.view || data.counters.some(counter => counter.n_samples > 0))
 		addTimeline(main, model, counterPlots);
-	add(missSection(model), model.view && histogramSection(model), spanSection(data.spans),
-		counterSection(model, counterPlots), metricSection(model));
+	append(main, missSection(model), model.view && histogramSection(model),
+		spanSection(data.spans), counterSection(model, counterPlots), metricSection(model));
 });

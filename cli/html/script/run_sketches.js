@@ -9,14 +9,22 @@ import { onTheme } from "./shell.js";
 const PERCENTILES_LABELLED = [0, 50, 90, 99, 99.9, 99.99];
 
 // The axis gives each further nine the same room.
+/** @param {number} percentile */
 function nines(percentile) {
 	return -Math.log10(1 - percentile / 100);
 }
 
+/** @param {number[]} values */
 function meanOf(values) {
 	return values.reduce((sum, value) => sum + value, 0) / values.length;
 }
 
+/**
+ * @param {HTMLElement} node
+ * @param {CompareData} data
+ * @param {Sketch[][]} sides
+ * @param {HTMLElement} readout
+ */
 function drawPercentiles(node, data, sides, readout) {
 	const runs = sides.flatMap((sketches, side) =>
 		sketches.map(sketch => ({ side, times: sketch.frame_times })));
@@ -26,6 +34,7 @@ function drawPercentiles(node, data, sides, readout) {
 	const ticker = () => PERCENTILES_LABELLED.map(percentile =>
 		({ v: nines(percentile), label: percentile === 0 ? "min" : `p${percentile}` }));
 	const colours = () => plotOptions(runs.map(run => run.side ? "new" : "old"), { ticker });
+	/** @type {(side: number, i: number) => string} */
 	const sideAt = (side, i) => figure(meanOf(sides[side].map(sketch => sketch.frame_times[i])));
 	const graph = new Dygraph(node, points, {
 		...colours(),
@@ -43,6 +52,7 @@ function drawPercentiles(node, data, sides, readout) {
 }
 
 // Adds itself to `main`, since a plot needs its size.
+/** @param {HTMLElement} main @param {CompareData} data */
 export function addPercentiles(main, data) {
 	const sides = [data.old_sketches, data.new_sketches].map(sketches =>
 		sketches.filter(sketch => sketch.frame_times.length > 1));
@@ -59,6 +69,7 @@ export function addPercentiles(main, data) {
 	drawPercentiles(canvas, data, sides, readout);
 }
 
+/** @param {CompareData} data */
 export function missesByCauseSection(data) {
 	const sides = [data.old_sketches, data.new_sketches];
 	const rows = Object.keys(sides[0][0].missed).map(cause => ({

@@ -1,10 +1,11 @@
 // What every page has: its packed data, the header, and the choice of light or dark.
-import { html, refill } from "./dom.js";
+import { byId, html, refill } from "./dom.js";
 import { visible } from "./format.js";
 
 // The bytes of one of the blocks that page.c writes.
+/** @param {string} id */
 export async function unpack(id) {
-	const text = atob(document.getElementById(id).textContent);
+	const text = atob(byId(id).textContent || "");
 	const bytes = new Uint8Array(text.length);
 
 	for (let i = 0; i < text.length; i++)
@@ -14,20 +15,23 @@ export async function unpack(id) {
 	return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
+/** @param {string} name */
 export function colour(name) {
 	return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
 // A canvas does not follow the style sheet, so plots listen for this.
+/** @param {() => void} listener */
 export function onTheme(listener) {
 	document.addEventListener("theme", listener);
 }
 
 function offerThemes() {
 	const system = matchMedia("(prefers-color-scheme: dark)");
-	const toggle = document.getElementById("theme");
+	const toggle = byId("theme");
 	const root = document.documentElement;
 
+	/** @param {boolean} isDark */
 	function choose(isDark) {
 		root.dataset.theme = isDark ? "dark" : "light";
 		toggle.textContent = isDark ? "Light theme" : "Dark theme";
@@ -40,15 +44,20 @@ function offerThemes() {
 	choose(system.matches);
 }
 
+/** @param {string} title @param {...(string | false)} details */
 export function setSubject(title, ...details) {
 	document.title = `${title} – judder`;
-	refill(document.getElementById("subject"), html("b", title),
-		details.filter(Boolean).map(detail => ` · ${detail}`));
+	refill(byId("subject"), html("b", title),
+		details.filter(Boolean).map(detail => [" ", html("span.detail", `· ${detail}`)]));
 }
 
-// Calls draw(main, data). `main` is busy until the page is drawn, or has said why it cannot be.
+/**
+ * Calls draw(main, data). `main` is busy until the page is drawn, or has said why it cannot be.
+ * @template {PageData} T
+ * @param {(main: HTMLElement, data: T) => void | Promise<void>} draw
+ */
 export async function startPage(draw) {
-	const main = document.querySelector("main");
+	const main = byId("main");
 
 	offerThemes();
 	try {

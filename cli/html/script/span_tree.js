@@ -2,10 +2,15 @@
 import { button, html, meter, numberCell, section, table } from "./dom.js";
 import { figure, whole } from "./format.js";
 
+/** @typedef {Span & { children: Branch[] }} Branch */
+/** @typedef {{ longest: number, openLevels: number }} Scale */
+
 const OPEN_ROWS = 24; // levels are open at first while they fit in this many
 const SIBLINGS_AT_ONCE = 50;
 
+/** @param {Span[]} spans */
 function growTree(spans) {
+	/** @type {{ children: Branch[] }[]} */
 	const path = [{ children: [] }];
 
 	for (const span of spans) {
@@ -18,6 +23,7 @@ function growTree(spans) {
 	return path[0].children;
 }
 
+/** @param {Branch[]} roots */
 function levelsToOpen(roots) {
 	let level = roots, nRows = roots.length, depth = 0;
 
@@ -30,22 +36,26 @@ function levelsToOpen(roots) {
 	return depth;
 }
 
+/** @param {number} depth */
 function indent(depth) {
 	return { style: { paddingLeft: `${0.5 + 1.25 * depth}em` } };
 }
 
+/** @param {Branch} node @param {Scale} scale @returns {HTMLElement} */
 function spanRow(node, scale) {
-	const toggle = node.children.length > 0 && button(node.name, () => {
+	const toggle = button(node.name, () => {
 		const isOpen = toggle.getAttribute("aria-expanded") === "true";
 
-		toggle.setAttribute("aria-expanded", !isOpen);
+		toggle.setAttribute("aria-expanded", String(!isOpen));
 		if (!isOpen)
 			row.after(...spanRows(node.children, { ...scale, openLevels: 0 }));
-		while (isOpen && row.nextSibling && row.nextSibling.dataset.depth > node.depth)
-			row.nextSibling.remove();
+		while (isOpen && row.nextElementSibling &&
+			Number(row.nextElementSibling.getAttribute("data-depth")) > node.depth)
+			row.nextElementSibling.remove();
 	}, { "class": "branch", "aria-expanded": node.depth < scale.openLevels });
 	const row = html("tr", { "data-depth": node.depth },
-		html("td.name", indent(node.depth), toggle || html("span.leaf", node.name)),
+		html("td.name", indent(node.depth),
+			node.children.length > 0 ? toggle : html("span.leaf", node.name)),
 		html("td.bar.cpu", meter(node.total_ms, scale.longest)),
 		numberCell(whole(node.count)),
 		[node.total_ms, node.self_ms, node.total_ms / node.count, node.max_ms]
@@ -54,6 +64,7 @@ function spanRow(node, scale) {
 	return row;
 }
 
+/** @param {Branch[]} nodes @param {Scale} scale @returns {HTMLElement[]} */
 function spanRows(nodes, scale) {
 	const rest = nodes.slice(SIBLINGS_AT_ONCE);
 	const rows = nodes.slice(0, SIBLINGS_AT_ONCE).flatMap(node => [spanRow(node, scale),
@@ -70,6 +81,7 @@ function spanRows(nodes, scale) {
 	return rows;
 }
 
+/** @param {Span[]} spans */
 export function spanSection(spans) {
 	const roots = growTree(spans);
 

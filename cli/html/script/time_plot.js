@@ -5,16 +5,20 @@ import { onTheme } from "./shell.js";
 
 const CLICK_SLACK_PX = 4;
 
+/** @param {number} seconds */
 function timeLabel(seconds) {
 	return `${Number(seconds.toFixed(4))} s`;
 }
 
-// `content` has options(width), which gives dygraphs' and the points; decorate(plot), which gives
-// what to draw over them; and pick(plot, x, y).
 export class TimePlot {
+	/** @param {Model} model @param {PlotContent} content */
 	constructor(model, content) {
 		this.model = model;
 		this.content = content;
+		this.width = 0;
+		this.isDrawing = false;
+		/** @type {Dygraph | undefined} */
+		this.drawn = undefined;
 		this.canvas = html("div.canvas");
 		this.cursor = svg("line.cursor", { y2: "100%" });
 		this.decorations = svg("g");
@@ -31,15 +35,24 @@ export class TimePlot {
 		}).observe(this.node);
 	}
 
+	get graph() {
+		if (!this.drawn)
+			throw new Error("the plot has not been drawn");
+		return this.drawn;
+	}
+
+	/** @returns {Record<string, (event: WheelEvent) => void>} */
 	mouseListeners() {
 		const model = this.model;
+		/** @type {(event: MouseEvent) => [number, number]} */
 		const place = event => {
 			const box = this.node.getBoundingClientRect();
 
 			return [event.clientX - box.left, event.clientY - box.top];
 		};
+		/** @param {MouseEvent} event */
 		const timeAt = event => this.graph.toDataXCoord(place(event)[0]);
-		let pressedX;
+		let pressedX = NaN;
 
 		return {
 			pointerdown: event => { pressedX = event.clientX; },
@@ -49,7 +62,7 @@ export class TimePlot {
 			},
 			dblclick: () => model.setWindow(...model.extent),
 			mousemove: event => model.setCursor(timeAt(event)),
-			mouseleave: () => model.setCursor(undefined),
+			mouseleave: () => model.setCursor(NaN),
 			wheel: event => {
 				if (event.ctrlKey) {
 					event.preventDefault();
@@ -60,6 +73,7 @@ export class TimePlot {
 	}
 
 	// dygraphs moves its own window as the mouse drags; the model then takes it to every plot.
+	/** @param {Dygraph} graph */
 	followDrag(graph) {
 		if (this.isDrawing)
 			return;
@@ -81,11 +95,11 @@ export class TimePlot {
 		const file = points.length > 0 ? points : [[0, ...colours.map(() => NaN)]];
 
 		this.isDrawing = true;
-		if (this.graph) {
+		if (this.drawn) {
 			this.graph.resize();
 			this.graph.updateOptions({ ...options, file });
 		} else {
-			this.graph = new Dygraph(this.canvas, file, {
+			this.drawn = new Dygraph(this.canvas, file, {
 				...options,
 				drawCallback: graph => this.followDrag(graph),
 				interactionModel: {
@@ -98,6 +112,7 @@ export class TimePlot {
 		this.decorate();
 	}
 
+	/** @param {number} seconds */
 	isInSight(seconds) {
 		return seconds >= this.model.window[0] && seconds <= this.model.window[1];
 	}
@@ -106,7 +121,7 @@ export class TimePlot {
 	selectionBand() {
 		const model = this.model, at = model.selectedTime, area = this.graph.getArea();
 
-		if (!this.isInSight(at))
+		if (!model.selection || !this.isInSight(at))
 			return false;
 		const [from, to] = model.view.extentOf(model.selection.row);
 		const x = this.graph.toDomXCoord(from);
@@ -116,14 +131,14 @@ export class TimePlot {
 	}
 
 	decorate() {
-		if (this.graph && this.width > 0)
+		if (this.drawn && this.width > 0)
 			refill(this.decorations, this.selectionBand(), this.content.decorate(this));
 		this.placeCursor();
 	}
 
 	placeCursor() {
 		const at = this.model.cursor;
-		const isShown = this.graph && this.isInSight(at);
+		const isShown = this.drawn && this.isInSight(at);
 
 		this.cursor.style.display = isShown ? "" : "none";
 		if (isShown)

@@ -5,27 +5,34 @@ import { counted, duration, figure, whole } from "./format.js";
 import { fateOf } from "./frame_panel.js";
 import { revealMiss } from "./timeline.js";
 
+const TOO_FEW = "Too few frames for a frame rate";
+
+/**
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => number} count
+ */
 function sumOf(items, count) {
 	return items.reduce((sum, item) => sum + count(item), 0);
 }
 
-function statistic(view, name) {
-	return view.byName.has("frame_time") ? view.byName.get("frame_time")[name] : NaN;
-}
-
 // Other programs do not say when a frame was due, so slow frames stand in for missed ones.
+/** @param {Model} model */
 function foreignHeadline(model) {
 	const [view] = model.views, times = view.byName.get("frame_time");
 	const slow = model.groups.find(group => group.cause === "slow");
+	const others = model.groups.filter(group => group !== slow)
+		.map(group => `, ${whole(group.misses.length)} ${group.cause}`).join("");
 
 	if (!times)
-		return "Too few frames for a frame rate";
-	return slow ? `${whole(slow.misses.length)} of ${whole(times.count)} frames slow` :
-		`${counted(times.count, "frame")}, none slow`;
+		return TOO_FEW;
+	return slow ? `${whole(slow.misses.length)} of ${whole(times.count)} frames slow${others}` :
+		`${counted(times.count, "frame")}, none slow${others}`;
 }
 
+/** @param {Model} model */
 function headline(model) {
-	const own = model.views.filter(view => view.has_causes);
+	const own = model.views.filter(view => view.hasCauses);
 	const nFrames = sumOf(own, view => view.nFrames);
 	const nMissed = sumOf(own, view => view.misses.length);
 
@@ -35,13 +42,19 @@ function headline(model) {
 		`${whole(nMissed)} of ${counted(nFrames, "frame")} missed`;
 }
 
+/** @param {Model} model */
 function mainCause(model) {
-	const own = model.groups.filter(group => group.cost), lost = new Map();
+	const own = model.groups.filter(group => group.cost);
+	/** @type {Map<string, { meaning: string, cost: number }>} */
+	const lost = new Map();
 
-	for (const group of own)
-		lost.set(group.cause, (lost.get(group.cause) || 0) + group.cost);
-	const [[cause, cost]] = [...lost].sort((a, b) => b[1] - a[1]);
-	const { meaning } = own.find(group => group.cause === cause);
+	for (const group of own) {
+		const sum = lost.get(group.cause) || { meaning: group.meaning, cost: 0 };
+
+		sum.cost += group.cost;
+		lost.set(group.cause, sum);
+	}
+	const [[cause, { meaning, cost }]] = [...lost].sort((a, b) => b[1].cost - a[1].cost);
 	const share = Math.round(100 * cost / sumOf(own, group => group.cost));
 
 	return html("p.lead", lost.size === 1 ? "The cause is " : "The costliest cause is ",
@@ -49,8 +62,9 @@ function mainCause(model) {
 		`: ${meaning}.`);
 }
 
-function worstMiss(model) {
-	const miss = model.worst, view = miss.view, cause = miss.group.cause;
+/** @param {Model} model @param {Miss} miss */
+function worstMiss(model, miss) {
+	const view = miss.view, cause = miss.group.cause;
 
 	return html(`div.evidence.worst.${causeClass(cause)}`,
 		html("div", html("p", html("b", `The worst: frame ${miss.frame} of ${view.name} `,
@@ -59,56 +73,64 @@ function worstMiss(model) {
 		button("Show this frame", () => revealMiss(model, miss)));
 }
 
+/** @param {View} view */
 function tiles(view) {
+	/** @type {(label: string, value: number, unit: string) => Part} */
 	const tile = (label, value, unit) => Number.isFinite(value) && html("div",
-		html("dt", label), html("dd", view.is_estimate && "≈", figure(value),
+		html("dt", label), html("dd", view.isEstimate && "≈", figure(value),
 			html("small", ` ${unit}`)));
 
 	return html("dl.tiles", tile("Frame rate", view.total("fps"), "fps"),
 		tile("1% low", view.total("fps_low_1"), "fps"),
-		tile("Median frame", statistic(view, "median"), "ms"),
-		tile("99th percentile", statistic(view, "p99"), "ms"),
-		tile("Longest frame", statistic(view, "max"), "ms"));
+		tile("Median frame", view.statistic("frame_time", "median"), "ms"),
+		tile("99th percentile", view.statistic("frame_time", "p99"), "ms"),
+		tile("Longest frame", view.statistic("frame_time", "max"), "ms"));
 }
 
+/** @param {View} view */
 function caveats(view) {
 	const idle = view.byName.get("idle_time"), superseded = view.total("frames_superseded");
+	const { n_without_fate: nWithoutFate = 0, unfinished_ms: unfinishedMs = 0 } = view.data;
 	const uncounted = [
 		idle && `${counted(idle.count, "idle gap")} (${duration(idle.count * idle.avg)})`,
 		superseded > 0 && `${counted(superseded, "frame")} superseded by a newer one`,
-		view.n_without_fate > 0 &&
-			`${counted(view.n_without_fate, "frame")} with no word from the display`,
+		nWithoutFate > 0 && `${counted(nWithoutFate, "frame")} with no word from the display`,
 	].filter(Boolean);
 
 	return [
-		view.is_estimate && html("p.warning", html("b", "These are estimates "),
+		view.isEstimate && html("p.warning", html("b", "These are estimates "),
 			"from submit times: nothing says when frames reached the screen."),
-		view.unfinished_ms > 0 && html("p.warning", html("b", "The last frame never finished: "),
-			`it began ${duration(view.unfinished_ms)} before the end. `,
+		unfinishedMs > 0 && html("p.warning", html("b", "The last frame never finished: "),
+			`it began ${duration(unfinishedMs)} before the end. `,
 			"The app was killed, waits or hangs."),
 		uncounted.length > 0 && html("p.quiet", `Not counted: ${uncounted.join(", ")}.`),
 	];
 }
 
+/** @param {Model} model */
 function surfaceTable(model) {
+	/** @param {View} view */
 	const row = view => {
 		const choose = button(view.label, () => model.showView(view), { class: "link" });
-		const update = () => choose.setAttribute("aria-pressed", view === model.view);
+		const update = () => choose.setAttribute("aria-pressed", String(view === model.view));
 
 		model.on("view", update);
 		update();
 		return html("tr",
-			html("td.name", choose, view.is_estimate && html("span.badge", "estimated")),
+			html("td.name", choose, view.isEstimate && html("span.badge", "estimated")),
 			[whole(view.nFrames), whole(view.misses.length), figure(view.total("fps")),
-				figure(statistic(view, "p99")), figure(statistic(view, "max"))]
-				.map(numberCell));
+				figure(view.statistic("frame_time", "p99")),
+				figure(view.statistic("frame_time", "max"))].map(numberCell));
 	};
 
 	return longTable(["Surface", ">Frames", ">Missed", ">fps", ">p99, ms", ">Longest, ms"],
 		[...model.views].sort((a, b) => b.misses.length - a.misses.length), row, 6);
 }
 
+/** @param {ReportData} data */
 function noFrames(data) {
+	if (data.source && data.source !== "judder")
+		return [html("h1", TOO_FEW), html("p.lead", `What ${data.source} gave is below.`)];
 	return [
 		html("h1", "No frames were found"),
 		html("p.lead", data.duration_ms > 0 ?
@@ -120,27 +142,29 @@ function noFrames(data) {
 	];
 }
 
+/** @param {Model} model */
 function summary(model) {
 	const details = html("div");
 	const update = () => refill(details,
-		model.view.has_causes && html("h3", model.view.label,
-			model.view.sources && html("span.quiet", ` · ${model.view.sources}`)),
+		model.view.hasCauses && html("h3", model.view.label,
+			model.view.data.sources && html("span.quiet", ` · ${model.view.data.sources}`)),
 		tiles(model.view), caveats(model.view));
-	const hasCauses = model.worst && model.worst.view.has_causes;
+	const worst = model.worst;
 
 	model.on("view", update);
 	update();
 	return [
 		html("h1", headline(model),
-			model.views.some(view => view.is_estimate) && html("span.badge", "estimated")),
-		hasCauses && [mainCause(model), worstMiss(model)],
-		!model.views[0].has_causes && html("p.lead", `From ${model.views[0].name}, which `,
+			model.views.some(view => view.isEstimate) && html("span.badge", "estimated")),
+		worst && worst.view.hasCauses && [mainCause(model), worstMiss(model, worst)],
+		!model.views[0].hasCauses && html("p.lead", `From ${model.views[0].name}, which `,
 			"gives no causes. A slow frame takes over 1.5 times the median."),
 		model.views.length > 1 && surfaceTable(model),
 		details,
 	];
 }
 
+/** @param {Model} model */
 export function verdictSection(model) {
 	const notes = model.data.notes;
 	const tint = model.worst ? "bad" : model.view ? "good" : "plain";
