@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import json
 import os
+import pathlib
 import select
 import subprocess
 import tempfile
@@ -38,8 +39,8 @@ class Browser:
     """One tab. `problems` has its console's messages and its exceptions, `requests` the URLs
     that it asked for, and `opened` those that it was told to."""
 
-    def __init__(self, commands, replies):
-        self._commands, self._replies = commands, replies
+    def __init__(self, commands, replies, log):
+        self._commands, self._replies, self._log = commands, replies, log
         self._unread, self._ids, self._session = b"", itertools.count(1), {}
         self._has_loaded = False
         self.forget()
@@ -56,7 +57,7 @@ class Browser:
         while b"\0" not in self._unread:
             assert select.select([self._replies], [], [], TIMEOUT)[0], "Chromium does not answer"
             chunk = os.read(self._replies, 1 << 20)
-            assert chunk, "Chromium has ended"
+            assert chunk, f"Chromium has ended: {self._log.read_text()}"
             self._unread += chunk
         text, _, self._unread = self._unread.partition(b"\0")
         message = json.loads(text)
@@ -157,17 +158,18 @@ class Browser:
 def chromium():
     (their_commands, commands), (replies, their_replies) = os.pipe(), os.pipe()
     with tempfile.TemporaryDirectory(prefix="judder-", ignore_cleanup_errors=True) as home:
+        log = pathlib.Path(home, "log")
         # It reads descriptor 3 and writes 4.
         process = subprocess.Popen(
-            ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", *FLAGS,
+            ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >"$0" 2>&1', log, *FLAGS,
              f"--user-data-dir={home}"],
-            stdin=their_commands, stdout=their_replies, stderr=subprocess.DEVNULL,
+            stdin=their_commands, stdout=their_replies,
             env={"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home,
                  "DBUS_SYSTEM_BUS_ADDRESS": "disabled:", "DBUS_SESSION_BUS_ADDRESS": "disabled:"})
         os.close(their_commands)
         os.close(their_replies)
         try:
-            yield Browser(commands, replies)
+            yield Browser(commands, replies, log)
         finally:
             # That makes it leave.
             os.close(commands)
