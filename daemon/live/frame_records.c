@@ -122,8 +122,9 @@ take_end(struct thread_buffer *thread, struct live_surface *surface, const struc
 
 	if (!args->is_cancelled && fact.frame > surface->last_submitted.number)
 		surface->last_submitted = (struct open_frame){ fact.frame, (int64_t)record->ts_ns };
+	surface->is_captured = args->display_source != NULL;
 	surface->expects_presented =
-		args->display_source &&
+		surface->is_captured &&
 		strcmp(args->display_source, display_source_id(DISPLAY_SOURCE_NONE)) != 0;
 	live_surface_add(surface, &fact);
 	thread->live = (struct live_thread){ .awaits_swap = !args->is_cancelled,

@@ -56,6 +56,8 @@ struct live_surface {
 	ARRAY_OF(struct frame_fact) facts; /* since the last look */
 	uint64_t newest;
 	bool needs_sorting, expects_presented;
+	bool is_captured; /* the shim and the layer name a display source only once it has answered
+			   */
 	int64_t first_submit_ns;
 	uint64_t active_ns, lost_ns; /* the last look with news; the last loss */
 	int64_t latest_edge_ns;      /* of the begins and submits, which the library times itself */

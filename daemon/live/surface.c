@@ -313,7 +313,7 @@ live_surface_add(struct live_surface *surface, const struct frame_fact *fact)
 static bool
 may_yet_be_presented(const struct live_surface *surface, int64_t now_ns)
 {
-	int64_t wait_ns = surface->expects_presented ? FIRST_PRESENTED_WAIT_NS : FRAME_PATIENCE_NS;
+	int64_t wait_ns = surface->is_captured ? FIRST_PRESENTED_WAIT_NS : FRAME_PATIENCE_NS;
 
 	return !surface->owner.is_presented && is_known(surface->first_submit_ns) &&
 	       now_ns - surface->first_submit_ns < wait_ns;

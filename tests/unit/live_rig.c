@@ -72,7 +72,7 @@ report(enum record_type type, const char *category, const char *name, uint64_t f
 	const struct trace_arg args[] = {
 		TRACE_STRING("surface", "map"), TRACE_UINT("surface_id", rig.surface_id),
 		TRACE_UINT("frame", frame), TRACE_UINT("refresh_ns", REFRESH_NS),
-		TRACE_STRING("display_source", rig.display_source ?: "none")
+		TRACE_STRING("display_source", rig.display_source ?: "")
 	};
 
 	live_take_record(&rig.thread,
@@ -82,7 +82,7 @@ report(enum record_type type, const char *category, const char *name, uint64_t f
 					   .category = category,
 					   .name = name,
 					   .args = args,
-					   .n_args = ARRAY_SIZE(args) },
+					   .n_args = ARRAY_SIZE(args) - !rig.display_source },
 			 0);
 }
 

@@ -18,7 +18,7 @@ extern struct rig {
 	struct source_host source;
 	struct watch *watch;
 	uint64_t surface_id, frame, now_ns;
-	const char *display_source;
+	const char *display_source; /* NULL in an app that calls the library itself */
 
 	size_t n_sightings;
 	double severity;

@@ -228,6 +228,20 @@ test_a_window_that_was_never_shown_misses_no_frames(void **state)
 }
 
 static void
+test_a_captured_window_waits_a_second_for_the_displays_first_answer(void **state)
+{
+	watch_for("frame_time > 1ms");
+	rig.display_source = "none";
+	for (int i = 0; i < 25; i++) {
+		assert_true(i > 19 || rig.n_sightings == 0);
+		begin();
+		submit_after(5);
+		look_after(45);
+	}
+	assert_true(rig.n_sightings > 0);
+}
+
+static void
 test_a_drop_counts_where_no_frame_is_presented(void **state)
 {
 	watch_for("missed_frames > 0 in 1ms");
@@ -434,6 +448,7 @@ main(void)
 		LIVE_TEST(test_a_surface_that_is_replaced_within_a_frame_does_not_hang),
 		LIVE_TEST(test_a_hidden_window_misses_no_frames),
 		LIVE_TEST(test_a_window_that_was_never_shown_misses_no_frames),
+		LIVE_TEST(test_a_captured_window_waits_a_second_for_the_displays_first_answer),
 		LIVE_TEST(test_a_drop_counts_where_no_frame_is_presented),
 		LIVE_TEST(test_a_rate_that_does_not_divide_the_refresh_misses_no_frames),
 		LIVE_TEST(test_one_time_from_another_clock_spoils_nothing),
