@@ -16,6 +16,7 @@ struct walk {
 	void *data;
 	struct telemetry_sample sample;
 	struct telemetry_label labels[TELEMETRY_SAMPLE_LABELS_MAX];
+	char bound[BOUND_SIZE]; /* the value of `le` */
 };
 
 /* Of two with one name, the first stays. */
@@ -91,15 +92,14 @@ static int
 walk_histogram(struct walk *walk)
 {
 	const Control__Series *series = walk->sample.series;
-	char bound[BOUND_SIZE] = "0";
 	uint64_t count = 0;
 	int r = 0;
 
 	if (series->n_buckets != walk->sample.family->n_bounds + 1)
 		return -EBADMSG;
-	insert_label(walk, "le", bound);
+	insert_label(walk, "le", walk->bound);
 	for (size_t i = 0; r >= 0 && i < series->n_buckets; i++) {
-		format_bound(bound, walk->sample.family, i);
+		format_bound(walk->bound, walk->sample.family, i);
 		count += series->buckets[i];
 		r = emit(walk, "_bucket", (double)count, find_exemplar(series, i));
 	}
@@ -127,7 +127,7 @@ walk_series(struct walk *walk, const Control__Family *family, const Control__Ser
 int
 telemetry_walk(const Control__Telemetry *telemetry, telemetry_visitor *visit, void *data)
 {
-	struct walk walk = { .telemetry = telemetry, .visit = visit, .data = data };
+	struct walk walk = { .telemetry = telemetry, .visit = visit, .data = data, .bound = "0" };
 
 	for (size_t i = 0; i < telemetry->n_families; i++) {
 		const Control__Family *family = telemetry->families[i];
