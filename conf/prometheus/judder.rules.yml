@@ -4,34 +4,35 @@
 groups:
   - name: judder-recording
     rules:
-      - record: release_model_app:judder_frames:rate30m
+      - record: release_model_app_timing:judder_frames:rate30m
         expr: |
           sum by (release, model, app, timing) (
             rate(judder_frames_drawn_total[30m]) + rate(judder_frames_dropped_total[30m]))
 
-      - record: release_model_app_cause:judder_frames_missed:rate30m
+      - record: release_model_app_timing_cause:judder_frames_missed:rate30m
         expr: sum by (release, model, app, timing, cause) (rate(judder_frames_missed_total[30m]))
 
-      - record: release_model_app:judder_frames_missed_per_frames:ratio_rate30m
+      - record: release_model_app_timing:judder_frames_missed_per_frames:ratio_rate30m
         expr: |
-          sum without (cause) (release_model_app_cause:judder_frames_missed:rate30m)
-            / (release_model_app:judder_frames:rate30m > 0)
+          sum without (cause) (release_model_app_timing_cause:judder_frames_missed:rate30m)
+            / (release_model_app_timing:judder_frames:rate30m > 0)
 
-      - record: release_model_app_le:judder_frame_time_seconds_bucket:rate30m
-        expr: sum by (release, model, app, timing, le) (rate(judder_frame_time_seconds_bucket[30m]))
-
-      - record: release_model_app:judder_frame_time_seconds:p99_rate30m
+      - record: release_model_app_timing_le:judder_frame_time_seconds_bucket:rate30m
         expr: |
-          histogram_quantile(0.99, release_model_app_le:judder_frame_time_seconds_bucket:rate30m)
-            >= 0
+          sum by (release, model, app, timing, le) (rate(judder_frame_time_seconds_bucket[30m]))
+
+      - record: release_model_app_timing:judder_frame_time_seconds:p99_rate30m
+        expr: |
+          histogram_quantile(
+            0.99, release_model_app_timing_le:judder_frame_time_seconds_bucket:rate30m) >= 0
 
   - name: judder-frames
     rules:
       # Under 5 frames a second, a share of misses says little.
       - alert: JudderManyMissedFrames
         expr: |
-          release_model_app:judder_frames_missed_per_frames:ratio_rate30m > 0.05
-            and release_model_app:judder_frames:rate30m > 5
+          release_model_app_timing:judder_frames_missed_per_frames:ratio_rate30m > 0.05
+            and release_model_app_timing:judder_frames:rate30m > 5
         for: 15m
         labels:
           severity: warning
@@ -42,12 +43,12 @@ groups:
 
       - alert: JudderReleaseMissesMore
         expr: |
-          (release_model_app:judder_frames_missed_per_frames:ratio_rate30m > 0.005
-            and release_model_app:judder_frames:rate30m > 5)
+          (release_model_app_timing:judder_frames_missed_per_frames:ratio_rate30m > 0.005
+            and release_model_app_timing:judder_frames:rate30m > 5)
           > on (model, app, timing) group_left
           2 * min without (release) (
-            release_model_app:judder_frames_missed_per_frames:ratio_rate30m
-              and release_model_app:judder_frames:rate30m > 5)
+            release_model_app_timing:judder_frames_missed_per_frames:ratio_rate30m
+              and release_model_app_timing:judder_frames:rate30m > 5)
         for: 1h
         labels:
           severity: warning

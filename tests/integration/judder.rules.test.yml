@@ -27,7 +27,7 @@ tests:
       - {series: 'judder_frames_dropped_total{instance="e",release="1.7",model="k5",app="map"}', values: 0+0x100}
       - {series: 'judder_frames_missed_total{instance="e",release="1.7",model="k5",app="map",cause="gpu"}', values: 0+1x100}
     promql_expr_test:
-      - expr: round(10000 * release_model_app:judder_frames_missed_per_frames:ratio_rate30m{model="k7"})
+      - expr: round(10000 * release_model_app_timing:judder_frames_missed_per_frames:ratio_rate30m{model="k7"})
         eval_time: 60m
         exp_samples:
           - {labels: '{release="1.4",model="k7",app="map"}', value: 208}
@@ -57,7 +57,7 @@ tests:
       - {series: 'judder_frame_time_seconds_bucket{instance="b",app="gone",le="0.025"}', values: 7+0x40}
       - {series: 'judder_frame_time_seconds_bucket{instance="b",app="gone",le="+Inf"}', values: 7+0x40}
     promql_expr_test:
-      - expr: round(1000 * release_model_app:judder_frame_time_seconds:p99_rate30m)
+      - expr: round(1000 * release_model_app_timing:judder_frame_time_seconds:p99_rate30m)
         eval_time: 40m
         exp_samples:
           - {labels: '{app="map"}', value: 30}

@@ -146,8 +146,8 @@ def test_the_rules_record_from_real_series(fleet):
         wait_until(lambda: fleet.server.query(f'{name}{{release="1.5", app="app"}} > 0'), name)
 
 
-def as_grafana_would(expression):
-    expression = re.sub(r"\$(__rate_interval|__range)\b", "1h", expression)
+def as_grafana_would(expression, window="1h"):
+    expression = re.sub(r"\$(__rate_interval|__range)\b", window, expression)
     variables = {variable["name"]: variable for variable in DASHBOARD["templating"]["list"]}
     return re.sub(r"\$(\w+)", lambda match: variables[match[1]]["allValue"], expression)
 
@@ -169,6 +169,55 @@ def test_every_query_of_the_dashboard_gives_data(fleet):
             selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)",
                                            as_grafana_would(variable["query"])).groups()
             assert fleet.server.api(f"label/{label}/values", **{"match[]": selector})
+
+
+def shortest_rate_interval(target):
+    """Grafana takes the scrape interval from the query's own, not the panel's, or assumes 15 s."""
+    seconds = 60 * int(target["interval"].removesuffix("m")) if "interval" in target else 15
+    return f"{4 * seconds}s"
+
+
+def test_the_dashboard_shows_a_regression_in_samples_a_minute_apart(tmp_path):
+    devices = {"a": ("1.4", "k7", 36), "b": ("1.5", "k7", 108), "c": ("1.5", "k9", 36)}
+    series = [{"series": f'judder_frames_{name}_total{{instance="{instance}", app="map", '
+                         f'release="{release}", model="{model}"{cause}}}', "values": f"0+{step}x60"}
+              for instance, (release, model, missed) in devices.items()
+              for name, cause, step in [("drawn", "", 3590), ("dropped", "", 10),
+                                        ("missed", ', cause="app_cpu"', 36),
+                                        ("missed", ', cause="gpu"', missed - 36)]]
+    by_model = {'release="1.4", model="k7"': 1, 'release="1.5", model="k7"': 3,
+                'release="1.5", model="k9"': 1}
+    percents = {
+        "Missed frames by release": {'release="1.4"': 1, 'release="1.5"': 2},
+        "Missed frames by model": by_model,
+        "Which release, on which hardware": by_model,
+        "Why": {'release="1.5", model="k7", cause="gpu"': 2,
+                **{f'{labels}, cause="app_cpu"': 1 for labels in by_model}}}
+    targets = {panel["title"]: panel["targets"][0] for panel in DASHBOARD["panels"]}
+    queries = []
+    for title, expected in percents.items():
+        target = targets[title]
+        window = "30m" if target.get("instant") else shortest_rate_interval(target)
+        queries.append({"expr": f"round(100 * ({as_grafana_would(target['expr'], window)}), 0.25)",
+                        "eval_time": "45m30s",
+                        "exp_samples": [{"labels": f"{{{labels}}}", "value": value}
+                                        for labels, value in expected.items()]})
+    (tmp_path / "test.yml").write_text(json.dumps(
+        {"tests": [{"interval": "1m", "input_series": series, "promql_expr_test": queries}]}))
+    promtool("test", "rules", tmp_path / "test.yml")
+
+
+@pytest.mark.parametrize("panel", DASHBOARD["panels"], ids=lambda panel: panel["id"])
+def test_a_panel_avoids_grafanas_traps(panel):
+    config = panel["fieldConfig"]
+    if panel["type"] == "table":
+        assert "unit" not in config["defaults"], "release 1.5 would be shown as 150%"
+        return
+    assert not config["overrides"], "they do not reach exemplars, whose links are the data source's"
+    assert {shortest_rate_interval(target) for target in panel["targets"]} == {"240s"}
+    # A query holds a point for each step of each series, and Prometheus allows 50 million.
+    devices, surfaces, buckets = 10_000, 4, 12
+    assert devices * surfaces * buckets * panel["maxDataPoints"] < 50e6
 
 
 @needs_gpu
