@@ -72,6 +72,7 @@ judder_SOURCES = \
 	cli/summary.c cli/summary.h \
 	cli/telemetry.c \
 	cli/telemetry_json.c cli/telemetry_json.h \
+	cli/telemetry_status.c cli/telemetry_status.h \
 	cli/transfer.c cli/transfer.h \
 	cli/trigger.c \
 	cli/trigger_status.c cli/trigger_status.h \

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/client.h"
 #include "cli/doctor_checks.h"
+#include "cli/telemetry_status.h"
 #include "cli/uplink_status.h"
 #include "ipc/sockets.h"
 
@@ -154,6 +155,7 @@ report_status(struct doctor_report *report, const char *directory, const Control
 			    status->reload->error);
 		doctor_advise(report, "correct that, and send judderd SIGHUP");
 	}
+	telemetry_state_diagnose(report, status->telemetry);
 	uplink_diagnose(report, status->uplink);
 	for (size_t i = 0; i < status->n_sources; i++) {
 		const Control__Source *source = status->sources[i];

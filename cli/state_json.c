@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cli/telemetry_status.h"
 #include "cli/trigger_status.h"
 #include "cli/uplink_status.h"
 #include "ipc/incident_json.h"
@@ -199,6 +200,7 @@ status_print_json(const Control__Status *status)
 	put_sources(json, status->sources, status->n_sources);
 	if (status->storage)
 		put_storage(json, status->storage);
+	telemetry_state_put_json(json, status->telemetry);
 	uplink_put_json(json, status->uplink);
 	return end_document(json);
 }

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/state_json.h"
+#include "cli/telemetry_status.h"
 #include "cli/trigger_status.h"
 #include "cli/uplink_status.h"
 #include "ipc/sockets.h"
@@ -66,6 +67,7 @@ print_daemon(Control__Status *status)
 	else if (status->reload && status->reload->applied > 0)
 		printf("  config      reloaded %" PRIu64 " time%s\n", status->reload->applied,
 		       text_plural(status->reload->applied));
+	telemetry_state_print(status->telemetry);
 }
 
 /* The name is last, where its width and its content cannot disturb the columns. */

@@ -22,9 +22,8 @@ static const char help[] =
 	"format.\n"
 	"\n"
 	"  -o, --output FILE  replace FILE in one step, as node_exporter needs\n"
-	"  --start-at-zero    write a series that is new since FILE was written as 0, and its "
-	"count\n"
-	"                     the next time, so that Prometheus sees the increase\n"
+	"  --start-at-zero    write a series that is new since FILE was written as 0, and\n"
+	"                     its count the next time, so that Prometheus sees the increase\n"
 	"  --openmetrics      print OpenMetrics, whose exemplars name the saved incidents\n"
 	"  --json             print them as JSON\n";
 

@@ -9,6 +9,7 @@
 #include "daemon/service/reload.h"
 #include "daemon/source_hub.h"
 #include "daemon/store/messages.h"
+#include "daemon/telemetry/telemetry.h"
 #include "daemon/triggers/messages.h"
 #include "daemon/uplink_news.h"
 #include "ipc/sockets.h"
@@ -196,6 +197,7 @@ send_status(struct daemon *daemon, bool has_sessions, reply_sender *send, void *
 	Control__Bus bus = bus_describe(daemon);
 	Control__Storage storage;
 	Control__Reload reload = CONTROL__RELOAD__INIT;
+	struct telemetry_state_message telemetry;
 	struct source_list sources;
 	int r = 0;
 
@@ -217,6 +219,7 @@ send_status(struct daemon *daemon, bool has_sessions, reply_sender *send, void *
 	status.sources = sources.pointers;
 	status.n_sources = sources.count;
 	status.bus = &bus;
+	status.telemetry = telemetry_describe_state(daemon, &telemetry);
 	status.uplink = uplink_news_describe(daemon);
 	reply.version = PROTOCOL_VERSION;
 	reply.status = &status;

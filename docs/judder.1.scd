@@ -173,8 +173,8 @@ three are success, and it does not wait for the snapshot.
 
 Shows each session's history, ring, categories, sources, losses and producers,
 each trigger's firings and snapshots, the state of each source and whether
-*judder-helper*(8) runs it, and what the daemon costs. Its CPU share is the
-average since it started.
+*judder-helper*(8) runs it, the telemetry's labels and series, and what the
+daemon costs. Its CPU share is the average since it started.
 
 *--json*
 	Print it as JSON.
@@ -517,6 +517,11 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 *reload*
 	*applied* and *failed* (how many, since the start), *error* (why the latest one
 	failed, or null).
+
+*telemetry*
+	*enabled*, *records_frames* (some session does), *series* (those that count
+	towards *max_series*), *max_series*, *overflow_frames* (those that found no
+	room), and *labels*, an object.
 
 *sessions*[]
 	*name*, *categories*, *sources* (a list of names), *sample_period_seconds*,

@@ -144,7 +144,8 @@ The running totals that *judder telemetry* prints. _telemetry.md_ lists them.
 	A label for every series, such as *release=1.5*. Repeat the key for each, up
 	to 16. A later line replaces one of the same name, and an empty value removes
 	it. A name is a letter and then letters, digits or underscores, and none that
-	the metrics use themselves.
+	the metrics use themselves. A reload that changes a label starts the totals at
+	0 again.
 
 *max_series* = _count_
 	The most series for apps' frames, from 100 to 50000. Further frames are

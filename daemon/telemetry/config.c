@@ -58,9 +58,8 @@ parse_label(const char *text, struct device_label *label)
 
 	if (*value != '=' || length == 0 || !strchr(LETTERS, *text) ||
 	    length >= sizeof(label->name))
-		return "expected NAME=VALUE, as in release=1.5, where NAME is a letter and up to "
-		       "62 "
-		       "more letters, digits and underscores";
+		return "expected NAME=VALUE, as in release=1.5, where NAME is a letter and "
+		       "up to 62 more letters, digits and underscores";
 	text_copy(label->name, length + 1, text);
 	if (text_has_word(METRICS_OWN_LABELS, label->name))
 		return "judder's metrics have a label of that name; choose another";
@@ -69,8 +68,10 @@ parse_label(const char *text, struct device_label *label)
 	value += 1 + strspn(value + 1, " \t");
 	if (strlen(value) >= sizeof(label->value))
 		return "the value is at most 127 bytes";
-	if (*value == '"')
+	if (*value == '"' || *value == '\'')
 		return "expected a value without quotes around it";
+	if (strchr(value + strcspn(value, " \t,;"), '='))
+		return "expected one label; give each a line of its own";
 	text_copy_utf8(label->value, sizeof(label->value), value);
 	return NULL;
 }
@@ -104,6 +105,24 @@ const struct key telemetry_config_keys[] = {
 	{ .name = "max_series", .set = set_max_series },
 	{ 0 },
 };
+
+static bool
+has_label(const struct telemetry_config *config, const struct device_label *label)
+{
+	for (size_t i = 0; i < config->n_labels; i++)
+		if (strcmp(config->labels[i].name, label->name) == 0)
+			return strcmp(config->labels[i].value, label->value) == 0;
+	return false;
+}
+
+bool
+telemetry_config_has_same_labels(const struct telemetry_config *a, const struct telemetry_config *b)
+{
+	for (size_t i = 0; i < a->n_labels; i++)
+		if (!has_label(b, &a->labels[i]))
+			return false;
+	return a->n_labels == b->n_labels;
+}
 
 void
 telemetry_config_print(const struct telemetry_config *config)

@@ -21,4 +21,7 @@ struct telemetry_config {
 extern const struct key telemetry_config_keys[];
 
 const char *telemetry_config_open(struct loader *loader, const char *name);
+/* In any order. */
+bool telemetry_config_has_same_labels(const struct telemetry_config *a,
+				      const struct telemetry_config *b);
 void telemetry_config_print(const struct telemetry_config *config);

@@ -57,13 +57,21 @@ drop(struct row *row)
 }
 
 void
+frame_table_clear(struct frame_table *table)
+{
+	while (table->entries.count > 0)
+		drop(table->entries.items[--table->entries.count].row);
+	for (size_t i = 0; i < ARRAY_SIZE(table->overflow); i++)
+		if (table->overflow[i])
+			drop(STEAL(table->overflow[i]));
+}
+
+void
 frame_table_free(struct frame_table *table)
 {
 	if (!table)
 		return;
-	frame_table_set_cap(table, 0);
-	for (size_t i = 0; i < ARRAY_SIZE(table->overflow); i++)
-		release(table->overflow[i], 0);
+	frame_table_clear(table);
 	free(table->entries.items);
 	free(table);
 }
@@ -221,6 +229,21 @@ frame_table_take_snapshot(struct frame_table *table, const struct saved_snapshot
 	for (size_t i = 0; i < ARRAY_SIZE(table->overflow); i++)
 		if (table->overflow[i])
 			frame_totals_take_snapshot(&table->overflow[i]->totals, snapshot, ledger);
+}
+
+struct frame_table_use
+frame_table_use(const struct frame_table *table)
+{
+	struct frame_table_use use = { .n_series = table->entries.count * frame_totals_series() };
+
+	for (size_t i = 0; i < ARRAY_SIZE(table->overflow); i++) {
+		const struct row *row = table->overflow[i];
+
+		if (row)
+			use.n_overflow_frames += row->totals.counters[COUNTER_DRAWN] +
+						 row->totals.counters[COUNTER_DROPPED];
+	}
+	return use;
 }
 
 int

@@ -12,6 +12,9 @@ struct frame_table *frame_table_new(void);
 /* After every surface has ended. */
 void frame_table_free(struct frame_table *table);
 
+/* Surfaces that go on count into new totals. */
+void frame_table_clear(struct frame_table *table);
+
 /* Over a lower cap, the newest totals are dropped. */
 void frame_table_set_cap(struct frame_table *table, size_t max_series);
 
@@ -22,5 +25,12 @@ void frame_table_end_surface(const struct heard_surface *surface, uint64_t now_n
 
 void frame_table_take_snapshot(struct frame_table *table, const struct saved_snapshot *snapshot,
 			       const struct ledger *ledger);
+
+struct frame_table_use {
+	size_t n_series; /* of those under the cap */
+	uint64_t n_overflow_frames;
+};
+
+struct frame_table_use frame_table_use(const struct frame_table *table);
 
 int frame_table_describe(const struct frame_table *table, Control__Telemetry *telemetry);

@@ -20,14 +20,15 @@
 #define LONGEST_NS ((int64_t)NS_PER_HOUR)
 
 /*
- * Up to 50 ms each is at most 1.5 times the one before. So at any rate from 25 to 200 Hz, one lies
+ * Up to 50 ms each is at most 1.5 times the one before. So at any rate from 25 to 240 Hz, one lies
  * between 1.2 and 1.8 refreshes. Changing a bound breaks sums over a fleet of mixed releases.
  */
 static const double frame_time_bounds[] = { 0.006, 0.009, 0.0125, 0.018, 0.025, 0.036,
 					    0.05,  0.075, 0.125,  0.25,  1 };
 /* The budgets of 240, 120, 90, 60 and 30 Hz, rounded down. */
 static const double work_bounds[] = { 0.002, 0.004, 0.008, 0.011, 0.016, 0.033, 0.1 };
-static const double latency_bounds[] = { 0.0125, 0.018, 0.025, 0.036, 0.05, 0.075, 0.125 };
+/* Four frames in flight at 30 Hz are 133 ms, and a percentile cannot rise past the last bound. */
+static const double latency_bounds[] = { 0.018, 0.025, 0.036, 0.05, 0.075, 0.125, 0.25 };
 
 _Static_assert(ARRAY_SIZE(frame_time_bounds) < HISTOGRAM_BUCKETS_MAX, "room for +Inf");
 

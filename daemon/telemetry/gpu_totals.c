@@ -175,6 +175,22 @@ gpu_totals_take_sample(struct gpu_totals *totals, const struct source_sample *sa
 	series->read_ns = sample->at_ns;
 }
 
+void
+gpu_totals_end_levels(struct gpu_totals *totals)
+{
+	ARRAY_FOR_EACH (series, &totals->series)
+		series->has_level = false;
+}
+
+void
+gpu_totals_restart(struct gpu_totals *totals)
+{
+	ARRAY_FOR_EACH (series, &totals->series) {
+		series->seconds = 0;
+		series->created_ns = boottime_ns();
+	}
+}
+
 static bool
 describe_series(const struct gpu_totals *totals, const struct gpu_series *series, uint64_t now_ns,
 		Control__Family *family)

@@ -25,5 +25,10 @@ struct gpu_totals {
 };
 
 void gpu_totals_take_sample(struct gpu_totals *totals, const struct source_sample *sample);
+/* Each gauge is left out until its next reading. */
+void gpu_totals_end_levels(struct gpu_totals *totals);
+/* The counters start again at 0. */
+void gpu_totals_restart(struct gpu_totals *totals);
+
 int gpu_totals_describe(const struct gpu_totals *totals, uint64_t now_ns,
 			Control__Telemetry *telemetry);

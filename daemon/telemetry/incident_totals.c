@@ -45,6 +45,16 @@ incident_totals_configure(struct incident_totals *totals, const struct config *c
 }
 
 void
+incident_totals_restart(struct incident_totals *totals)
+{
+	ARRAY_FOR_EACH (series, &totals->series) {
+		series->count = 0;
+		series->created_ns = boottime_ns();
+		series->exemplar = (struct exemplar){ 0 };
+	}
+}
+
+void
 incident_totals_add(struct incident_totals *totals, const struct incident *incident,
 		    const struct saved_snapshot *snapshot)
 {

@@ -21,6 +21,8 @@ struct incident_totals {
 /* Starts each of the config's triggers at 0, and forgets any other. */
 int incident_totals_configure(struct incident_totals *totals, const struct config *config);
 
+void incident_totals_restart(struct incident_totals *totals);
+
 void incident_totals_add(struct incident_totals *totals, const struct incident *incident,
 			 const struct saved_snapshot *snapshot);
 

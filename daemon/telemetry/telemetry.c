@@ -8,11 +8,13 @@
 #include "daemon/telemetry/gpu_totals.h"
 #include "daemon/telemetry/incident_totals.h"
 #include "daemon/telemetry/own_cost.h"
+#include "ipc/categories.h"
 #include "ipc/sockets.h"
 
 struct telemetry {
 	struct daemon *daemon;
 	uint64_t started_ns, started_wall_s;
+	struct telemetry_config config; /* under which the totals were counted */
 
 	struct live_listener listener;
 	struct frame_table *frames; /* NULL while it is switched off */
@@ -62,6 +64,12 @@ take_sample(struct live_listener *listener, const struct source_sample *sample)
 }
 
 static void
+end_source(struct live_listener *listener)
+{
+	gpu_totals_end_levels(&telemetry_of(listener)->gpus);
+}
+
+static void
 switch_off(struct telemetry *telemetry)
 {
 	if (telemetry->frames)
@@ -82,6 +90,13 @@ switch_on(struct telemetry *telemetry, const struct config *config)
 			return -ENOMEM;
 		live_add_listener(telemetry->daemon, &telemetry->listener);
 	}
+	/* Or a release would inherit its predecessor's traces, and after a rollback its misses. */
+	if (!telemetry_config_has_same_labels(&telemetry->config, &config->telemetry)) {
+		frame_table_clear(telemetry->frames);
+		gpu_totals_restart(&telemetry->gpus);
+		incident_totals_restart(&telemetry->incidents);
+	}
+	telemetry->config = config->telemetry;
 	frame_table_set_cap(telemetry->frames, config->telemetry.max_series);
 	return incident_totals_configure(&telemetry->incidents, config);
 }
@@ -106,7 +121,8 @@ telemetry_start(struct daemon *daemon)
 		.started_ns = boottime_ns(),
 		.listener = { .take_frame = take_frame,
 			      .end_surface = end_surface,
-			      .take_sample = take_sample },
+			      .take_sample = take_sample,
+			      .end_source = end_source },
 	};
 	telemetry_configure(daemon);
 	return 0;
@@ -137,6 +153,38 @@ telemetry_take_snapshot(struct daemon *daemon, const struct export_result *resul
 	/* A recovered one has an earlier daemon's frames. */
 	if (incident->kind != INCIDENT_RECOVERED && ledger_total(&result->ledger).frames > 0)
 		frame_table_take_snapshot(telemetry->frames, &snapshot, &result->ledger);
+}
+
+Control__TelemetryState *
+telemetry_describe_state(const struct daemon *daemon, struct telemetry_state_message *message)
+{
+	const struct telemetry_config *config = &daemon->config->telemetry;
+	Control__TelemetryState *state = &message->state;
+
+	if (!daemon->telemetry)
+		return NULL;
+	control__telemetry_state__init(state);
+	state->enabled = config->is_enabled;
+	state->max_series = config->max_series;
+	if (daemon->telemetry->frames) {
+		struct frame_table_use use = frame_table_use(daemon->telemetry->frames);
+
+		state->series = (uint32_t)use.n_series;
+		state->overflow_frames = use.n_overflow_frames;
+	}
+	FOR_EACH_SLOT (slot, daemon->recording)
+		state->records_frames |= category_list_matches(
+			daemon->sessions[slot]->config.categories, CATEGORY_FRAME);
+	state->labels = message->pointers;
+	for (; state->n_labels < config->n_labels; state->n_labels++) {
+		Control__Label *label = &message->labels[state->n_labels];
+
+		control__label__init(label);
+		label->name = (char *)config->labels[state->n_labels].name;
+		label->value = (char *)config->labels[state->n_labels].value;
+		state->labels[state->n_labels] = label;
+	}
+	return state;
 }
 
 /* It follows a wall clock that is set after the boot, but not the jitter of reading two clocks. */

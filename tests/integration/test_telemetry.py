@@ -9,14 +9,19 @@ import pytest
 
 from harness.gpu_drivers import HWMON, MODELS
 from harness.gpu_tree import GpuTree, built_with
-from harness.programs import JUDDERD, wait_until
+from harness.programs import JUDDERD, SOURCE, wait_until
 from harness.scene import report_of
 from harness.telemetry import NO_SOURCES, Totals, draw
 from harness.tracer import Tracer, freeze, thaw
 
 
+def diagnosis(sandbox):
+    findings = json.loads(sandbox.judder("doctor", "--json", status=None).stdout)["findings"]
+    return next(finding for finding in findings if finding["topic"] == "telemetry")
+
+
 def test_totals_outlive_apps_and_keep_estimates_apart(sandbox):
-    sandbox.start_daemon(NO_SOURCES)
+    sandbox.start_daemon((SOURCE / "conf/judder.conf").read_text() + NO_SOURCES)
     draw(sandbox, states=["menu", "play"], frames=10)
     draw(sandbox, states=["play"], frames=10)
     draw(sandbox, states=["play"], frames=7, timing="submit")
@@ -38,28 +43,52 @@ def test_past_the_cap_frames_are_counted_together(sandbox):
     assert totals.where("frames_drawn_total", app=None)[0]["labels"] == {
         "overflow": "true", "timing": "submit"}
     assert daemon.log().count("no room for surface 'map' of greedy") == 1
+    state = sandbox.status()["telemetry"]
+    assert (state["series"], state["max_series"], state["overflow_frames"]) == (5 * 56, 500, 52)
+    assert "52 frames found no room" in sandbox.judder("status").stdout
+    assert diagnosis(sandbox)["state"] == "fixable"
     assert daemon.reload(NO_SOURCES + "[telemetry]\nmax_series = 100\n") is None
     assert 0 < sum("app" in sample["labels"] for sample in Totals(sandbox).samples) <= 100
 
 
-def test_a_reload_changes_the_labels_and_switches_it_off_and_on(sandbox):
+def test_a_release_inherits_neither_counts_nor_traces(sandbox):
     daemon = sandbox.start_daemon(
         NO_SOURCES + "[telemetry]\nlabel = release=1.4\nlabel = site = Oslo 2\n")
-    draw(sandbox, frames=5)
-    assert Totals(sandbox).value("frames_drawn_total", release="1.4", site="Oslo 2") == 5
+    draw(sandbox, frames=7)
+    sandbox.judder("snapshot")
+    assert daemon.reload(NO_SOURCES + "[telemetry]\nlabel = site=Oslo 2\nlabel = release=1.4\n"
+                         "max_series = 999\n") is None
+    totals = Totals(sandbox)
+    assert totals.value("frames_drawn_total", release="1.4", site="Oslo 2") == 7
+    assert sum("exemplar" in sample for sample in totals.samples) == 3
+    assert "56 of 999 series; site=Oslo 2, release=1.4\n" in sandbox.judder("status").stdout
+
     (sandbox.directory / "judder.conf.d").mkdir()
     (sandbox.directory / "judder.conf.d/new.conf").write_text(
         "[telemetry]\nlabel = release=1.5\nlabel = site=\n")
     assert daemon.reload(daemon.config_path.read_text()) is None
+    draw(sandbox, frames=5)
     totals = Totals(sandbox)
     assert totals.value("frames_drawn_total", site=None) == 5
+    assert totals.value("incidents_total", kind="manual") == 0
+    assert not any("exemplar" in sample for sample in totals.samples)
     assert {sample["labels"]["release"] for sample in totals.samples} == {"1.5"}
+    assert sandbox.status()["telemetry"]["labels"] == {"release": "1.5"}
+
+
+def test_a_reload_switches_it_off_and_on(sandbox):
+    daemon = sandbox.start_daemon(NO_SOURCES + "categories = *,-frame\n")
+    assert "no session records the category 'frame'" in sandbox.judder("status").stdout
+    assert diagnosis(sandbox)["state"] == "absent"
+    assert daemon.reload(NO_SOURCES) is None
+    assert diagnosis(sandbox)["state"] == "ok"
 
     app = Tracer(sandbox)
     app.gpu_frames(3)
     wait_until(lambda: Totals(sandbox).value("frames_drawn_total", app="tracer"), "its frames")
     assert daemon.reload(NO_SOURCES + "[telemetry]\nenabled = No\n") is None
     assert "set 'enabled = yes' under [telemetry]" in sandbox.judder("telemetry", status=1).stderr
+    assert "telemetry   off\n" in sandbox.judder("status").stdout
     assert daemon.reload(NO_SOURCES) is None
     app.gpu_frames(4)
     app.exit()
@@ -71,7 +100,9 @@ def test_bad_settings_name_their_rule(sandbox):
              "max_series = 5k": "from 100 to 50000", "label = release": "NAME=VALUE",
              "label = __name__=x": "NAME=VALUE", "label = my-site=x": "NAME=VALUE",
              "label = cause=x": "choose another", "label = instance=x": "judder-uplink sets",
-             'label = site="x"': "without quotes", f"label = site={'x' * 128}": "127 bytes"}
+             'label = site="x"': "without quotes", f"label = site={'x' * 128}": "127 bytes",
+             "label = site='x'": "without quotes", "label = a=1, b=2": "a line of its own",
+             "label = a=1 b = 2": "a line of its own"}
     lines = ["[telemetry]", *rules, *(f"label = l{i}=x" for i in range(17))]
     (sandbox.directory / "bad.conf").write_text("\n".join(lines))
     errors = sandbox.run(JUDDERD, "--check-config", "--config", "bad.conf", status=1).stderr
@@ -162,8 +193,8 @@ def test_losses_and_cost_are_those_of_the_status(sandbox):
 def test_a_sensor_that_fails_is_left_out_and_its_time_stays(sandbox):
     tree = GpuTree(sandbox.directory / "root")
     card = MODELS["amdgpu without gpu_metrics"].add_to(tree)
-    sandbox.start_daemon("[session default]\nsources = sysfs\nsample_period = 20ms\n",
-                         env={"JUDDER_GPU_ROOT": str(tree.root)})
+    config = "[session default]\nsources = sysfs\nsample_period = 20ms\n"
+    daemon = sandbox.start_daemon(config, env={"JUDDER_GPU_ROOT": str(tree.root)})
 
     def value(name):
         return Totals(sandbox).value(name, gpu="amdgpu 0000:03:00.0")
@@ -175,3 +206,9 @@ def test_a_sensor_that_fails_is_left_out_and_its_time_stays(sandbox):
     wait_until(lambda: value("gpu_temperature_celsius") is None, "the gauge to go")
     wait_until(lambda: value("gpu_clock_hertz"), "the clock")
     assert value("gpu_busy_seconds_total") >= busy
+
+    assert daemon.reload(NO_SOURCES) is None
+    assert value("gpu_clock_hertz") is None
+    assert value("gpu_busy_seconds_total") >= busy
+    assert daemon.reload(NO_SOURCES + "[telemetry]\nlabel = release=2\n") is None
+    assert value("gpu_busy_seconds_total") == 0

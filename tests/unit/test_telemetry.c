@@ -114,9 +114,31 @@ bucket_of(double seconds)
 static void
 buckets_tell_one_refresh_from_two_through_jitter(void **state)
 {
-	for (int tenths_hz = 250; tenths_hz <= 2000; tenths_hz++)
+	for (int tenths_hz = 250; tenths_hz <= 2400; tenths_hz++)
 		assert_true(bucket_of(11.99 / tenths_hz) < bucket_of(18.01 / tenths_hz));
 	assert_int_equal(bucket_of(0.025), bucket_of(0.024));
+}
+
+static void
+latency_has_a_bound_above_a_deep_pipeline_at_30_hz(void **state)
+{
+	struct frame_table *table = table_of(1);
+	void *slot = NULL;
+	const struct heard_surface surface = { .app = "app", .name = "", .slot = &slot };
+	const char *name = "judder_frame_display_latency_seconds_bucket";
+	AUTO_MESSAGE message = NULL;
+
+	for (int refreshes = 3; refreshes <= 6; refreshes++) {
+		const struct frame frame = { .presented_ns = SECONDS(refreshes / 30.0) };
+
+		frame_table_take_frame(table, &surface,
+				       &(struct heard_frame){ .frame = &frame, .state = "" });
+	}
+	message = message_of(table);
+	assert_int_equal(search_in(message, name, "0.125").sum, 1);
+	assert_int_equal(search_in(message, name, "0.25").sum, 4);
+	frame_table_end_surface(&surface, 0);
+	frame_table_free(table);
 }
 
 static void
@@ -185,6 +207,13 @@ a_running_surface_follows_the_cap_down_and_up(void **state)
 	frame_table_set_cap(table, frame_totals_series());
 	draw(table, &surface, NULL, 1);
 	assert_int_equal(drawn(table, "app").sum, 1);
+	assert_int_equal(drawn(table, "true").sum, 1);
+
+	frame_table_set_cap(table, 0);
+	draw(table, &surface, NULL, 1);
+	frame_table_clear(table);
+	assert_int_equal(drawn(table, NULL).count, 0);
+	draw(table, &surface, NULL, 1);
 	assert_int_equal(drawn(table, "true").sum, 1);
 	frame_table_end_surface(&surface, 0);
 	frame_table_free(table);
@@ -301,6 +330,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(buckets_tell_one_refresh_from_two_through_jitter),
+		cmocka_unit_test(latency_has_a_bound_above_a_deep_pipeline_at_30_hz),
 		cmocka_unit_test(a_wrong_clock_neither_lowers_a_sum_nor_swamps_it),
 		cmocka_unit_test(an_app_leaves_room_for_its_user_and_a_user_for_others),
 		cmocka_unit_test(totals_give_way_only_when_long_abandoned_and_in_the_way),
