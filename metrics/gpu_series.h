@@ -8,7 +8,7 @@
 
 #define SERIES_NAME_BYTES 96
 
-enum gpu_quantity {
+enum series_quantity {
 	QUANTITY_CLOCK,
 	QUANTITY_TEMPERATURE,
 	QUANTITY_THROTTLED,
@@ -22,7 +22,7 @@ struct series_point {
 };
 
 struct gpu_series {
-	enum gpu_quantity quantity;
+	enum series_quantity quantity;
 	int32_t pid;
 	char name[SERIES_NAME_BYTES], process[SERIES_NAME_BYTES];
 	char device[SERIES_NAME_BYTES], part[SERIES_NAME_BYTES];

@@ -112,7 +112,7 @@ start_frame_edge(struct payload *payload, const struct judder_surface *surface, 
 }
 
 static void
-set_mark(struct thread_mark *mark, struct thread_times times)
+set_mark(struct thread_mark *mark, struct thread_clocks times)
 {
 	atomic_store_explicit(&mark->cpu_ns, times.cpu_ns, memory_order_relaxed);
 	atomic_store_explicit(&mark->run_queue_ns, times.run_queue_ns, memory_order_relaxed);
@@ -120,20 +120,20 @@ set_mark(struct thread_mark *mark, struct thread_times times)
 }
 
 /* Unknown unless the calling thread set the mark, before it had these times. */
-static struct thread_times
-since_mark(const struct thread_mark *mark, struct thread_times times)
+static struct thread_clocks
+since_mark(const struct thread_mark *mark, struct thread_clocks times)
 {
-	struct thread_times marked = { 0, mark->cpu_ns, mark->run_queue_ns };
+	struct thread_clocks marked = { 0, mark->cpu_ns, mark->run_queue_ns };
 
 	if (mark->tid != writer_tid() || marked.cpu_ns > times.cpu_ns)
-		return (struct thread_times){ 0, THREAD_TIME_UNKNOWN, THREAD_TIME_UNKNOWN };
-	return thread_times_between(marked, times);
+		return (struct thread_clocks){ 0, THREAD_TIME_UNKNOWN, THREAD_TIME_UNKNOWN };
+	return thread_clocks_between(marked, times);
 }
 
 static struct lead
 no_lead(void)
 {
-	struct thread_times now = thread_times_now();
+	struct thread_clocks now = thread_clocks_now();
 
 	return (struct lead){ .end_ns = now.wall_ns, .start = now };
 }
@@ -144,7 +144,7 @@ write_begin(uint16_t name_id, struct judder_surface *surface, uint64_t frame, ui
 {
 	struct frame_start *start = &surface->starts[frame % FRAMES_IN_PROGRESS];
 	struct lead lead = has_lead ? lead_take() : no_lead();
-	struct thread_times prior = since_mark(&surface->last_submit, lead.start);
+	struct thread_clocks prior = since_mark(&surface->last_submit, lead.start);
 	const struct judder_arg_ args[] = {
 		FRAME_ARGS(surface, frame),
 		JUDDER_INT("tid", writer_tid()),
@@ -200,8 +200,8 @@ write_end(uint16_t name_id, struct judder_surface *surface, uint64_t frame, bool
 	const struct frame_start *start = &surface->starts[frame % FRAMES_IN_PROGRESS];
 	static const struct thread_mark no_mark;
 	bool is_known = start->frame == frame;
-	struct thread_times now = thread_times_now();
-	struct thread_times spent = since_mark(is_known ? &start->mark : &no_mark, now);
+	struct thread_clocks now = thread_clocks_now();
+	struct thread_clocks spent = since_mark(is_known ? &start->mark : &no_mark, now);
 	bool has_waits =
 		spent.cpu_ns != THREAD_TIME_UNKNOWN && start->driver_wait_ns != THREAD_TIME_UNKNOWN;
 	const struct judder_arg_ args[] = {

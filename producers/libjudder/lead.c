@@ -11,7 +11,7 @@
 #define SHORT_GAP_NS (100 * NS_PER_US)
 
 struct mark {
-	struct thread_times times;
+	struct thread_clocks times;
 	enum {
 		MARK_NONE,
 		MARK_SWAP,
@@ -25,7 +25,7 @@ EXPORT void
 judder_private_swap_returned(void)
 {
 	if (JUDDER_ENABLED(CATEGORY_FRAME)) {
-		last = (struct mark){ thread_times_now(), MARK_SWAP };
+		last = (struct mark){ thread_clocks_now(), MARK_SWAP };
 	} else {
 		lead_forget();
 		driver_wait_stop_counting();
@@ -46,16 +46,16 @@ lead_take(void)
 {
 	struct mark since = last;
 	uint64_t now_ns = monotonic_ns(), busy_ns;
-	struct thread_times gap;
+	struct thread_clocks gap;
 
 	if (since.kind == MARK_SWAP && now_ns - since.times.wall_ns < SHORT_GAP_NS) {
 		lead_forget();
 		return (struct lead){ now_ns - since.times.wall_ns, now_ns, since.times };
 	}
-	last = (struct mark){ thread_times_now(), MARK_BEGIN };
+	last = (struct mark){ thread_clocks_now(), MARK_BEGIN };
 	if (since.kind == MARK_NONE)
 		return (struct lead){ 0, last.times.wall_ns, last.times };
-	gap = thread_times_between(since.times, last.times);
+	gap = thread_clocks_between(since.times, last.times);
 	busy_ns = gap.cpu_ns + (gap.run_queue_ns == THREAD_TIME_UNKNOWN ? 0 : gap.run_queue_ns);
 	return (struct lead){ MIN(busy_ns, gap.wall_ns), last.times.wall_ns,
 			      since.kind == MARK_SWAP ? since.times : last.times };

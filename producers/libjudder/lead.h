@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "producers/libjudder/thread_times.h"
+#include "producers/libjudder/thread_clocks.h"
 
 struct lead {
 	uint64_t length_ns;
-	uint64_t end_ns;           /* the frame's begin */
-	struct thread_times start; /* where the frame's CPU time starts */
+	uint64_t end_ns;            /* the frame's begin */
+	struct thread_clocks start; /* where the frame's CPU time starts */
 };
 
 /* For the frame that the calling thread begins now. */

@@ -7,7 +7,7 @@
 #include "producers/libjudder/link.h"
 #include "producers/libjudder/lock.h"
 #include "producers/libjudder/names.h"
-#include "producers/libjudder/thread_times.h"
+#include "producers/libjudder/thread_clocks.h"
 #include "producers/libjudder/watcher.h"
 #include "producers/libjudder/writer.h"
 
@@ -24,7 +24,7 @@ on_thread_exit(void *unused)
 	writer_retire();
 	watcher_thread_exits();
 	library_unlock();
-	thread_times_forget();
+	thread_clocks_forget();
 	writer_leave();
 }
 
@@ -61,7 +61,7 @@ after_fork_in_child(void)
 	link_forget(is_torn);
 	watcher_forget(is_torn);
 	writer_forget_all(is_torn);
-	thread_times_forget();
+	thread_clocks_forget();
 	lead_forget();
 	writer_leave();
 	errno = saved_errno;

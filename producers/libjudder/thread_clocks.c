@@ -1,4 +1,4 @@
-#include "producers/libjudder/thread_times.h"
+#include "producers/libjudder/thread_clocks.h"
 
 #include "base/clock.h"
 #include "producers/libjudder/run_queue.h"
@@ -6,23 +6,23 @@
 /* Until a thread has been off its core for this long in all, its waits are not asked for again. */
 #define UNREAD_WAIT_MAX_NS (100 * NS_PER_US)
 
-static __thread struct thread_times last_read __attribute__((tls_model("initial-exec")));
+static __thread struct thread_clocks last_read __attribute__((tls_model("initial-exec")));
 
 static bool
-has_left_its_core(struct thread_times now)
+has_left_its_core(struct thread_clocks now)
 {
-	struct thread_times since = thread_times_between(last_read, now);
+	struct thread_clocks since = thread_clocks_between(last_read, now);
 
 	/* The two clocks also drift apart, in either direction. */
 	return !last_read.wall_ns || since.wall_ns > since.cpu_ns + UNREAD_WAIT_MAX_NS ||
 	       since.cpu_ns > since.wall_ns + UNREAD_WAIT_MAX_NS;
 }
 
-struct thread_times
-thread_times_now(void)
+struct thread_clocks
+thread_clocks_now(void)
 {
 	/* First, because the kernel often takes the core away as this call returns. */
-	struct thread_times now = { .cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) };
+	struct thread_clocks now = { .cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) };
 
 	now.wall_ns = monotonic_ns();
 	now.run_queue_ns = last_read.run_queue_ns;
@@ -35,7 +35,7 @@ thread_times_now(void)
 }
 
 void
-thread_times_forget(void)
+thread_clocks_forget(void)
 {
 	run_queue_forget();
 	last_read.wall_ns = 0;
