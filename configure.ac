@@ -83,7 +83,8 @@ JUDDER_OPTION([gl], [WITH_GL], [the GL shim],
 JUDDER_OPTION([vulkan], [WITH_VULKAN], [the Vulkan layer],
 	[JUDDER_NEED([VULKAN], [vulkan >= 1.3], [libvulkan-dev], [, or pass --disable-vulkan])])
 JUDDER_OPTION([wayland], [WITH_WAYLAND], [display time on Wayland],
-	[JUDDER_NEED([WAYLAND], [wayland-client wayland-server wayland-scanner wayland-protocols],
+	[JUDDER_NEED([WAYLAND],
+		[wayland-client wayland-egl wayland-server wayland-scanner wayland-protocols],
 		[libwayland-dev wayland-protocols], [, or pass --disable-wayland])
 	PKG_CHECK_VAR([WAYLAND_SCANNER], [wayland-scanner], [wayland_scanner])
 	PKG_CHECK_VAR([WAYLAND_PROTOCOLS_DIR], [wayland-protocols], [pkgdatadir])])

@@ -1,10 +1,10 @@
 EXTRA_DIST += tests/perf/__init__.py tests/perf/apps.py tests/perf/bench.py tests/perf/contest.py \
-	tests/perf/crowd.py tests/perf/foreign_traces.py tests/perf/gpu_clients.py \
+	tests/perf/causes.py tests/perf/crowd.py tests/perf/foreign_traces.py tests/perf/gpu_clients.py \
 	tests/perf/own_code.py tests/perf/real_apps.py tests/perf/reports.py \
 	tests/perf/table.py tests/perf/tracers.py tests/perf/triggers.py
 
 perf_programs = tests/perf/spans_judder tests/perf/spans_lttng tests/perf/frame_like \
-	tests/perf/busy_app tests/perf/read_every_fdinfo
+	tests/perf/busy_app tests/perf/engine_rate tests/perf/read_every_fdinfo
 EXTRA_PROGRAMS += $(perf_programs)
 CLEANFILES += $(perf_programs)
 
@@ -21,6 +21,8 @@ tests_perf_frame_like_LDFLAGS = $(helper_ldflags)
 
 tests_perf_busy_app_LDADD = libjudder.la
 tests_perf_busy_app_LDFLAGS = $(helper_ldflags)
+
+tests_perf_engine_rate_LDADD = libmetrics.la libtrace.la libbase.la
 
 tests_perf_read_every_fdinfo_LDADD = libbase.la
 
@@ -67,16 +69,6 @@ perf_app_programs += tests/perf/wayland_frames
 tests_perf_wayland_frames_SOURCES = tests/perf/wayland_frames.c $(perf_turns)
 tests_perf_wayland_frames_LDADD = $(capture_libs) libjudder.la $(WAYLAND_LIBS)
 tests_perf_wayland_frames_LDFLAGS = $(helper_ldflags)
-
-perf_shell_xml = $(WAYLAND_PROTOCOLS_DIR)/stable/xdg-shell/xdg-shell.xml
-perf_shell_glue = tests/perf/xdg-shell-client.h tests/perf/xdg-shell-tables.h
-BUILT_SOURCES += $(perf_shell_glue)
-CLEANFILES += $(perf_shell_glue)
-
-tests/perf/xdg-shell-client.h: $(perf_shell_xml)
-	$(scan_protocol) client-header $(perf_shell_xml) $@
-tests/perf/xdg-shell-tables.h: $(perf_shell_xml)
-	$(scan_protocol) private-code $(perf_shell_xml) $@
 endif
 
 if WITH_FDINFO
@@ -85,10 +77,14 @@ endif
 
 run_bench = JUDDER_BUILD_DIR=$(abs_top_builddir) PYTHONPATH=$(abs_top_srcdir)/tests python3 -B
 
-.PHONY: bench bench-apps bench-gpu-clients bench-reports bench-triggers
+.PHONY: bench bench-apps bench-causes bench-gpu-clients bench-reports bench-triggers
 # PARTS='own idle' picks parts.
 bench-apps: all $(perf_app_programs) $(perf_app_modules)
 	@$(run_bench) $(top_srcdir)/tests/perf/apps.py $(PARTS)
+
+# OPTIONS='--seed 2 --keep DIR' plants other stalls, and keeps the traces.
+bench-causes: all tests/perf/engine_rate
+	@$(run_bench) $(top_srcdir)/tests/perf/causes.py $(OPTIONS)
 
 bench-gpu-clients: all tests/perf/read_every_fdinfo $(perf_gpu_modules)
 	@$(run_bench) $(top_srcdir)/tests/perf/gpu_clients.py

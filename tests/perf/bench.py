@@ -10,7 +10,7 @@ import tempfile
 import time
 
 from harness.programs import BUILD, wait_until
-from perf import aggregates, apps, fleet, gpu_clients, pages, reports, top, triggers
+from perf import aggregates, apps, causes, fleet, gpu_clients, pages, reports, top, triggers
 from perf.table import row
 from perf.tracers import Judder, Lttng
 
@@ -145,6 +145,7 @@ def main():
     reports.main()
     pages.main()
     apps.main()
+    causes.main()
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@
 
 #include "base/clock.h"
 #include "producers/display/feed.h"
+#include "producers/examples/xdg-shell-client.h"
+#include "producers/examples/xdg-shell-tables.h"
 #include "tests/perf/turns.h"
-#include "tests/perf/xdg-shell-client.h"
-#include "tests/perf/xdg-shell-tables.h"
 
 #define PIXEL_BYTES 4
 /* The feed has found its way about after these. */

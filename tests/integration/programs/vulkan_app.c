@@ -6,10 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/macros.h"
 #include "tests/integration/programs/vulkan_app.h"
 
 #define SLEEP_US 50000
+#define STALL_US 300000
 
 static const char usage[] =
 	"usage: vulkan_app [OPTION...] SCENARIO\n"
@@ -158,6 +160,30 @@ wait_in_vain(void)
 }
 
 static void
+draw_with_stall(uint64_t spin_ns, useconds_t sleep_us, uint32_t load)
+{
+	uint64_t until_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + spin_ns;
+	struct frame *frame = frame_next(&main_window);
+
+	frame_acquire(frame);
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < until_ns)
+		continue;
+	usleep(sleep_us);
+	frame_record(frame, load);
+	frame_submit(frame);
+	present(frame);
+}
+
+/* Of 40 frames, the 10th spins, the 20th sleeps, and the 30th has the load. */
+static void
+stutter(void)
+{
+	for (int number = 1; number <= 40; number++)
+		draw_with_stall(number == 10 ? STALL_US * NS_PER_US : 0,
+				number == 20 ? STALL_US : 0, number == 30 ? settings.loads[0] : 0);
+}
+
+static void
 late_acquire(void)
 {
 	struct frame *frame = frame_next(&main_window);
@@ -260,6 +286,7 @@ static const struct scenario {
 	{ "suspend", suspend, true },       { "hazard", hazard, false },
 	{ "resume", resume, true },         { "upload", upload, true },
 	{ "two-queues", two_queues, true }, { "wait", wait_in_vain, false },
+	{ "stutter", stutter, false },
 };
 
 static __attribute__((noreturn)) void
