@@ -17,15 +17,15 @@ const LINES = [
 ];
 const MARK_SPACING_PX = 6;
 const MARK_REACH_PX = 12;
-// With a peak above this many median frames, a linear scale would flatten all the others.
+// With a longer frame than this many medians, a linear scale would flatten all the others.
 const LOG_SCALE_FROM = 25;
 
 /** @param {View} view */
 function linesOf(view) {
 	return LINES.flatMap(([key, label, names]) => {
-		const name = names.find(found => view.series(found)) || "", values = view.series(name);
+		const values = names.map(name => view.series(name)).find(Boolean);
 
-		return values ? [{ key, label, values, peak: view.statistic(name, "max") }] : [];
+		return values ? [{ key, label, values }] : [];
 	});
 }
 
@@ -121,7 +121,7 @@ class FramePlot {
 		this.lines = linesOf(view);
 		this.median = view.statistic("frame_time", "median");
 		this.isLog = this.median > 0 &&
-			this.lines.some(line => line.peak > LOG_SCALE_FROM * this.median);
+			view.statistic("frame_time", "max") > LOG_SCALE_FROM * this.median;
 		refill(this.legend, this.lines.map(lineToggle),
 			this.median > 0 && checkbox("Log scale", this.isLog, isLog => {
 				this.isLog = isLog;
@@ -141,12 +141,15 @@ class FramePlot {
 			model.window, width);
 		const visibility = lines.map(line => !this.hidden.has(line.key));
 		const floor = this.isLog ? this.median / 20 : 0;
+		// An app's start-up has no frame time, and its CPU time would flatten all else.
+		const hasTimes = points.some(point => point[1] >= 0);
 		let peak = 0;
 
 		for (const point of points) {
 			for (let i = 1; i < point.length; i++) {
 				point[i] = Math.max(point[i], floor);
-				if ((visibility[i - 1] || i === 1) && point[i] > peak)
+				if ((visibility[i - 1] || i === 1) && point[i] > peak &&
+					(point[1] >= 0 || !hasTimes))
 					peak = point[i];
 			}
 		}
@@ -155,8 +158,9 @@ class FramePlot {
 		return {
 			points, visibility,
 			colours: lines.map(line => line.key),
+			strokeWidth: 1,
 			// So that it still shows under a CPU time that is just as long.
-			series: { y0: { strokeWidth: 2.25 } },
+			series: { y0: { strokeWidth: 1.75 } },
 			logscale: this.isLog,
 			y: {
 				valueRange: [floor, top * (this.isLog ? 1.6 : 1.12)],
