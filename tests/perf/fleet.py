@@ -13,6 +13,7 @@ import ssl
 import struct
 import subprocess
 import threading
+import time
 
 from harness.gpu_drivers import MODELS
 from harness.gpu_tree import GpuTree, built_with
@@ -136,13 +137,16 @@ def cpu_seconds(server):
 def fleet(sandbox):
     with prometheus(out_of_order="7d") as server:
         before, cpu_before = own_metrics(server), cpu_seconds(server)
+        # The last reading is dated when the simulation starts, however long that takes.
+        at = time.time() + 60
         count, truth = simulate(sandbox, server.write_url, DEVICES, MINUTES)
         after, cpu = own_metrics(server), cpu_seconds(server) - cpu_before
-        assert server.value("count(judder_up)") == DEVICES
-        assert server.value("sum(judder_frame_time_seconds_count)") == count
+        found = [server.value(query, at)
+                 for query in ["count(judder_up)", "sum(judder_frame_time_seconds_count)"]]
+        assert found == [DEVICES, count], (found, count)
         increase = "sum by (le) (increase(judder_frame_time_seconds_bucket[1h]))"
-        merged = server.value(f"histogram_quantile(0.99, {increase})")
-        bounds = sorted(float(labels["le"]) for labels, _ in server.query(increase))
+        merged = server.value(f"histogram_quantile(0.99, {increase})", at)
+        bounds = sorted(float(labels["le"]) for labels, _ in server.query(increase, at))
     apart = abs(bisect.bisect_left(bounds, merged) - bisect.bisect_left(bounds, truth))
     row(f"p99 of {DEVICES:,} devices; the truth", f"{1000 * merged:.1f} ms",
         f"{1000 * truth:.1f} ms", f"{apart} buckets apart", "<= 1", apart <= 1)
