@@ -13,6 +13,7 @@ import pathlib
 import re
 import shutil
 import signal
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,8 @@ import time
 
 from guest import CHEAP_RENDERING, NOBODY, WESTON, WESTON_INI, Guest, as_nobody, play
 from harness.programs import TIMEOUT, wait_until
+from harness.prometheus import open_url
+from harness.web_servers import TOKEN, scripted_server
 
 PACKAGES = sys.argv[1:]
 NAMES = [pathlib.Path(path).name.split("_")[0] for path in PACKAGES]
@@ -31,6 +34,10 @@ EXTRA_CONFIG = pathlib.Path("/etc/judder/judder.conf.d/test.conf")
 DATABASE = pathlib.Path("/run/dpkg")
 DROP_IN = pathlib.Path("/run/systemd/system/judderd.service.d/watchdog.conf")
 WATCHDOG_S = 4
+UPLINK = "judder-uplink.service"
+UPLINK_CONFIG = pathlib.Path("/etc/judder/uplink.conf.d/test.conf")
+UPLINK_DROP_IN = pathlib.Path(f"/run/systemd/system/{UPLINK}.d/upload.conf")
+SECRETS = pathlib.Path("/run/secrets")
 DISPLAY = pathlib.Path("/run/display")
 APP = "weston-simple-egl"
 STALL_S = 0.3
@@ -260,8 +267,65 @@ def reload(system):
     system.seen["after_good"] = reload_with("[session second]\nbuffer = 1M\n", "applied")
 
 
+def start_uplink(system, config, is_done):
+    """Returns its part of judderd's status."""
+    def status():
+        uplink = system.status()["uplink"]
+        return uplink.get("pid") == pid and is_done(uplink) and uplink
+
+    UPLINK_CONFIG.write_text(config)
+    system.run("systemctl", "restart", UPLINK)
+    pid = int(system.unit(UPLINK)["MainPID"])
+    return wait_until(status, "the uplink's report", timeout=3 * TIMEOUT)
+
+
+def uplink_metrics(system):
+    system.seen["unconfigured"] = system.unit(UPLINK)
+    uplink = system.seen["uplink"] = start_uplink(
+        system, "[metrics]\n[upload]\nurl = http://127.0.0.1:9977\n",
+        lambda uplink: uplink["upload"]["failing"])
+    system.seen["process"] = pathlib.Path(f"/proc/{uplink['pid']}/status").read_text()
+    system.seen["uid"] = int(system.output("id", "-u", "judder-uplink"))
+    system.seen["group"] = grp.getgrnam("judder").gr_gid
+    with open_url(f"http://{uplink['listen']}/metrics", timeout=TIMEOUT) as reply:
+        system.seen["metrics"] = reply.read().decode()
+    system.run("systemctl", "stop", UPLINK)
+    system.seen["daemon_needs"] = system.output(
+        "dpkg-deb", "--field", PACKAGES[NAMES.index("judder")], "Depends")
+
+
+def uplink_sending(system):
+    def is_done(uplink):
+        upload, push = uplink["upload"], uplink["remote_write"]
+        return upload["failing"] or push["failing"] or (
+            upload["sent"] and not upload["backlog"] and push["sent"])
+
+    SECRETS.mkdir(mode=0o700)
+    (SECRETS / "token").write_text(TOKEN)
+    system.run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=localhost",
+               "-keyout", SECRETS / "key", "-out", SECRETS / "ca")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(SECRETS / "ca", SECRETS / "key")
+    with scripted_server(tls) as server:
+        keys = f"ca_file = ca\ntoken_file = token\nurl = https://localhost:{server.server_port}"
+        system.seen["uplink"] = start_uplink(
+            system, f"[upload]\n{keys}\nearlier = yes\nkinds = triggered\n"
+            f"[remote_write]\n{keys}/write\ninterval = 1s\nsend_every = 1s\n", is_done)
+    system.seen["stored"] = {path: len(body) for path, body in server.stored}
+    system.seen["tokens"] = [request.headers["Authorization"] for request in server.requests]
+    system.seen["incidents"] = system.incidents(kind="triggered")
+    system.seen["log"] = system.journal(f"_SYSTEMD_UNIT={UPLINK}")
+    user = {**as_member(), "user": "judder-uplink"}
+    system.seen["attempts"] = [system.outcome(*command, **user) for command in (
+        ["judder", "stop", "default"],
+        ["busctl", "call", *RECORDER, "StopSession", "sa{sv}", "default", 0])]
+
+
 def upgrade(system):
-    # For the next scenario. The upgrade makes systemd read it, which is slow here.
+    # For the next scenarios. The upgrade makes systemd read these, which is slow here.
+    UPLINK_DROP_IN.parent.mkdir()
+    UPLINK_DROP_IN.write_text("[Service]\nSupplementaryGroups=judder\n" + "".join(
+        f"LoadCredential={name}:{SECRETS / name}\n" for name in ("ca", "token")))
     DROP_IN.parent.mkdir()
     DROP_IN.write_text(f"[Service]\nWatchdogSec={WATCHDOG_S}\n")
     with CONFIG.open("a") as config:
@@ -297,6 +361,7 @@ def remove_and_purge(system):
         return sorted(str(path) for pattern in patterns for path in pathlib.Path("/").glob(pattern))
 
     EXTRA_CONFIG.unlink(missing_ok=True)
+    UPLINK_CONFIG.unlink(missing_ok=True)
     system.dpkg("--remove", *NAMES)
     system.seen["removed"] = what_is_left()
     system.seen["units"] = system.output("systemctl", "list-units", "--no-legend", "judder*")
@@ -314,8 +379,8 @@ def installed_system():
 
 def main():
     passed = [play(scenario, installed_system) for scenario in (
-        install, stutter, helper, kill, close_app, bus, outsider, reload, upgrade, freeze,
-        remove_and_purge)]
+        install, stutter, helper, kill, close_app, bus, outsider, reload, uplink_metrics, upgrade,
+        freeze, uplink_sending, remove_and_purge)]
     if not all(passed):
         subprocess.run(["journalctl", "--output=short-monotonic", "_TRANSPORT=journal",
                         "_TRANSPORT=stdout", "_TRANSPORT=syslog"])

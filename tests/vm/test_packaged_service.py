@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness.traces import Trace
+from harness.web_servers import TOKEN
 
 pytestmark = pytest.mark.vm
 
@@ -158,9 +159,36 @@ def test_an_upgrade_saves_the_history_and_restarts(service_scenario):
     assert_has_the_apps_frames(seen.reports["default"])
 
 
+def test_the_uplink_is_off_until_configured_and_serves_metrics_without_the_group(service_scenario):
+    seen = service_scenario("uplink_metrics")
+    assert (seen.unconfigured["ActiveState"], seen.unconfigured["UnitFileState"]) == (
+        "inactive", "enabled")
+    process = dict(re.findall(r"(\w+):\s+(.*)", seen.process))
+    assert int(process["Uid"].split()[0]) == seen.uid != 0
+    assert str(seen.group) not in process["Groups"].split()
+    assert (int(process["CapBnd"], 16), process["NoNewPrivs"], process["Seccomp"]) == (0, "1", "2")
+    assert re.search(r"^judder_incidents_total\b", seen.metrics, re.MULTILINE)
+    assert "SupplementaryGroups=judder" in seen.uplink["upload"]["last_error"]
+    assert "libevent" in seen.daemon_needs and "curl" not in seen.daemon_needs
+
+
+def test_the_uplink_sends_with_credentials_and_even_in_the_group_cannot_control(service_scenario):
+    seen = service_scenario("uplink_sending")
+    assert [seen.uplink[queue]["last_error"] for queue in ("upload", "remote_write")] == [None] * 2
+    assert seen.stored["/write"] > 0
+    assert seen.incidents
+    for incident in seen.incidents:
+        key = f"/{seen.uplink['instance']}/{incident['path'].rsplit('/', 1)[1]}"
+        assert seen.stored[key] == incident["bytes"] and f"{key}.json" in seen.stored
+    assert set(seen.tokens) == {f"Bearer {TOKEN}"}
+    assert seen.log and TOKEN not in str(seen.log)
+    for attempt in seen.attempts:
+        assert attempt["status"] != 0 and re.search("may control|denied", attempt["stderr"])
+
+
 def test_removing_keeps_the_state_and_purging_does_not(service_scenario):
     seen = service_scenario("remove_and_purge")
     assert not re.search(r"\bactive\b", seen.units)
-    assert {"/etc/judder", "/var/lib/judder"} <= set(seen.removed)
+    assert {"/etc/judder", "/var/lib/judder", "/var/lib/judder-uplink"} <= set(seen.removed)
     assert not [path for path in seen.removed if path.endswith(".sock")]
     assert seen.purged == []
