@@ -14,6 +14,7 @@ from harness.web_servers import Handler, free_ports, scripted_server
 
 pytestmark = needs_uplink
 K = 1024
+TRIGGERED_KIND = 2
 
 
 @pytest.fixture
@@ -44,7 +45,8 @@ def await_budget(device, **wanted):
 
 def await_opt_in(device, disk=None):
     record = (disk or device.state) / "upload/uploads"
-    wait_until(lambda: record.exists() and "uploads 1 0\n" not in record.read_text(), "the opt-in")
+    wait_until(lambda: record.exists() and int(record.read_text().split()[3]) & TRIGGERED_KIND,
+               "the opt-in")
 
 
 def test_the_summary_follows_and_says_what_incidents_does(sandbox, device, server):
