@@ -22,6 +22,15 @@ struct excess {
 	int64_t gpu_ns;
 };
 
+static int64_t
+take_up_to(struct excess *excess, enum stage stage, int64_t ns)
+{
+	int64_t taken_ns = MIN(excess->ns[stage], ns);
+
+	excess->ns[stage] -= taken_ns;
+	return taken_ns;
+}
+
 /* Takes up to `ns` out of the sleeps that may have been waits for something else. */
 static int64_t
 take_from_sleep(struct excess *excess, int64_t ns)
@@ -29,13 +38,39 @@ take_from_sleep(struct excess *excess, int64_t ns)
 	static const enum stage sleeps[] = { STAGE_SWAP_WAIT, STAGE_ASLEEP_BEFORE, STAGE_BLOCKED };
 	int64_t taken_ns = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(sleeps); i++) {
-		int64_t part_ns = MIN(excess->ns[sleeps[i]], ns - taken_ns);
-
-		excess->ns[sleeps[i]] -= part_ns;
-		taken_ns += part_ns;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(sleeps); i++)
+		taken_ns += take_up_to(excess, sleeps[i], ns - taken_ns);
 	return taken_ns;
+}
+
+/* Of this frame, or of one that the GPU was still at. */
+static int64_t
+growth_of_gpu_work(const struct miss_case *miss, const struct frame_stages *stages)
+{
+	const struct frame_stages *earlier[] = { miss->previous, baseline_newest(miss->baseline) };
+	int64_t ns = baseline_excess(miss->baseline, stages, STAGE_GPU_TIME);
+
+	for (size_t i = 0; i < ARRAY_SIZE(earlier); i++)
+		if (earlier[i] && earlier[i]->number && earlier[i]->gpu_end_ns > stages->from_ns)
+			ns = MAX(ns, baseline_excess(miss->baseline, earlier[i], STAGE_GPU_TIME));
+	return ns;
+}
+
+/*
+ * Some drivers wait for the GPU by spinning. Only GPU work that grew tells that from work of the
+ * driver's own, such as compiling a shader, which keeps the GPU waiting instead.
+ */
+static void
+take_from_spinning(const struct miss_case *miss, const struct frame_stages *stages,
+		   struct excess *excess)
+{
+	int64_t *ns = excess->ns, grown_ns = growth_of_gpu_work(miss, stages);
+	int64_t alongside_ns = MIN(ns[STAGE_GPU_ALONGSIDE] - excess->gpu_ns, grown_ns);
+	int64_t spun_ns = MIN(ns[STAGE_DRIVER_CPU], alongside_ns);
+	int64_t taken_ns = take_up_to(excess, STAGE_PRIOR_CPU, spun_ns);
+
+	excess->gpu_ns += taken_ns + take_up_to(excess, STAGE_CPU, spun_ns - taken_ns);
+	take_up_to(excess, STAGE_SWAP_CPU, MIN(ns[STAGE_GPU_WAIT], grown_ns));
 }
 
 /* With a target, what came before the begin matters only as far as it made that late. */
@@ -74,6 +109,7 @@ excess_of(const struct hearing *hearing, const struct frame_stages *stages)
 		excess.ns[stage] = baseline_excess(miss->baseline, stages, stage);
 	limit_to_late_begin(miss->baseline, stages, &excess);
 	excess.gpu_ns = take_from_sleep(&excess, excess.ns[STAGE_GPU_ALONGSIDE]);
+	take_from_spinning(miss, stages, &excess);
 	if (stages == miss->stages)
 		take_from_sleep(&excess, time_behind_stuck_frame(miss));
 

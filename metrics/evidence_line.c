@@ -145,6 +145,25 @@ add_candidates(struct evidence_line *line, const struct evidence *evidence)
 	add_clock(line, evidence);
 }
 
+static void
+add_display(struct evidence_line *line, const struct evidence *evidence)
+{
+	double in_swap = growth(evidence->swap_wait), to_screen = growth(evidence->display_wait);
+	double late_by = evidence->late_by;
+	/* After an earlier stall the swap's wait is that one's, and the queue has run dry. */
+	bool do_waits_mislead = !isnan(evidence->display_wait.value) && to_screen < late_by / 2 &&
+				(in_swap < late_by / 2 || in_swap > 2 * late_by);
+
+	if (do_waits_mislead && growth(evidence->frame_time) > 0)
+		add_figure(line, "ready in time, yet shown ", evidence->frame_time,
+			   " after the last");
+	else if (in_swap > to_screen)
+		add_figure(line, "held ", evidence->swap_wait, " in the swap");
+	else if (!add_figure(line, "ready in time, then ", evidence->display_wait,
+			     " to the screen"))
+		add(line, "ready in time");
+}
+
 /* Returns whether it gave the CPU time. */
 static bool
 add_lead(struct evidence_line *line, const struct evidence *evidence)
@@ -166,11 +185,7 @@ add_lead(struct evidence_line *line, const struct evidence *evidence)
 		add_figure(line, "waited ", evidence->run_queue, " for a core");
 		break;
 	case CAUSE_COMPOSITOR:
-		if (growth(evidence->swap_wait) > growth(evidence->display_wait))
-			add_figure(line, "held ", evidence->swap_wait, " in the swap");
-		else if (!add_figure(line, "ready in time, then ", evidence->display_wait,
-				     " to the screen"))
-			add(line, "ready in time");
+		add_display(line, evidence);
 		break;
 	case CAUSE_UNKNOWN:
 		add_candidates(line, evidence);

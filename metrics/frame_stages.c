@@ -37,8 +37,11 @@ measure_before(struct frame_stages *stages, const struct frame *frame,
 	stages->ns[STAGE_PRIOR_CPU] = times->prior_cpu_ns;
 	stages->ns[STAGE_PRIOR_RUN_QUEUE] = times->prior_run_queue_ns;
 	stages->ns[STAGE_ASLEEP_BEFORE] = less(asleep_ns, in_swap_ns);
-	if (stages->has_swap_before)
-		stages->ns[STAGE_SWAP_WAIT] = MIN(in_swap_ns, asleep_ns);
+	if (!stages->has_swap_before)
+		return;
+	stages->ns[STAGE_SWAP_WAIT] = MIN(in_swap_ns, asleep_ns);
+	stages->ns[STAGE_DRIVER_CPU] =
+		MIN(times->prior_cpu_ns, MAX(previous->swap_end_ns - previous->submit_ns, 0));
 }
 
 static void
@@ -55,9 +58,13 @@ measure_inside(struct frame_stages *stages, const struct frame *frame)
 	asleep_ns = less(less(length_ns + MAX(frame->lead_ns, 0), frame->cpu_time_ns),
 			 times->run_queue_ns);
 	stages->ns[STAGE_BLOCKED] = less(asleep_ns, times->driver_wait_ns);
-	if (is_known(times->driver_wait_ns))
-		stages->ns[STAGE_SWAP_WAIT] =
-			MAX(stages->ns[STAGE_SWAP_WAIT], 0) + MIN(times->driver_wait_ns, asleep_ns);
+	if (!is_known(times->driver_wait_ns))
+		return;
+	stages->ns[STAGE_SWAP_WAIT] =
+		MAX(stages->ns[STAGE_SWAP_WAIT], 0) + MIN(times->driver_wait_ns, asleep_ns);
+	stages->ns[STAGE_DRIVER_CPU] =
+		MAX(stages->ns[STAGE_DRIVER_CPU], 0) +
+		MIN(less(times->driver_wait_ns, asleep_ns), MAX(frame->cpu_time_ns, 0));
 }
 
 /* Only the next frame tells what the thread did in the swap, and only in an unmodified app. */

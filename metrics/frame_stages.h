@@ -22,6 +22,7 @@ enum stage {
 	/* These lie beside the others. */
 	STAGE_GPU_TIME,
 	STAGE_GPU_ALONGSIDE, /* the GPU had this surface's work, before this submit */
+	STAGE_DRIVER_CPU,    /* running in the swap before it, or in a call that waits */
 	STAGE_HEAD_START,    /* from its begin to its target */
 	N_STAGES,
 };

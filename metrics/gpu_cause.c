@@ -26,6 +26,19 @@ went_to_another(const struct gpu_answer *gpu, double lost_ns, bool has_own_work_
 	return gpu->other_ns >= lost_ns / 2 && !has_own_work_grown;
 }
 
+/*
+ * A governor lowers the clock whenever there is little to do. It raises it for a heavy frame, which
+ * may well reach the power limit.
+ */
+static bool
+is_governors_clock(const struct gpu_answer *gpu)
+{
+	bool is_newly_throttled = gpu->throttled && !gpu->was_throttled_before;
+
+	return gpu->lowest_calm_mhz <= 1.25 * gpu->clock_mhz.value &&
+	       (gpu->has_clock_risen || !is_newly_throttled);
+}
+
 void
 gpu_cause_find(const struct surroundings *surroundings, int32_t pid,
 	       const struct baseline *baseline, const struct frame_stages *stages, int64_t lost_ns,
@@ -41,7 +54,7 @@ gpu_cause_find(const struct surroundings *surroundings, int32_t pid,
 	double lost = (double)MAX(lost_ns, grown_ns);
 	double to_clock_ns =
 		(double)MAX(stages->ns[work], 0) * (1 - gpu.clock_mhz.value / gpu.clock_mhz.usual);
-	bool is_slow_clock = took_long && to_clock_ns >= lost / 2;
+	bool is_slow_clock = took_long && to_clock_ns >= lost / 2 && !is_governors_clock(&gpu);
 
 	evidence->gpu_clock = gpu.clock_mhz;
 	evidence->gpu_temperature = gpu.temperature;

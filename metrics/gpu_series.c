@@ -113,11 +113,15 @@ struct value_range
 gpu_series_range(const struct gpu_series *series, int64_t from_ns, int64_t to_ns)
 {
 	size_t first = MAX(count_until(series, from_ns), 1) - 1, end = count_until(series, to_ns);
-	struct value_range range = { NAN, NAN };
+	struct value_range range = { NAN, NAN, NAN };
 
 	for (size_t i = first; i < end; i += 1 + (end - first) / MAX_POINTS_SEEN) {
-		range.min = fmin(range.min, series->points.items[i].value);
-		range.max = fmax(range.max, series->points.items[i].value);
+		double value = series->points.items[i].value;
+
+		range.min = fmin(range.min, value);
+		range.max = fmax(range.max, value);
+		if (value > 0)
+			range.min_above_zero = fmin(range.min_above_zero, value);
 	}
 	return range;
 }

@@ -37,7 +37,7 @@ bool gpu_series_parse_name(struct gpu_series *series, int32_t pid, const char *n
 void gpu_series_add(struct gpu_series *series, int64_t at_ns, double value, int64_t keep_ns);
 
 struct value_range {
-	double min, max; /* NAN if no value is known */
+	double min, max, min_above_zero; /* NAN if no such value is known */
 };
 
 struct value_range gpu_series_range(const struct gpu_series *series, int64_t from_ns,

@@ -226,6 +226,12 @@ ask_other(const struct surroundings *surroundings, const struct gpu_series *seri
 	answer->other_extra_ns = work.extra_ns;
 }
 
+static double
+clock_at(const struct gpu_series *series, int64_t at_ns)
+{
+	return gpu_series_range(series, at_ns, at_ns).min_above_zero;
+}
+
 static void
 ask_device(const struct gpu_series *series, struct gpu_question question, struct gpu_answer *answer)
 {
@@ -240,12 +246,16 @@ ask_device(const struct gpu_series *series, struct gpu_question question, struct
 		answer->temperature = fmax(answer->temperature, now.max);
 	} else if (series->quantity == QUANTITY_CLOCK) {
 		/* At 0 a GPU is parked, not slow. */
-		double mhz = now.min > 0 ? now.min : now.max;
+		double mhz = now.min_above_zero;
 
 		if (mhz > 0 &&
 		    (isnan(answer->clock_mhz.value) ||
-		     mhz / before.max < answer->clock_mhz.value / answer->clock_mhz.usual))
+		     mhz / before.max < answer->clock_mhz.value / answer->clock_mhz.usual)) {
 			answer->clock_mhz = (struct figure){ mhz, before.max };
+			answer->lowest_calm_mhz = before.min_above_zero;
+			answer->has_clock_risen = clock_at(series, question.to_ns) >
+						  1.25 * clock_at(series, question.from_ns);
+		}
 	} else {
 		answer->knows_throttling |= !isnan(now.max);
 		if (now.max > 0 && (!answer->throttled || series->part[0])) {
@@ -259,6 +269,7 @@ struct gpu_answer
 surroundings_ask(const struct surroundings *surroundings, struct gpu_question question)
 {
 	struct gpu_answer answer = { .clock_mhz = { NAN, NAN },
+				     .lowest_calm_mhz = NAN,
 				     .temperature = NAN,
 				     .other_percent = { NAN, NAN },
 				     .other_ns = NAN,

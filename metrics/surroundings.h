@@ -45,6 +45,8 @@ struct gpu_question {
 /* NAN or NULL where it is unknown. Its strings last until the surroundings change. */
 struct gpu_answer {
 	struct figure clock_mhz; /* the lowest, and the highest while it was calm */
+	double lowest_calm_mhz;
+	bool has_clock_risen; /* between the question's two times */
 	double temperature;
 	bool knows_throttling, was_throttled_before;
 	const char *throttled;

@@ -9,21 +9,22 @@ from harness.scene import length, ns
 
 REFRESH, LATCH = 16, 4
 USUAL = {"between_cpu": 0.5, "between_sleep": 0, "cpu": 3, "sleep": 0, "core": 0, "acquire": 0,
-         "swap_core": 0, "gpu": 4, "gpu_queue": 0, "compositor": 0}
+         "swap_core": 0, "swap_cpu": 0, "gpu": 4, "gpu_queue": 0, "compositor": 0}
 
 
 class Pipeline:
     """`depth` is how many frames may wait for the display. `without` lists what is not reported:
-    "gpu", "presented", "swap", "run_queue" or "cpu"."""
+    "gpu", "presented", "swap", "run_queue" or "cpu". A driver that `spins` does so in the swap,
+    until the GPU is done."""
 
     def __init__(self, scene, name="map", pid=100, unmodified=False, targets=False, depth=1,
-                 without=(), fences=False, usual=None):
+                 without=(), fences=False, usual=None, spins=False):
         self.app = scene.app(pid, name)
         self.surface = self.app.surface(name, refresh=REFRESH)
         self._unmodified, self._targets, self._depth = unmodified, targets, depth
         self._without, self._fences, self._usual = without, fences, {**USUAL, **(usual or {})}
         self.now, self._gpu_free, self._shown = 0, 0, []
-        self._in_swap = {"cpu": 0, "core": 0}
+        self._in_swap, self._spins = {"cpu": 0, "core": 0}, spins
 
     def steady(self, count=20):
         for _ in range(count):
@@ -46,7 +47,7 @@ class Pipeline:
         due = self._shown[-1] + REFRESH if self._shown else None
         begin = self.now + times["between_cpu"] + times["between_sleep"]
         submit = begin + sum(times[key] for key in ["cpu", "sleep", "core", "acquire"])
-        handed = submit + 0.2 + times["swap_core"]
+        handed = submit + 0.2 + times["swap_core"] + times["swap_cpu"]
         gpu_start = max(handed, self._gpu_free) + times["gpu_queue"]
         self._gpu_free = gpu_start + times["gpu"]
         shown = math.ceil((self._gpu_free + LATCH + times["compositor"]) / REFRESH) * REFRESH
@@ -69,7 +70,8 @@ class Pipeline:
         self._write_spans(begin, spans)
         if "swap" not in self._without:
             self.app.span("swap", submit, self.now, category="frame.swap")
-        self._in_swap = {"cpu": 0.2, "core": times["swap_core"]}
+        spun = self._spins * max(min(self.now, self._gpu_free) - handed, 0)
+        self._in_swap = {"cpu": 0.2 + times["swap_cpu"] + spun, "core": times["swap_core"]}
         return self.surface.frames
 
     def _write_spans(self, begin, spans):

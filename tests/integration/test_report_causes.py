@@ -10,8 +10,10 @@ from harness.scene import Scene, ns, report_of
 
 DEVICE = "amdgpu 0000:03:00.0"
 STALLS = {"cpu": "app_cpu", "between_cpu": "app_cpu", "sleep": "app_blocked",
-          "core": "cpu_contention", "swap_core": "cpu_contention", "gpu": "gpu",
-          "compositor": "compositor"}
+          "core": "cpu_contention", "swap_core": "cpu_contention", "swap_cpu": "app_cpu",
+          "gpu": "gpu", "compositor": "compositor"}
+# A clock that follows the load: idle as the heavy frame starts, and then at its highest.
+GOVERNED = {0: 500, 1000: 2400, 1100: 500, 1700: 2400, 1800: 500}
 
 
 @pytest.fixture
@@ -43,11 +45,13 @@ def samples(scene, name, values, process=0):
     {}, {"unmodified": True}, {"targets": True}, {"depth": 2}, {"depth": 2, "targets": True},
     {"unmodified": True, "without": ["presented"]}, {"unmodified": True, "fences": True},
     {"unmodified": True, "depth": 2, "without": ["presented"]},
+    *({"unmodified": True, "spins": True, "depth": depth, "without": without}
+      for depth in [1, 2] for without in [[], ["presented"]]),
 ], ids=str)
 def test_each_stall_of_any_size_gets_its_cause(sandbox, scene, options):
     pipeline, chance, planted = Pipeline(scene, **options), random.Random(7), {}
     # Only the shim tells a wait in a frame's own swap from the compositor's.
-    kinds = [kind for kind in STALLS if kind != "swap_core" or "unmodified" in options]
+    kinds = [kind for kind in STALLS if not kind.startswith("swap") or "unmodified" in options]
     for kind in kinds * 8:
         for _ in range(20):
             pipeline.frame(cpu=chance.random(), gpu=chance.random())
@@ -102,6 +106,18 @@ def test_an_app_that_never_meets_its_targets_is_blamed_for_its_largest_stage(san
     Pipeline(scene, targets=True, usual={"cpu": 30}).steady(40)
     report = scene.report(sandbox)
     assert set(verdicts(report)) == {("app_cpu", None)} and len(report["missed"]) == 39
+
+
+def test_a_frame_that_waited_no_longer_than_usual_is_shown_to_be_late_all_the_same(sandbox, scene):
+    surface = scene.surface()
+    for number in range(1, 22):
+        begin = 16 * number + 16 * (number == 21)
+        shown = begin + (32 if number == 10 else 48)
+        surface.frame(begin, begin + 2, shown - 16 * (number < 10), cpu=2,
+                      gpu=[("draw", begin + 2, begin + 3)],
+                      run_queue_ns=0, prior_cpu_ns=0, prior_run_queue_ns=0)
+    assert scene.report(sandbox, "--continuous")["missed"][-1]["explanation"].startswith(
+        "ready in time, yet shown 32 ms after the last (usually 16)")
 
 
 def test_a_lasting_slowdown_does_not_become_the_usual(sandbox, scene):
@@ -162,6 +178,12 @@ def test_the_pass_that_grew_is_named_and_not_the_largest(sandbox, scene):
     ({0: 800, 1700: 200}, {0: 0}, ("gpu", None)),
     ({0: 800, 1700: 200}, None, ("unknown", "throttling")),
     ({0: 800, 2100: 200}, {0: 0, 2100: 1}, ("gpu", None)),
+    ({0: 800, 1700: 200}, {0: 1}, ("gpu_throttled", None)),
+    ({0: 800, 1000: 0, 1100: 800, 1700: 200}, {0: 1}, ("gpu_throttled", None)),
+    ({0: 800, 1300: 200}, {0: 0, 1300: 1}, ("gpu_throttled", None)),
+    (GOVERNED, {0: 1}, ("gpu", None)),
+    (GOVERNED, {0: 0, 1700: 1, 1800: 0}, ("gpu", None)),
+    (GOVERNED, None, ("gpu", None)),
 ], ids=str)
 def test_throttling_is_blamed_only_if_it_took_the_time(sandbox, scene, clock, throttled, verdict):
     assert stall_once(scene, gpu=100) == 1600
