@@ -13,6 +13,7 @@
 /* A sample this soon after a frame still tells of it. A live engine has waited for as long. */
 #define SAMPLE_LAG_NS (150 * (int64_t)NS_PER_MS)
 #define CALM_NS ((int64_t)NS_PER_S)
+#define CALM_PARTS 5
 
 struct work {
 	int64_t from_ns, to_ns;
@@ -155,6 +156,24 @@ surroundings_work_during(const struct surroundings *surroundings, int64_t from_n
 	return NULL;
 }
 
+/* The median of its parts' means, so that one burst of work does not hide the next. */
+static double
+usual_between(const struct gpu_series *series, int64_t from_ns, int64_t to_ns)
+{
+	int64_t part_ns = (to_ns - from_ns) / CALM_PARTS;
+	double sorted[CALM_PARTS];
+
+	for (int count = 0; count < CALM_PARTS; count++, from_ns += part_ns) {
+		double mean = gpu_series_sum(series, from_ns, from_ns + part_ns) / (double)part_ns;
+		int place = count;
+
+		for (; place > 0 && sorted[place - 1] > mean; place--)
+			sorted[place] = sorted[place - 1];
+		sorted[place] = mean;
+	}
+	return sorted[CALM_PARTS / 2];
+}
+
 struct client_work {
 	struct figure percent;
 	double ns, extra_ns;
@@ -167,18 +186,20 @@ measure_client(const struct surroundings *surroundings, const struct gpu_series 
 	int64_t from_ns = question.from_ns, to_ns = question.to_ns;
 	int64_t calm_to_ns = MIN(question.calm_ns, from_ns), calm_from_ns, unused_ns = to_ns;
 	struct client_work work = { .percent.usual = NAN };
-	double length_ns, longest_ns = (double)(to_ns - from_ns);
+	double length_ns, steady_ns, longest_ns = (double)(to_ns - from_ns);
 
 	/* A sample's work may have been done anywhere in its interval. */
 	gpu_series_widen(series, &from_ns, &to_ns, SAMPLE_LAG_NS);
 	gpu_series_widen(series, &calm_to_ns, &unused_ns, SAMPLE_LAG_NS);
 	calm_from_ns = MAX(calm_to_ns - CALM_NS, surroundings->first_busy_ns);
-	if (calm_from_ns < calm_to_ns)
-		work.percent.usual = gpu_series_sum(series, calm_from_ns, calm_to_ns) /
-				     (double)(calm_to_ns - calm_from_ns);
+	if (calm_from_ns < calm_to_ns - CALM_PARTS)
+		work.percent.usual = usual_between(series, calm_from_ns, calm_to_ns);
 	length_ns = (double)(to_ns - from_ns);
 	work.ns = gpu_series_sum(series, from_ns, to_ns) / 100;
-	work.extra_ns = fmin(work.ns - fmax(work.percent.usual, 0) / 100 * length_ns, longest_ns);
+	steady_ns = fmax(work.percent.usual, 0) / 100 * length_ns;
+	work.extra_ns = fmin(work.ns - steady_ns, longest_ns);
+	/* Its steady work is spread evenly, so only a part of that fell in the time asked about. */
+	work.ns -= fmin(steady_ns, work.ns) * (1 - longest_ns / length_ns);
 	work.ns = fmin(work.ns, longest_ns);
 	work.percent.value = gpu_series_range(series, question.from_ns, question.to_ns - 1).max;
 	return work;

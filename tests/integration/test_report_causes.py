@@ -196,6 +196,7 @@ def test_throttling_is_blamed_only_if_it_took_the_time(sandbox, scene, clock, th
 @pytest.mark.parametrize("stall, engine, device, other, own, cause", [
     ("gpu", "gfx", DEVICE, {0: 0, 1600: 90, 1700: 0}, {0: 25}, "gpu_contention"),
     ("gpu", "gfx", DEVICE, {0: 0, 1600: 90, 1700: 0}, None, "gpu_contention"),
+    ("gpu", "gfx", DEVICE, {0: 0, 1000: 99, 1300: 0, 1600: 60, 1700: 0}, None, "gpu_contention"),
     ("gpu_queue", "gfx", DEVICE, {0: 70}, None, "gpu_contention"),
     ("gpu", "gfx", DEVICE, {0: 70}, {0: 25, 1600: 5, 1700: 25}, "gpu_contention"),
     ("gpu", "gfx", DEVICE, {0: 70}, None, "gpu"),
@@ -216,6 +217,12 @@ def test_another_client_is_the_cause_only_if_it_took_the_time(
     (miss,) = scene.report(sandbox)["missed"]
     named = (miss["evidence"].get("other_client"), miss["evidence"].get("other_pid"))
     assert (miss["cause"], named) == (cause, ("miner", 300) if cause != "gpu" else (None, None))
+
+
+def test_a_light_steady_client_is_not_blamed_for_all_that_it_did_in_a_sample(sandbox, scene):
+    stall_once(scene, gpu_queue=16)
+    samples(scene, f"GPU gfx busy ({DEVICE})", {0: 12}, scene.process(300, "clock"))
+    assert verdicts(scene.report(sandbox)) == [("unknown", "gpu_clients")]
 
 
 def test_judder_owns_up_to_its_work_at_the_time(sandbox, scene):
