@@ -87,15 +87,17 @@ struct gpu_series *
 surroundings_series(struct surroundings *surroundings, int32_t pid, const char *process,
 		    const char *name)
 {
-	struct gpu_series parsed = { .pid = pid, .last_busy_ns = INT64_MIN }, *series = NULL;
+	struct gpu_series *series = NULL;
 
-	if (!gpu_series_parse_name(&parsed, pid, name))
-		return NULL;
 	ARRAY_FOR_EACH (known, &surroundings->series)
 		if ((*known)->pid == pid &&
 		    strncmp((*known)->name, name, SERIES_NAME_BYTES - 1) == 0)
 			series = *known;
 	if (!series) {
+		struct gpu_series parsed = { .pid = pid, .last_busy_ns = INT64_MIN };
+
+		if (!gpu_series_parse_name(&parsed, pid, name))
+			return NULL;
 		series = spare_series(surroundings);
 		if (!series)
 			return NULL;
