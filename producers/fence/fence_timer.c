@@ -26,6 +26,8 @@ struct fence_timer {
 	struct fence_calls calls;
 	fence_handler *handler;
 	atomic_bool is_giving_up;
+	pthread_t thread; /* the latest */
+	bool is_joinable;
 
 	pthread_mutex_t lock;
 	pthread_cond_t has_work, has_ended;
@@ -111,13 +113,14 @@ handle_fences(void *data)
 static int
 enqueue(struct fence_timer *timer, const struct fence *fence)
 {
-	pthread_t thread;
 	int r = 0;
 
 	pthread_mutex_lock(&timer->lock);
-	if (!timer->has_thread && (r = thread_start(&thread, handle_fences, timer)) == 0) {
-		pthread_detach(thread);
-		timer->has_thread = true;
+	if (!timer->has_thread) {
+		if (timer->is_joinable)
+			pthread_detach(timer->thread);
+		r = thread_start(&timer->thread, handle_fences, timer);
+		timer->has_thread = timer->is_joinable = r == 0;
 	}
 	if (r == 0)
 		timer->queue[(timer->first + timer->count++) % timer->capacity] = *fence;
@@ -165,6 +168,17 @@ await_end(struct fence_timer *timer, uint64_t patience_ns)
 		continue;
 }
 
+/* libglvnd frees a thread's EGL state as that ends, and again if the process ends meanwhile. */
+static void
+join_thread(struct fence_timer *timer)
+{
+	struct timespec deadline = timespec_from_ns(clock_ns(CLOCK_REALTIME) + STUCK_NS);
+
+	if (timer->is_joinable && pthread_timedjoin_np(timer->thread, NULL, &deadline) != 0)
+		pthread_detach(timer->thread);
+	timer->is_joinable = false;
+}
+
 bool
 fence_timer_drain(struct fence_timer *timer, uint64_t patience_ns)
 {
@@ -178,6 +192,8 @@ fence_timer_drain(struct fence_timer *timer, uint64_t patience_ns)
 	await_end(timer, STUCK_NS);
 	has_ended = !timer->has_thread;
 	pthread_mutex_unlock(&timer->lock);
+	if (has_ended)
+		join_thread(timer);
 	return has_ended;
 }
 

@@ -1,5 +1,6 @@
 /* The fence timer, on fences that the test signals. test_gl_gpu_time.py runs it on Mesa's. */
 #include <errno.h>
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 
@@ -57,11 +58,11 @@ take(const struct fence_label *label, uint64_t at_ns)
 	sem_post(&gpu.handled);
 }
 
+static const struct fence_calls calls = { create, wait_for, destroy, flush };
+
 static int
 make_timer(void **state)
 {
-	static const struct fence_calls calls = { create, wait_for, destroy, flush };
-
 	gpu = (__typeof__(gpu)){ 0 };
 	for (size_t i = 0; i < MAX_FENCES; i++)
 		sem_init(&gpu.signalled[i], 0, 0);
@@ -144,6 +145,36 @@ test_a_lost_context_gives_no_time(void **state)
 	assert_int_equal(gpu.times_ns[0], 0);
 }
 
+static pthread_key_t egl_state;
+
+static void
+free_slowly(void *is_freed)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = 10 * NS_PER_MS }, NULL);
+	*(atomic_bool *)is_freed = true;
+}
+
+static void
+leave_state(const struct fence_label *label, uint64_t at_ns)
+{
+	pthread_setspecific(egl_state, label->pointer);
+	take(label, at_ns);
+}
+
+static void
+test_a_drain_outlasts_the_threads_destructors(void **state)
+{
+	static atomic_bool is_freed;
+	struct fence_timer *timer = fence_timer_new(EGL_NO_DISPLAY, &calls, CAPACITY, leave_state);
+
+	pthread_key_create(&egl_state, free_slowly);
+	fence_timer_insert(timer, &(struct fence_label){ .pointer = &is_freed });
+	sem_post(&gpu.signalled[0]);
+	assert_true(fence_timer_drain(timer, FOR_EVER_NS));
+	assert_true(is_freed);
+	fence_timer_free(timer);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_timer, free_timer)
 
 int
@@ -155,6 +186,7 @@ main(void)
 		TEST(test_it_goes_on_after_a_drain),
 		TEST(test_a_hung_gpu_is_given_up),
 		TEST(test_a_lost_context_gives_no_time),
+		TEST(test_a_drain_outlasts_the_threads_destructors),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
