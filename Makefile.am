@@ -36,6 +36,7 @@ include producers/display/Makefile.inc
 include producers/fence/Makefile.inc
 include producers/gl/Makefile.inc
 include producers/vulkan/Makefile.inc
+include producers/bench/Makefile.inc
 include producers/examples/Makefile.inc
 include daemon/sources/Makefile.inc
 include daemon/Makefile.inc
@@ -75,5 +76,5 @@ tidy: $(BUILT_SOURCES)
 %.c.tidy: %.c
 	@echo "  TIDY     $*.c"
 	@clang-tidy --quiet $< -- -std=gnu11 $(DEFS) $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS) \
-		$(LTTNG_UST_CFLAGS) $(WARNING_CFLAGS) -fno-caret-diagnostics \
+		$(BENCH_CFLAGS) $(LTTNG_UST_CFLAGS) $(WARNING_CFLAGS) -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=$(tidy_max_nodes)

@@ -94,6 +94,11 @@ JUDDER_OPTION([xcb], [WITH_XCB], [display time on X11],
 JUDDER_OPTION([kms], [WITH_KMS], [display time from page flips],
 	[JUDDER_NEED([KMS], [gbm libdrm >= 2.4.112], [libdrm-dev libgbm-dev],
 		[, or pass --disable-kms])])
+JUDDER_OPTION([bench], [WITH_BENCH], [the runner of judder bench],
+	[JUDDER_NEED([BENCH], [egl glesv2 gbm libpng], [libegl-dev libgles-dev libgbm-dev libpng-dev],
+		[, or pass --disable-bench])
+	AC_SEARCH_LIBS([dlopen], [dl])])
+AM_CONDITIONAL([WITH_FENCE], [test "x$enable_gl" != xno || test "x$enable_bench" != xno])
 JUDDER_OPTION([ncurses], [WITH_NCURSES], [the full screen of judder top],
 	[JUDDER_NEED([NCURSES], [ncursesw], [libncurses-dev], [, or pass --disable-ncurses])])
 AC_ARG_VAR([DYGRAPHS], [the path of dygraph.min.js, which HTML pages embed])

@@ -43,6 +43,15 @@ log_copy_next_error(char *out, size_t size)
 	copying_thread = out ? gettid() : 0;
 }
 
+/* A job in the background would write over what the user is typing. */
+bool
+log_can_show_status(void)
+{
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+
+	return isatty(STDERR_FILENO) && (foreground <= 0 || foreground == getpgrp());
+}
+
 /* Spaces erase on any terminal, which escape sequences do not. */
 void
 log_status(const char *format, ...)

@@ -48,6 +48,9 @@ void log_copy_next_error(char *out, size_t size);
 void log_status(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_status_erase(void);
 
+/* Whether stderr is a terminal that is this job's to write on. log_status() does not ask. */
+bool log_can_show_status(void);
+
 /* For messages that a client can provoke. Start from zero; one thread only. */
 struct log_limit {
 	uint64_t window_start_ns;

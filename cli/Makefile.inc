@@ -2,6 +2,7 @@ bin_PROGRAMS += judder
 judder_SOURCES = \
 	cli/analysis.c cli/analysis.h \
 	cli/announce_listener.c cli/announce_listener.h \
+	cli/bench.c \
 	cli/child.c cli/child.h \
 	cli/child_environment.c cli/child_environment.h \
 	cli/client.c cli/client.h \
@@ -58,6 +59,7 @@ judder_SOURCES = \
 	cli/report_json.c \
 	cli/report_text.c \
 	cli/run.c \
+	cli/saved_benchmarks.c cli/saved_benchmarks.h \
 	cli/saved_report.c cli/saved_report.h \
 	cli/saved_report_parser.c cli/saved_report_parser.h \
 	cli/second_look.c cli/second_look.h \

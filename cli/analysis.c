@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/saved_benchmarks.h"
 #include "cli/saved_report.h"
 #include "metrics/frame_log.h"
 #include "metrics/measure.h"
@@ -100,6 +101,9 @@ analyse_input(struct input *input, const struct report_options *options, struct 
 	case INPUT_TEXT:
 		r = analyse_log(input, options, report);
 		break;
+	case INPUT_BENCHMARKS:
+		r = saved_benchmarks_read(input, options, report);
+		break;
 	default:
 		r = saved_report_read(input, options, report);
 	}
@@ -107,7 +111,7 @@ analyse_input(struct input *input, const struct report_options *options, struct 
 		return r;
 	if (options->surface && !report->has_chosen)
 		return refuse_surface(input, options->surface, report);
-	if (options->from_ns > 0 && report->duration_ns == 0)
+	if (options->from_ns > 0 && report->duration_ns == 0 && !is_bench_source(report->source))
 		report_note(report, "the input ends before --from, which counts from its start");
 	r = report_status(report);
 	return r < 0 ? input_failed(input, r) : 0;

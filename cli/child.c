@@ -60,7 +60,7 @@ child_start(struct child *child, char **argv, const struct signals *signals, boo
 	int report[2], error = 0;
 	sigset_t missed;
 
-	*child = (struct child){ .signals = signals, .name = argv[0] };
+	*child = (struct child){ .signals = signals, .name = argv[0], .first_argument = argv[1] };
 	descendants_list(NULL, &child->strangers);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	if (pipe2(report, O_CLOEXEC) < 0)

@@ -10,9 +10,9 @@
 
 struct child {
 	const struct signals *signals;
-	const char *name;
-	pid_t pid;  /* 0 once it has exited */
-	int status; /* as a shell gives it */
+	const char *name, *first_argument; /* the second may be NULL */
+	pid_t pid;                         /* 0 once it has exited */
+	int status;                        /* as a shell gives it */
 	enum {
 		CHILD_LEFT_ALONE,
 		CHILD_TERMINATED,

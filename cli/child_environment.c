@@ -49,15 +49,6 @@ replace_with_alias(char **path, const char *directory, const char *suffix)
 	return 0;
 }
 
-#ifdef WITH_GL
-static int
-make_preloadable(char **path)
-{
-	if (!strpbrk(*path, " :$"))
-		return 0;
-	return replace_with_alias(path, dirname(*path), "/" GL_SHIM_FILE);
-}
-
 /* Without the shim of an outer judder, which may be another copy. NULL if memory is short. */
 static char *
 other_preloads(void)
@@ -77,6 +68,27 @@ other_preloads(void)
 		next += length;
 	}
 	return kept;
+}
+
+int
+child_environment_drop_shim(void)
+{
+	autofree char *others = other_preloads();
+
+	if (!others)
+		return -ENOMEM;
+	return (others[0] ? setenv(PRELOAD_VARIABLE, others, 1) : unsetenv(PRELOAD_VARIABLE)) < 0
+		       ? -errno
+		       : 0;
+}
+
+#ifdef WITH_GL
+static int
+make_preloadable(char **path)
+{
+	if (!strpbrk(*path, " :$"))
+		return 0;
+	return replace_with_alias(path, dirname(*path), "/" GL_SHIM_FILE);
 }
 
 /* A sanitizer's runtime insists on being first. */

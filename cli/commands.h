@@ -1,6 +1,7 @@
 /* Each takes its own name as argv[0], and returns the exit status. */
 #pragma once
 
+int command_bench(int argc, char **argv);
 int command_compare(int argc, char **argv);
 int command_convert(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -48,6 +48,10 @@ put_side(struct json_document *json, const char *key, const struct side *side)
 		[RUN_SOURCE] = "source",
 		[RUN_SURFACE] = "surface",
 		[RUN_TIMING] = "timing",
+		[RUN_RENDERER] = "renderer",
+		[RUN_SIZE] = "size",
+		[RUN_MSAA] = "msaa",
+		[RUN_BENCH_TIMING] = "cpu_and_gpu",
 	};
 
 	json_begin_object(json, key);

@@ -49,7 +49,11 @@ out_of_memory(const char *path)
 static int
 add_run(struct side *side, const char *path, struct report *report)
 {
-	const char *traits[N_RUN_TRAITS] = { [RUN_SOURCE] = report->source };
+	const char *traits[N_RUN_TRAITS] = { [RUN_SOURCE] = report->source,
+					     [RUN_RENDERER] = report->bench.renderer,
+					     [RUN_SIZE] = report->bench.size,
+					     [RUN_MSAA] = report->bench.msaa,
+					     [RUN_BENCH_TIMING] = report->bench.timing };
 	struct side_run *run;
 	bool is_whole;
 

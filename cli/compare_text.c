@@ -161,13 +161,16 @@ is_pacing(const struct row *row)
 #define N_RANKS 4
 
 static int
-rank_of(const struct row *row)
+rank_of(const struct comparison *comparison, const struct row *row)
 {
+	bool is_detail = strchr(row->metric->name, '/') &&
+			 !is_bench_source(comparison->before.runs.items[0].traits[RUN_SOURCE]);
+
 	if (is_pacing(row))
 		return 0;
 	if (row->mark != MARK_NONE)
 		return row->mark == MARK_WORSE ? 1 : 2;
-	return row->statistic == STATISTIC_AVG && !strchr(row->metric->name, '/') ? 3 : N_RANKS;
+	return row->statistic == STATISTIC_AVG && !is_detail ? 3 : N_RANKS;
 }
 
 static void
@@ -181,7 +184,7 @@ print_table(const struct comparison *comparison, FILE *out)
 		"times in ms");
 	for (int rank = 0; rank < N_RANKS; rank++) {
 		ARRAY_FOR_EACH (row, &comparison->rows) {
-			if (rank_of(row) != rank)
+			if (rank_of(comparison, row) != rank)
 				continue;
 			if (n_shown == ROWS_SHOWN) {
 				n_marks_left += row->mark != MARK_NONE;

@@ -191,6 +191,11 @@ warn_of_unlike_runs(struct comparison *comparison)
 		[RUN_SURFACE] = { "main surface", "choose one with --surface" },
 		[RUN_TIMING] = { "timing", "times of submission are estimates, and do not show "
 					   "what reached the screen" },
+		[RUN_RENDERER] = { "renderer", "these are different GPUs or drivers" },
+		[RUN_SIZE] = { "size", "give both the same --size" },
+		[RUN_MSAA] = { "MSAA", "give both the same --msaa" },
+		[RUN_BENCH_TIMING] = { "timing of CPU and GPU",
+				       "give --no-timing-thread to both or to neither" },
 	};
 
 	for (enum run_trait trait = 0; trait < N_RUN_TRAITS; trait++) {

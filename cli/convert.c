@@ -190,7 +190,9 @@ check_input(const struct conversion *conversion, const struct input *input)
 		return 0;
 	log_error("%s is %s; convert takes Perfetto and Chrome JSON traces", input_name(input),
 		  format == INPUT_REPORT ? "a saved report, which holds no events"
-					 : "text, but not a trace (judder report reads CSV logs)");
+		  : format == INPUT_BENCHMARKS
+			  ? "the result of a benchmark, which holds no events"
+			  : "text, but not a trace (judder report reads CSV logs)");
 	return -EBADMSG;
 }
 

@@ -10,9 +10,10 @@
 
 enum input_format {
 	INPUT_PERFETTO,
-	INPUT_JSON,   /* not yet known to be a trace */
-	INPUT_REPORT, /* JSON that starts as `judder report` starts its own */
-	INPUT_TEXT,   /* any other text, UTF-16 too: perhaps a CSV log */
+	INPUT_JSON,       /* not yet known to be a trace */
+	INPUT_REPORT,     /* JSON that starts as `judder report` starts its own */
+	INPUT_BENCHMARKS, /* and as `judder bench` does */
+	INPUT_TEXT,       /* any other text, UTF-16 too: perhaps a CSV log */
 };
 
 struct input;

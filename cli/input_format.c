@@ -83,13 +83,15 @@ is_json(const char *at, const char *end)
 	return next == end || (*next && strchr(*at == '{' ? "\"}" : "{[]\"-0123456789", *next));
 }
 
-static bool
-is_report(const char *at, const char *end)
+static enum input_format
+kind_of_json(const char *at, const char *end)
 {
-	const char *key = skip_space(at + 1, end);
+	const char *key = at < end && *at == '{' ? skip_space(at + 1, end) : end;
 
-	return *at == '{' && (starts_with(key, end, MAGIC("\"metrics\"")) ||
-			      starts_with(key, end, MAGIC("\"counters\"")));
+	if (starts_with(key, end, MAGIC("\"metrics\"")) ||
+	    starts_with(key, end, MAGIC("\"counters\"")))
+		return INPUT_REPORT;
+	return starts_with(key, end, MAGIC("\"benchmarks\"")) ? INPUT_BENCHMARKS : INPUT_JSON;
 }
 
 /* With a byte order mark, or else Latin letters: every other byte is 0. */
@@ -127,7 +129,7 @@ recognise_text(const char *head, size_t size, enum input_format *out)
 	if (at == end && size < INPUT_HEAD_SIZE)
 		return size == 0 ? "empty" : "blank";
 	if (at == end || is_json(at, end))
-		*out = at < end && is_report(at, end) ? INPUT_REPORT : INPUT_JSON;
+		*out = kind_of_json(at, end);
 	else if (*at == '<' && at + 1 < end && at[1] && strchr("!?hH", at[1]))
 		return "an HTML or XML page (if it was downloaded, fetch the raw file)";
 	else if (starts_with(at, end, MAGIC("version https://git-lfs")))

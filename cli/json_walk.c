@@ -1,11 +1,15 @@
 #include "cli/json_walk.h"
 
+#include <math.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
 #include "base/array.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+
+/* Far past any measurement, and far enough below overflow for sums and squares. */
+#define MAX_MAGNITUDE 1e100
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define CHUNK_SIZE ((size_t)64 * 1024)
@@ -180,4 +184,28 @@ json_walk(struct trace_input input, struct json_visitor visitor)
 	free(walk.key.items);
 	free(walk.text.items);
 	return r;
+}
+
+int
+json_follow(const struct json_path *paths, size_t count, int place, const struct json_value *value)
+{
+	for (size_t i = 0; i < count; i++)
+		if (paths[i].from == place && paths[i].type == value->type &&
+		    (!paths[i].key || json_has_key(value, paths[i].key)))
+			return paths[i].to;
+	return 0;
+}
+
+bool
+json_has_key(const struct json_value *value, const char *key)
+{
+	return strcmp(value->key, key) == 0;
+}
+
+double
+json_number_of(const struct json_value *value)
+{
+	double number = value->type == JSON_NUMBER ? strtod(value->text, NULL) : NAN;
+
+	return fabs(number) <= MAX_MAGNITUDE ? number : NAN;
 }

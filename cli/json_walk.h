@@ -36,3 +36,20 @@ struct json_visitor {
 
 /* -EILSEQ where the document breaks off or stops being JSON, and -ELOOP where it is too deep. */
 int json_walk(struct trace_input input, struct json_visitor visitor);
+
+/* A way from one place into an object or array. */
+struct json_path {
+	int from;
+	enum json_type type;
+	const char *key; /* NULL for any */
+	int to;
+};
+
+/* The place that the value leads to, or 0 if no path does. */
+int json_follow(const struct json_path *paths, size_t count, int place,
+		const struct json_value *value);
+
+bool json_has_key(const struct json_value *value, const char *key);
+
+/* NAN unless it is a number, and one that can be summed and squared. */
+double json_number_of(const struct json_value *value);

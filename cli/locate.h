@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#define BENCH_RUNNER_FILE "judder-bench"
 #define DAEMON_FILE "judderd"
 #define GL_SHIM_FILE "libjudder-gl.so"
 #define VULKAN_MANIFEST_FILE "vulkan/implicit_layer.d/judder.json"

@@ -28,6 +28,7 @@ static const struct command {
 	{ "report", command_report, "turn a trace or a log into frame metrics" },
 	{ "convert", command_convert, "convert or merge Perfetto and Chrome JSON traces" },
 	{ "compare", command_compare, "show what changed between runs, or fail on it" },
+	{ "bench", command_bench, "time drawing on the CPU and on the GPU, apart" },
 };
 
 static void

@@ -80,6 +80,12 @@ no_frames_foresee(const char *command, const struct executable *executable)
 void
 no_frames_explain(const struct child *child, const struct executable *executable)
 {
+	if (strcmp(basename(child->name), "judder") == 0 &&
+	    strcmp(child->first_argument ?: "", "bench") == 0) {
+		log_info("a benchmark shows no frames: its samples are spans in the category "
+			 "'bench'");
+		return;
+	}
 	if (executable->obstacle != OBSTACLE_NONE) {
 		warn_of_obstacle("no frames: ", child->name, executable);
 		return;

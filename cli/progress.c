@@ -23,15 +23,6 @@ progress_start(struct progress *progress, const char *path, uint64_t total)
 	text_copy(progress->name, sizeof(progress->name), basename(path));
 }
 
-/* A job in the background would write over what the user is typing. */
-static bool
-is_in_background(void)
-{
-	pid_t foreground = tcgetpgrp(STDERR_FILENO);
-
-	return foreground > 0 && foreground != getpgrp();
-}
-
 void
 progress_add(struct progress *progress, uint64_t n_bytes)
 {
@@ -39,7 +30,7 @@ progress_add(struct progress *progress, uint64_t n_bytes)
 	if (progress->next_update_ns == NEVER || monotonic_ns() < progress->next_update_ns)
 		return;
 	progress->next_update_ns = monotonic_ns() + PERIOD_NS;
-	if (is_in_background())
+	if (!log_can_show_status())
 		return;
 	/* A file may be growing. */
 	if (progress->n_done <= progress->total)

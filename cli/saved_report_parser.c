@@ -6,9 +6,6 @@
 #include "cli/report_formats.h"
 #include "metrics/spans.h"
 
-/* Far past any measurement, and far enough below overflow for sums and squares. */
-#define MAX_MAGNITUDE 1e100
-
 enum place {
 	IN_DOCUMENT,
 	IN_UNKNOWN,
@@ -28,12 +25,7 @@ enum place {
 	IN_NOTES,
 };
 
-static const struct {
-	enum place from;
-	enum json_type type;
-	const char *key; /* NULL for any */
-	enum place to;
-} paths[] = {
+static const struct json_path paths[] = {
 	{ IN_DOCUMENT, JSON_OBJECT, NULL, IN_REPORT },
 	{ IN_REPORT, JSON_OBJECT, "metrics", IN_METRICS },
 	{ IN_METRICS, JSON_OBJECT, NULL, IN_METRIC },
@@ -54,8 +46,8 @@ static const struct {
 
 #define LAST(array) (&(array)->items[(array)->count - 1])
 
-static const char *const sources[] = { "judder",     "Chromium", "Scenic",
-				       "PresentMon", "MangoHud", NULL };
+static const char *const sources[] = { "judder",   "Chromium",          "Scenic", "PresentMon",
+				       "MangoHud", REPORT_SOURCE_BENCH, NULL };
 
 struct parser {
 	struct report *report;
@@ -83,12 +75,6 @@ known_text(const char *const *known, const char *text)
 	return *known;
 }
 
-static bool
-is_key(const struct json_value *value, const char *key)
-{
-	return strcmp(value->key, key) == 0;
-}
-
 static int
 set_text(char **text, const char *value)
 {
@@ -101,45 +87,37 @@ set_text(char **text, const char *value)
 	return 0;
 }
 
-static double
-number_of(const struct json_value *value)
-{
-	double number = value->type == JSON_NUMBER ? strtod(value->text, NULL) : NAN;
-
-	return fabs(number) <= MAX_MAGNITUDE ? number : NAN;
-}
-
 static void
 take_number(const struct json_value *value, const char *key, double *out)
 {
-	if (is_key(value, key))
-		*out = number_of(value);
+	if (json_has_key(value, key))
+		*out = json_number_of(value);
 }
 
 static int
 take_text(const struct json_value *value, const char *key, char **out)
 {
-	return is_key(value, key) ? set_text(out, value->text) : 0;
+	return json_has_key(value, key) ? set_text(out, value->text) : 0;
 }
 
 static void
 take_count(const struct json_value *value, const char *key, uint64_t *out)
 {
-	if (is_key(value, key))
+	if (json_has_key(value, key))
 		*out = strtoull(value->text, NULL, 10);
 }
 
 static void
 take_time(const struct json_value *value, const char *key, int64_t *out)
 {
-	if (is_key(value, key))
+	if (json_has_key(value, key))
 		*out = strtoll(value->text, NULL, 10);
 }
 
 static void
 take_pid(const struct json_value *value, int32_t *out)
 {
-	if (is_key(value, "pid"))
+	if (json_has_key(value, "pid"))
 		*out = (int32_t)strtoll(value->text, NULL, 10);
 }
 
@@ -147,9 +125,9 @@ static int
 take_of_report(struct report *report, const struct json_value *value)
 {
 	take_time(value, "start", &report->start_ns);
-	if (is_key(value, "duration_ms") && number_of(value) > 0)
-		report->duration_ns = llround(MIN(number_of(value) * 1e6, 0x1p62));
-	if (is_key(value, "source"))
+	if (json_has_key(value, "duration_ms") && json_number_of(value) > 0)
+		report->duration_ns = llround(MIN(json_number_of(value) * 1e6, 0x1p62));
+	if (json_has_key(value, "source"))
 		report->source = known_text(sources, value->text);
 	return 0;
 }
@@ -158,7 +136,8 @@ static int
 take_of_metric(struct parser *parser, const struct json_value *value)
 {
 	for (enum metric_unit unit = METRIC_MS; unit <= METRIC_FPS; unit++) {
-		if (is_key(value, "unit") && strcmp(value->text, metric_unit_name(unit)) == 0) {
+		if (json_has_key(value, "unit") &&
+		    strcmp(value->text, metric_unit_name(unit)) == 0) {
 			parser->unit = unit;
 			parser->has_unit = true;
 		}
@@ -170,14 +149,14 @@ static int
 take_of_surface(struct surface_report *surface, const struct json_value *value)
 {
 	take_pid(value, &surface->pid);
-	if (is_key(value, "timing") &&
+	if (json_has_key(value, "timing") &&
 	    strcmp(value->text, report_timing_name(TIMING_PRESENTED)) == 0)
 		surface->timing = TIMING_PRESENTED;
-	if (is_key(value, "api"))
+	if (json_has_key(value, "api"))
 		surface->sources.api = frame_sources_from_ids(value->text, NULL, NULL).api;
-	if (is_key(value, "gpu_source"))
+	if (json_has_key(value, "gpu_source"))
 		surface->sources.gpu = frame_sources_from_ids(NULL, value->text, NULL).gpu;
-	if (is_key(value, "display_source"))
+	if (json_has_key(value, "display_source"))
 		surface->sources.display = frame_sources_from_ids(NULL, NULL, value->text).display;
 	return take_text(value, "name", &surface->name);
 }
@@ -191,11 +170,11 @@ take_of_miss(struct report *report, struct surface_name *owner, const struct jso
 	take_count(value, "frame", &missed->frame);
 	take_count(value, "refreshes", &missed->refreshes);
 	take_time(value, "ts", &missed->ts_ns);
-	if (is_key(value, "dropped"))
+	if (json_has_key(value, "dropped"))
 		missed->is_dropped = strcmp(value->text, "true") == 0;
-	if (is_key(value, "cause"))
+	if (json_has_key(value, "cause"))
 		missed->evidence.cause = cause_named(value->text);
-	if (is_key(value, "state") && value->text[0])
+	if (json_has_key(value, "state") && value->text[0])
 		missed->state = report_keep_text(report, value->text);
 	return take_text(value, "surface", &owner->name);
 }
@@ -206,13 +185,13 @@ take_of_evidence(struct report *report, const struct json_value *value)
 	struct evidence *evidence = &LAST(&report->missed)->evidence;
 
 	take_count(value, "earlier_frame", &evidence->earlier_frame);
-	if (is_key(value, "missing"))
+	if (json_has_key(value, "missing"))
 		evidence->lack = lack_named(value->text);
 	for (const struct evidence_field *field = evidence_numbers; field->key; field++)
-		if (is_key(value, field->key))
-			evidence_set_number(evidence, field, number_of(value));
+		if (json_has_key(value, field->key))
+			evidence_set_number(evidence, field, json_number_of(value));
 	for (const struct evidence_field *field = evidence_names; field->key; field++)
-		if (is_key(value, field->key) && value->type == JSON_STRING)
+		if (json_has_key(value, field->key) && value->type == JSON_STRING)
 			evidence_set_name(evidence, field, report_keep_text(report, value->text));
 	return 0;
 }
@@ -239,7 +218,7 @@ take_of_span(struct span_node *span, const struct json_value *value)
 static int
 take_sample(struct parser *parser, const struct json_value *value)
 {
-	double number = number_of(value);
+	double number = json_number_of(value);
 
 	parser->has_bad_value |= isnan(number);
 	return ARRAY_APPEND(&parser->values, number);
@@ -339,11 +318,8 @@ visit(void *parser, int place, const struct json_value *value)
 		return take(parser, place, value);
 	if (place == IN_VALUES)
 		return take_sample(parser, value) ?: IN_UNKNOWN;
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
-		if ((int)paths[i].from == place && paths[i].type == value->type &&
-		    (!paths[i].key || is_key(value, paths[i].key)))
-			return begin(parser, paths[i].to, value->key) ?: (int)paths[i].to;
-	return IN_UNKNOWN;
+	place = json_follow(paths, ARRAY_SIZE(paths), place, value);
+	return place ? begin(parser, place, value->key) ?: place : IN_UNKNOWN;
 }
 
 static int

@@ -30,6 +30,9 @@ decimals_for(double value)
 {
 	double size = fabs(value);
 
+	/* One loop of a benchmark may take less than a microsecond. */
+	if (size < 0.00995 && size >= 0.5e-6)
+		return size >= 0.000995 ? 4 : size >= 0.0000995 ? 5 : 6;
 	return size >= 99.95 || size == 0 ? 0 : size >= 9.995 ? 1 : size >= 0.9995 ? 2 : 3;
 }
 
@@ -229,6 +232,10 @@ verdict_print(const struct report *report, FILE *out)
 {
 	size_t count = report->surfaces.count, n_missing = 0;
 
+	if (is_bench_source(report->source)) {
+		fputs("Benchmark results: each time is that of one loop.\n", out);
+		return 0;
+	}
 	if (count == 0 && (report->source || metric_find(&report->set, "frame_time")))
 		return print_foreign(report, out);
 	if (count == 0)

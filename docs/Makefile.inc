@@ -3,6 +3,7 @@ EXTRA_DIST += $(man_sources) docs/judder-helper.8.scd docs/judder-uplink.8.scd \
 	docs/judder-uplink.conf.5.scd
 dist_doc_DATA = \
 	docs/architecture.md \
+	docs/bench.md \
 	docs/causes.md \
 	docs/compare.md \
 	docs/converting.md \

@@ -38,6 +38,8 @@ judder - record and measure what apps, the GPU and the display do
 
 *judder convert* _FILE_... *-o* _OUT_ [_OPTION_...]
 
+*judder bench* [_WORKLOAD_...] [_OPTION_...]
+
 *judder help* [_SUBCOMMAND_] | *--version*
 
 # DESCRIPTION
@@ -375,6 +377,62 @@ says what was moved. Events that overlapping snapshots share are written once.
 	sample is dropped, and a gap follows the last. judder's own counters and
 	Perfetto's GPU counters are there already, and stay.
 
+## bench
+
+Times drawing on the CPU and on the GPU, apart, with no display. A _WORKLOAD_ is
+a built-in one's name, a GLSL fragment shader, a shared object, or a folder of
+those; the default is all that are built in. Times are for one loop, which draws
+the workload once. One that crashes, hangs or does not compile fails alone, and
+the exit status is 1. _bench.md_ has the workloads, the method and the JSON.
+
+*--list*
+	Only name the workloads.
+
+*--match* _LIST_
+	Only those whose names have one of these in them. *^* and *$* anchor one, and
+	*~* before it excludes. It may be repeated.
+
+*--device* _GPU_
+	A node such as _/dev/dri/renderD128_, EGL's number for a device, or *software*.
+
+*--platform* *device*|*surfaceless*|*gbm*
+	Only this EGL platform, and not the first that works.
+
+*--size* _WIDTH_*x*_HEIGHT_, *--msaa* _N_
+	The target's size, and its samples per pixel. The defaults are 1280x720 and 0.
+
+*--gpu-ms* _MS_
+	Choose the loops that make a frame this long. The default is 5.
+
+*--loops* _N_|*forever*
+	This many a frame. *forever* draws the first workload until it is interrupted.
+
+*--max-loops* _N_
+	Never more than this. The default is 1000000.
+
+*--frame-lag* _N_
+	How many frames are in flight, and are discarded before a sample. The default
+	is 5.
+
+*--samples* _N_
+	Each has a fresh process and context. The default is 10.
+
+*--timeout* _TIME_
+	Give up on a workload whose set-up or frame takes this long. The default is
+	10s, or five times *--gpu-ms* if that is more.
+
+*--no-fork*
+	Keep to one process, as for a debugger. There is no timeout or progress line.
+
+*--no-timing-thread*
+	Finish each frame, and time CPU and GPU together.
+
+*--write-png* _DIR_
+	Save what each workload drew, as _NAME_*.png*.
+
+*--json*
+	Print results that *compare* and *report* read.
+
 # SESSION OPTIONS
 
 *--buffer* _SIZE_
@@ -427,8 +485,8 @@ those that the terminal has sent it already. If it ends because of one, the
 processes that it leaves behind are ended as by *--duration*. If it ends by
 itself, they are left alone. If judder is killed, _COMMAND_ is sent SIGTERM.
 
-The shim and *judderd* are looked for relative to *judder* first, so an installed
-tree can be moved.
+The shim, *judderd* and the runner of *bench* are looked for relative to *judder*
+first, so an installed tree can be moved.
 
 # NO FRAMES
 

@@ -76,6 +76,20 @@ typedef ARRAY_OF(char *) text_list;
 int text_list_add(text_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_list_free(text_list *list);
 
+#define REPORT_SOURCE_BENCH "judder bench"
+
+static inline bool
+is_bench_source(const char *source)
+{
+	return source && strcmp(source, REPORT_SOURCE_BENCH) == 0;
+}
+
+/* How benchmarks were run. The texts are the report's, and NULL where it does not say. */
+struct bench_setup {
+	const char *renderer, *size, *msaa;
+	const char *timing; /* of CPU and GPU: "apart" or "together" */
+};
+
 struct report {
 	const char *source;  /* what the frames are from: "judder", "Chromium", ...; NULL if none */
 	int64_t start_ns;    /* of the input, on the clock of every ts_ns */
@@ -87,6 +101,7 @@ struct report {
 	ARRAY_OF(struct missed_frame) missed;     /* in time order */
 	ARRAY_OF(struct counter_report) counters; /* by name */
 	ARRAY_OF(struct span_node) spans;         /* depth first, the largest total first */
+	struct bench_setup bench;
 	text_list notes;
 	struct text_table texts;
 

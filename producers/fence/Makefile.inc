@@ -1,7 +1,7 @@
-if WITH_GL
+if WITH_FENCE
 noinst_LTLIBRARIES += libfence.la
 libfence_la_SOURCES = producers/fence/fence_timer.c producers/fence/fence_timer.h
-libfence_la_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS)
+libfence_la_CPPFLAGS = $(AM_CPPFLAGS) $(GL_HEADERS_CFLAGS) $(BENCH_CFLAGS)
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_fence_timer

@@ -79,6 +79,8 @@ def test_files_values_and_commands(sandbox, offers):
         "judder report --format=c": {"csv"},
         "judder compare a tr": files,
         "judder convert a b tr": files,
+        "judder bench fill tr": files,
+        "judder bench --platform g": {"gbm"},
         "judder record -o tr": files,
         "judder record --output=tr": files,
         "judder gpu --replay tr": {"tree"},

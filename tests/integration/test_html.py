@@ -453,3 +453,14 @@ def test_a_comparison(browser, sandbox):
                                  or rows[change["metric"]])
         assert (mark.split() or ["none"])[-1] == change["mark"]
         assert shows(old, change["old"]) and shows(new, change["new"])
+
+
+def test_benchmark_results(browser, sandbox):
+    for name, ms in ("old.json", 0.00042), ("new.json", 0.00084):
+        (sandbox.directory / name).write_text(json.dumps(
+            {"benchmarks": [{"name": "fill", "cpu": {"values": [ms, 1.01 * ms] * 5}}]}))
+    browser.open(page_of(sandbox, "old.json"))
+    assert browser.text("h1") == "Benchmark results"
+    assert browser.rows("#metrics")[0][:3] == ["fill/cpu", "ms", "0.00042"]
+    browser.open(page_of(sandbox, "old.json", "new.json", command="compare"))
+    assert browser.rows("#changes")[0][:4] == ["fill/cpu.avg", "▲ worse", "0.00042", "0.00084"]

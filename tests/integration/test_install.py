@@ -12,17 +12,19 @@ import re
 import shutil
 import subprocess
 import tempfile
+import textwrap
 import types
 
 import pytest
 
+from harness.bench import ENV, QUICK, needs_runner
 from harness.display import preload
 from harness.gpu_tree import built_with
 from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
 from harness.traces import Trace
 from harness.vulkan import lavapipe, needs_layer
 
-DIRECTORIES = ["bindir", "libdir", "pkglibdir", "pkgconfigdir", "sysconfdir",
+DIRECTORIES = ["bindir", "includedir", "libdir", "pkglibdir", "pkgconfigdir", "sysconfdir",
                "systemdsystemunitdir"]
 
 
@@ -105,6 +107,16 @@ def test_a_program_builds_with_pkg_config(sandbox, installed, as_user):
     as_user(installed.bindir / "judder", "record", "-o", "tiles.pftrace", "--", "./tiles",
             env=preload())
     assert len(Trace(sandbox.directory / "tiles.pftrace").slices.where(category="frame")) == 60
+
+
+@needs_runner
+def test_a_workload_builds_with_the_installed_header(sandbox, installed, as_user):
+    (sandbox.directory / "mine.c").write_text(textwrap.dedent(re.search(
+        r"    #include <GLES2.*?teardown.*?\n", (SOURCE / "docs/bench.md").read_text(), re.S)[0]))
+    as_user("cc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", "mine.so", "mine.c", "-lGLESv2",
+            f"-I{installed.includedir}")
+    result = as_user(installed.bindir / "judder", "bench", *QUICK, "mine.so", env=ENV)
+    assert re.search(r" GPU .* mine$", result.stdout)
 
 
 def test_a_users_config_outlives_install_and_uninstall(tmp_path):

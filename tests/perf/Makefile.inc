@@ -129,6 +129,18 @@ tests_perf_long_trace_LDADD = libtrace.la libbase.la
 bench-html: all tests/perf/long_trace
 	@$(run_bench) $(top_srcdir)/tests/perf/pages.py
 
+EXTRA_DIST += tests/perf/runner.py
+if WITH_BENCH
+perf_app_modules += tests/perf/queried_workload.la
+tests_perf_queried_workload_la_CPPFLAGS = $(judder_bench_CPPFLAGS)
+tests_perf_queried_workload_la_LIBADD = $(BENCH_LIBS)
+tests_perf_queried_workload_la_LDFLAGS = $(perf_module_ldflags)
+endif
+
+.PHONY: bench-runner
+bench-runner: all $(perf_app_modules)
+	@$(run_bench) $(top_srcdir)/tests/perf/runner.py
+
 if HAVE_LTTNG
 # Built with the tests too, so that the benchmark cannot rot unseen.
 check_DATA = $(perf_programs)

@@ -10,7 +10,7 @@ import tempfile
 import time
 
 from harness.programs import BUILD, wait_until
-from perf import aggregates, apps, causes, fleet, gpu_clients, pages, reports, top, triggers
+from perf import aggregates, apps, causes, fleet, gpu_clients, pages, reports, runner, top, triggers
 from perf.table import row
 from perf.tracers import Judder, Lttng
 
@@ -146,6 +146,7 @@ def main():
     pages.main()
     apps.main()
     causes.main()
+    runner.main()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ export function figure(value) {
 		return value.toExponential(2);
 	if (size >= 99.95 || size === 0)
 		return whole(Math.round(value));
+	if (size < 0.00995 && size >= 0.5e-6)
+		return value.toFixed(size >= 0.000995 ? 4 : size >= 0.0000995 ? 5 : 6);
 	return value.toFixed(size >= 9.995 ? 1 : size >= 0.9995 ? 2 : 3);
 }
 

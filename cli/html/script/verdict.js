@@ -129,6 +129,8 @@ function surfaceTable(model) {
 
 /** @param {ReportData} data */
 function noFrames(data) {
+	if (data.source === "judder bench")
+		return [html("h1", "Benchmark results"), html("p.lead", "Each time is that of one loop.")];
 	if (data.source && data.source !== "judder")
 		return [html("h1", TOO_FEW), html("p.lead", `What ${data.source} gave is below.`)];
 	return [
