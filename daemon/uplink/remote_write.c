@@ -124,7 +124,7 @@ resume_from_spool(struct remote_write *writer)
 		r = spool_load_delivered(writer->spool, &batch);
 	if (r < 0 || batch.readings.count == 0) {
 		/* For all we know, the server has every series that there is. */
-		writer->previous_ns = boottime_ns();
+		writer->previous_ns = writer->heard_ns = boottime_ns();
 		return r;
 	}
 	reading_remember_labels(writer->uplink, batch_last(&batch)->telemetry);

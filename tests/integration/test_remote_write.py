@@ -2,6 +2,7 @@
 
 import glob
 import resource
+import shutil
 import socket
 import ssl
 import time
@@ -274,6 +275,24 @@ def test_what_was_sent_from_memory_is_not_counted_again(sandbox, uplink, receive
     uplink.push(receiver.url)
     uplink.await_queue(lambda queue: queue["sent"] >= 2)
     assert changes(drawn()) == sorted(changes(drawn())) and changes(drawn())[0] == 0
+
+
+def test_a_start_without_a_spool_or_an_answer_counts_nothing_again(sandbox, uplink, receiver):
+    def drawn():
+        return receiver.samples("judder_frames_drawn_total")
+
+    uplink.push(receiver.url)
+    receiver.await_more()
+    draw(sandbox, frames=7, timing="submit")
+    wait_until(lambda: 7 in values(drawn()), "the frames")
+    uplink.stop()
+    shutil.rmtree(uplink.spool)
+    way_to_judderd = sandbox.directory / "link"
+    uplink.push(receiver.url, env={"JUDDER_RUNTIME_DIR": str(way_to_judderd)})
+    wait_until(lambda: 0 in values(receiver.samples("judder_up")), "a reading without judderd")
+    n_before = len(drawn())
+    way_to_judderd.symlink_to(sandbox.env["JUDDER_RUNTIME_DIR"])
+    assert changes(wait_until(lambda: drawn()[n_before:], "the frames again")) == [7]
 
 
 def test_earlier_boots_keep_their_order_whatever_their_clocks_said(uplink, receiver):
