@@ -102,6 +102,7 @@ judge(const struct http_client *client, CURLcode code, struct http_result *resul
 	result->status = status >= 200 ? (unsigned)status : 0;
 	result->has_connected = n_connects > 0 || transfer->sent_bytes || result->status;
 	result->sent_bytes = transfer->sent_bytes;
+	text_copy(result->reply, sizeof(result->reply), transfer->reply);
 	result->retry_after_ns = (uint64_t)MIN(MAX(retry_after_s, 0), INT32_MAX) * NS_PER_S;
 	if (result->status / 100 == 2 && transfer->offset == transfer->size) {
 		result->is_success = true;

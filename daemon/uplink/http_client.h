@@ -35,8 +35,8 @@ struct http_result {
 	uint64_t retry_after_ns;      /* 0 unless the server asked */
 	int64_t date_s;               /* the server's Unix time, if above 0 */
 	uint64_t sent_bytes;          /* of the body, also if it failed */
-	char error[HTTP_ERROR_BYTES]; /* names the URL and the cause; printable, and has no secret
-				       */
+	char error[HTTP_ERROR_BYTES]; /* the URL and the cause; printable, and has no secret */
+	char reply[256];              /* its start, to judge by; never shown, as it may have one */
 };
 
 /* May send the next request, or free the client. */

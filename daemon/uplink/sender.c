@@ -105,10 +105,23 @@ update_status(struct sender *sender)
 	status_changed(sender->uplink);
 }
 
+/*
+ * A web page comes from a proxy that did not pass the request on: it wants TLS, or another
+ * certificate. Servers in Go say the first in plain text.
+ */
+static bool
+never_reached_receiver(const struct http_result *result)
+{
+	return strcasestr(result->reply, "<html") ||
+	       strstr(result->reply, "HTTP request to an HTTPS server");
+}
+
 static enum verdict
 judge(const struct http_result *result)
 {
 	switch (result->status) {
+	case 400:
+		return never_reached_receiver(result) ? SENDER_REFUSED : BATCH_REFUSED;
 	case 401:
 	case 403:
 	case 404:
@@ -120,7 +133,7 @@ judge(const struct http_result *result)
 		return RETRY;
 	case 500:
 		/* Prometheus 2.42 says this of what is older than its window, and will for ever. */
-		return strstr(result->error, "too old sample") ? BATCH_REFUSED : RETRY;
+		return strstr(result->reply, "too old sample") ? BATCH_REFUSED : RETRY;
 	default:
 		if (result->is_success)
 			return ACCEPTED;
@@ -154,7 +167,7 @@ on_knock_done(const struct http_result *result, void *data)
 
 	note_server_time(sender, result);
 	sender->takes_knocks |= verdict == ACCEPTED;
-	/* A 400 may be about the emptiness, or, as from nginx, about our certificate. */
+	/* A 400 may be about the emptiness, unless the server has taken that before. */
 	sender->is_admitted =
 		verdict == ACCEPTED || (verdict == BATCH_REFUSED && !sender->takes_knocks);
 	if (sender->is_admitted) {
@@ -199,7 +212,8 @@ on_batch_done(const struct http_result *result, void *data)
 		batch_deinit(&sender->batch);
 		note_error(sender, "", result->error);
 		back_off(sender, result->retry_after_ns);
-	} else if (sender->may_have_arrived && (result->status == 400 || result->status == 409)) {
+	} else if (sender->may_have_arrived && verdict == BATCH_REFUSED &&
+		   (result->status == 400 || result->status == 409)) {
 		/* Without an out-of-order window, Prometheus turns down what it has already. */
 		log_info("remote write: a repeated batch, which the server may have had: %s",
 			 result->error);

@@ -144,12 +144,31 @@ def test_what_a_server_keeps_of_refused_batches_is_not_counted_again(sandbox, up
 def test_a_server_that_refuses_everything_gets_the_backlog_slowly(uplink, receiver):
     boot_time = int(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)) - DAY
     plant(uplink, *(spool_record("a", 60 * n, boot_time, n) for n in range(2, 12)))
-    receiver.answer = lambda body: (400, b"No required SSL certificate was sent")
+    receiver.answer = lambda body: (400, b"no")
     uplink.push(receiver.url, send_every="1h")
     assert uplink.await_queue(lambda queue: queue["refused"])["backlog"] >= 5
     receiver.answer = lambda body: (400 if body == b"\0" else 204, b"")
     uplink.push(receiver.url)
     assert uplink.await_queue(lambda queue: not queue["backlog"])["sent"] >= 5
+
+
+def test_a_web_server_that_turns_the_device_away_costs_no_batch(uplink):
+    with web_servers.nginx() as nginx:
+        address, files = f"127.0.0.1:{nginx.ports['tls']}/write", nginx.directory
+        expired = {"ca_file": files / "ca.pem", "certificate_file": files / "expired.pem",
+                   "key_file": files / "server.key"}
+        for url, keys, error in [(f"http://{address}", {}, "sent to HTTPS port"),
+                                 (f"https://{address}", expired, "SSL certificate error")]:
+            uplink.push(url, **keys)
+            queue = uplink.await_queue(lambda queue: queue["errors"] >= 2)
+            assert error in queue["last_error"] and queue["refused"] == queue["repeats"] == 0
+
+
+def test_a_reply_that_is_kept_out_of_the_log_is_still_understood(uplink, receiver):
+    receiver.answer_batches((500, b"too old sample"))
+    uplink.push(f"{receiver.url}?db=samples")
+    queue = uplink.await_queue(lambda queue: queue["sent"])
+    assert queue["refused"] == 1 and "left out" in queue["last_error"]
 
 
 def test_a_token_goes_over_tls_and_nowhere_else(sandbox, uplink):
