@@ -8,15 +8,18 @@
 #define MS_PER_S 1000
 /* Servers cache the header's text, and those of one cluster differ a little. */
 #define DATE_SLACK_MS 2000
+/* In 2262, where nanoseconds overflow. A header's year has no limit of its own. */
+#define DATE_LATEST_S (INT64_MAX / (int64_t)NS_PER_S)
 
 void
 server_clock_note(struct server_clock *clock, int64_t date_s, int64_t asked_ms, int64_t answered_ms)
 {
-	int64_t least_ms = date_s * MS_PER_S - answered_ms;
-	int64_t most_ms = (date_s + 1) * MS_PER_S - asked_ms;
+	int64_t least_ms, most_ms;
 
-	if (date_s * MS_PER_S < TIME_EARLIEST_MS)
+	if (date_s < TIME_EARLIEST_MS / MS_PER_S || date_s > DATE_LATEST_S)
 		return;
+	least_ms = date_s * MS_PER_S - answered_ms;
+	most_ms = (date_s + 1) * MS_PER_S - asked_ms;
 	/* It stays while it can, so that readings keep their spacing. */
 	if (!clock->is_known || clock->offset_ms < least_ms - DATE_SLACK_MS ||
 	    clock->offset_ms > most_ms + DATE_SLACK_MS)

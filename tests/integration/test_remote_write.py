@@ -330,15 +330,17 @@ def test_earlier_boots_keep_their_order_whatever_their_clocks_said(uplink, recei
         [a + 30, a + 600, c, c + 100, boot_time - 400, boot_time], abs=3)
 
 
-@pytest.mark.parametrize("clock, ahead_s", [("server", 400 * DAY), ("device", 0)])
-def test_the_servers_clock_overrules_a_wrong_one(uplink, receiver, clock, ahead_s):
-    receiver.clock_ahead_s = 400 * DAY
+@pytest.mark.parametrize("clock, days, is_believed", [
+    ("server", 400, True), ("device", 400, False), ("server", 400_000, False)])
+def test_the_servers_clock_overrules_a_wrong_one(uplink, receiver, clock, days, is_believed):
+    receiver.clock_ahead_s = days * DAY
+    ahead_s = receiver.clock_ahead_s if is_believed else 0
     began = time.time()
     uplink.push(receiver.url, clock=clock)
     note = uplink.await_queue(lambda queue: queue["sent"] >= 2)["note"]
     samples = receiver.samples("judder_up")
     assert all(began - 30 < at / 1000 - ahead_s < time.time() for at, _ in samples)
-    assert ("behind the server's" in (note or "")) == (clock == "server")
+    assert ("behind the server's" in (note or "")) == is_believed
 
 
 def test_with_no_other_clock_the_devices_must_be_set_and_go_forward(sandbox, uplink, receiver):
