@@ -234,7 +234,9 @@ post(struct sender *sender, const void *body, size_t size, http_done *done)
 {
 	static const char *const headers[] = { "Content-Encoding: snappy",
 					       "Content-Type: application/x-protobuf",
-					       "X-Prometheus-Remote-Write-Version: 0.1.0", NULL };
+					       "X-Prometheus-Remote-Write-Version: 0.1.0",
+					       "Accept:", /* leaves out libcurl's own */
+					       NULL };
 	const struct http_request request = {
 		.method = HTTP_POST, .headers = headers, .body = body, .size = size
 	};

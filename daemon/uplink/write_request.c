@@ -113,6 +113,7 @@ add_sample(struct series *series, uint64_t value_bits, int64_t time_ms)
 {
 	Remote__Sample sample = REMOTE__SAMPLE__INIT;
 
+	sample.has_value_bits = value_bits != 0;
 	sample.value_bits = value_bits;
 	sample.timestamp_ms = time_ms;
 	return ARRAY_APPEND(&series->samples, sample);

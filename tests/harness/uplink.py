@@ -108,8 +108,10 @@ def decode_write(body):
         for number, part in protobuf.fields(message):
             fields = dict(protobuf.fields(part))
             if number == 2:
-                is_stale = fields[1] == struct.pack("<Q", 0x7FF0000000000002)
-                value = STALE if is_stale else protobuf.double(fields[1])
+                assert fields.get(1) != bytes(8), "a zero needs no bytes"
+                bits = fields.get(1, bytes(8))
+                is_stale = bits == struct.pack("<Q", 0x7FF0000000000002)
+                value = STALE if is_stale else protobuf.double(bits)
                 series.samples.append((fields[2], value))
             elif number == 3:
                 series.exemplars.append((fields[3], protobuf.double(fields[2]), labels_of(part)))

@@ -87,7 +87,7 @@ def test_series_begin_at_zero_and_end_with_a_stale_marker(sandbox, daemon, uplin
     assert (headers["Content-Encoding"], headers["Content-Type"],
             headers["X-Prometheus-Remote-Write-Version"]) == (
         "snappy", "application/x-protobuf", "0.1.0")
-    assert headers["User-Agent"].startswith("judder-uplink/")
+    assert headers["User-Agent"].startswith("judder-uplink/") and "Accept" not in headers
 
 
 def test_restarts_of_either_count_each_frame_once(sandbox, daemon, uplink, receiver):
