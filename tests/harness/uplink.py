@@ -6,10 +6,14 @@ import struct
 import time
 import zlib
 
-from harness import protobuf
-from harness.programs import TIMEOUT, wait_until
-from harness.uploading import UPLINK
+import pytest
 
+from harness import protobuf
+from harness.gpu_tree import built_with
+from harness.programs import BUILD, TIMEOUT, wait_until
+
+UPLINK = BUILD / "judder-uplink"
+needs_uplink = pytest.mark.skipif(not built_with("WITH_UPLINK"), reason="built without the uplink")
 STALE = "stale"
 
 
@@ -21,23 +25,32 @@ class Uplink:
         self.spool = self.state / "spool"
         self.config_path = sandbox.directory / "uplink.conf"
         self.log_path = sandbox.directory / "uplink.log"
-        self.command = [UPLINK, "--config", self.config_path, "--state-dir", self.state]
+        self.wrapper = []
         self.process = None
 
-    def start(self, config, env=None):
+    @property
+    def command(self):
+        return [*self.wrapper, UPLINK, "--config", self.config_path, "--state-dir", self.state]
+
+    def write_config(self, section, keys):
+        lines = "".join(f"{key} = {value}\n" for key, value in keys.items() if value is not None)
+        self.config_path.write_text(f"[device]\ninstance = {self.instance}\n[{section}]\n{lines}")
+
+    def restart(self, env=None):
         self.stop()
-        self.config_path.write_text(f"[device]\ninstance = {self.instance}\n{config}")
         with self.log_path.open("a") as log:
             self.process = self.sandbox.spawn(*self.command, stderr=log,
                                               env={"no_proxy": "*", **(env or {})})
 
     def push(self, url, env=None, **keys):
-        keys = {"url": url, "interval": "100ms", "send_every": "200ms", **keys}
-        self.start("[remote_write]\n" + "".join(f"{k} = {v}\n" for k, v in keys.items()), env)
+        self.write_config("remote_write",
+                          {"url": url, "interval": "100ms", "send_every": "200ms", **keys})
+        self.restart(env)
 
-    def serve(self, config=""):
+    def serve(self, **keys):
         """Returns the address of /metrics."""
-        self.start(f"[metrics]\nlisten = 127.0.0.1:0\n{config}")
+        self.write_config("metrics", {"listen": "127.0.0.1:0", **keys})
+        self.restart()
         return self.await_report()["listen"]
 
     def stop(self):

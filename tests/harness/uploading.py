@@ -7,26 +7,18 @@ import pathlib
 import pytest
 
 from harness import storage
-from harness.gpu_tree import built_with
-from harness.programs import BUILD, TIMEOUT, wait_until
+from harness.programs import wait_until
 from harness.tracer import Tracer
+from harness.uplink import Uplink
 
-UPLINK = BUILD / "judder-uplink"
-needs_uplink = pytest.mark.skipif(not built_with("WITH_UPLINK"), reason="built without the uplink")
 TRIGGER = '[trigger hot]\nwhen = counter "textures" > 1\n' + storage.AT_ONCE
 
 
-class Device:
+class Device(Uplink):
     def __init__(self, sandbox, config=""):
-        self.sandbox = sandbox
+        super().__init__(sandbox)
         self.daemon = sandbox.start_daemon(storage.config(TRIGGER + config))
         self.app = Tracer(sandbox)
-        self.instance = sandbox.directory.name
-        self.state = sandbox.directory / "uplink-state"
-        self.config_path = sandbox.directory / "uplink.conf"
-        self.log_path = sandbox.directory / "uplink.log"
-        self.process = None
-        self.wrapper = []
 
     def use_small_disk(self):
         """Puts the uplink's state on a tmpfs of 64 KiB, and returns that as we see it."""
@@ -58,44 +50,16 @@ class Device:
         return path.with_suffix(".new").replace(path)
 
     def configure(self, url, **keys):
-        keys = {"url": url, "check_every": "100ms", "earlier": "yes", **keys}
-        self.config_path.write_text(f"[device]\ninstance = {self.instance}\n[upload]\n" + "".join(
-            f"{key} = {value}\n" for key, value in keys.items() if value is not None))
-
-    @property
-    def command(self):
-        return [*self.wrapper, UPLINK, "--config", self.config_path, "--state-dir", self.state]
+        self.write_config("upload", {"url": url, "check_every": "100ms", "earlier": "yes", **keys})
 
     def start(self, url, env=None, **keys):
-        self.stop()
         self.configure(url, **keys)
-        with self.log_path.open("a") as log:
-            self.process = self.sandbox.spawn(*self.command, stderr=log,
-                                              env={"no_proxy": "*", **(env or {})})
-
-    def stop(self):
-        if self.process and self.process.returncode is None:
-            self.process.terminate()
-            assert self.process.wait(TIMEOUT) == 0, self.log_path.read_text()
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait(TIMEOUT)
+        self.restart(env)
 
     def await_status(self, is_right=lambda queue: True, **wanted):
         """Returns the upload's part of `judder status`, once this process has reported so."""
-        def queue():
-            uplink = self.sandbox.status()["uplink"]
-            assert self.process.poll() is None, self.log_path.read_text()
-            seen[:] = [uplink]
-            return (uplink.get("pid") == self.process.pid and is_right(uplink["upload"]) and
-                    wanted.items() <= uplink["upload"].items() and uplink["upload"])
-
-        seen = []
-        try:
-            return wait_until(queue, wanted)
-        except AssertionError as error:
-            raise AssertionError(f"{error}; last saw {seen}") from None
+        return self.await_report(lambda uplink: is_right(uplink["upload"]) and
+                                 wanted.items() <= uplink["upload"].items())["upload"]
 
     def await_sent(self, count):
         return self.await_status(sent=count, backlog=0)

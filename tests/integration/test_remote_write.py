@@ -13,8 +13,7 @@ from harness import web_servers
 from harness.programs import SANITIZER_FLAGS, wait_until
 from harness.telemetry import NO_SOURCES, draw
 from harness.tracer import freeze, thaw
-from harness.uplink import STALE, Receiver, Uplink, decode_write, spool_record
-from harness.uploading import needs_uplink
+from harness.uplink import STALE, Receiver, Uplink, decode_write, needs_uplink, spool_record
 
 pytestmark = needs_uplink
 

@@ -12,8 +12,7 @@ import pytest
 from harness.programs import TIMEOUT, wait_until
 from harness.telemetry import NO_SOURCES, draw
 from harness.tracer import freeze, thaw
-from harness.uplink import Uplink
-from harness.uploading import needs_uplink
+from harness.uplink import Uplink, needs_uplink
 
 pytestmark = needs_uplink
 
@@ -87,9 +86,9 @@ def test_bad_settings_name_their_line_and_rule(sandbox, uplink):
 
 
 def test_the_name_stays_and_hides_the_machines_id(daemon, uplink):
-    names = set()
+    names, uplink.instance = set(), "auto"
     for _ in range(2):
-        uplink.serve("[device]\ninstance = auto\n")
+        uplink.serve()
         names.add(uplink.await_report()["instance"])
     name, = names
     machine_id = pathlib.Path("/etc/machine-id")
@@ -153,7 +152,7 @@ def test_it_stops_cleanly_while_a_scrape_waits(daemon, uplink):
 
 
 def test_requests_past_the_size_or_the_count_are_refused(daemon, uplink):
-    address = uplink.serve("timeout = 1h\n")
+    address = uplink.serve(timeout="1h")
     assert fetch(address, Padding=7000 * "x").status == 200
     assert fetch(address, Padding=9000 * "x").status == 400
     assert fetch(address, method="POST", body="x").status == 413
@@ -169,7 +168,7 @@ def test_requests_past_the_size_or_the_count_are_refused(daemon, uplink):
 
 
 def test_a_request_that_drips_in_is_cut_off(daemon, uplink):
-    with connect(uplink.serve("timeout = 300ms\n")) as connection:
+    with connect(uplink.serve(timeout="300ms")) as connection:
         for byte in REQUEST[:-2] + b"Padding: " + 2000 * b"x":
             connection.send(bytes([byte]))
             if select.select([connection], [], [], 0.03)[0]:

@@ -12,8 +12,7 @@ from harness.programs import SANITIZER_FLAGS, TIMEOUT, wait_until
 from harness.prometheus import open_url, prometheus, promtool
 from harness.scene import report_of, values
 from harness.telemetry import NO_SOURCES, draw
-from harness.uplink import Receiver, Uplink, decode_write
-from harness.uploading import needs_uplink
+from harness.uplink import Receiver, Uplink, decode_write, needs_uplink
 
 pytestmark = [needs_uplink,
               pytest.mark.skipif(bool(SANITIZER_FLAGS), reason="Prometheus judges the plain build")]
@@ -138,7 +137,7 @@ def test_pushed_results_equal_the_report_across_an_outage_and_a_kill(sandbox, up
             # With the relay's clock, a second device's readings are too old for the window.
             uplink.stop()
             uplink.instance = "late"
-            uplink.command[-1] = sandbox.directory / "late"
+            uplink.state = sandbox.directory / "late"
             relay.answer, relay.clock_ahead_s = lambda body: forward(server, body), -8 * 86400
             uplink.push(relay.url)
             assert "too old" in uplink.await_queue(lambda queue: queue["refused"])["last_error"]

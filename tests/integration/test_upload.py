@@ -9,7 +9,8 @@ import pytest
 
 from harness import storage
 from harness.programs import SANITIZER_FLAGS, SOURCE, wait_until
-from harness.uploading import UPLINK, Device, needs_uplink
+from harness.uplink import UPLINK, needs_uplink
+from harness.uploading import Device
 from harness.web_servers import Handler, free_ports, scripted_server
 
 pytestmark = needs_uplink

@@ -13,7 +13,8 @@ import urllib.parse
 import pytest
 
 from harness import web_servers
-from harness.uploading import Device, needs_uplink
+from harness.uplink import needs_uplink
+from harness.uploading import Device
 from harness.web_servers import PASSWORD, S3_ACCESS_KEY, S3_SECRET_KEY, TOKEN, USER, Handler
 
 pytestmark = needs_uplink
