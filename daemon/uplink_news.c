@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "ipc/message.h"
 
 #define MISSED_REPORTS_MAX 3
 #define SLACK_NS NS_PER_S
@@ -16,16 +17,13 @@ struct uplink_news {
 int
 uplink_news_take(struct daemon *daemon, const Control__UplinkReport *report, int32_t pid)
 {
-	size_t size = control__uplink_report__get_packed_size(report);
 	autofree struct uplink_news *news = malloc(sizeof(*news));
-	autofree uint8_t *packed = malloc(size);
 
-	if (!news || !packed)
+	if (!news)
 		return -ENOMEM;
 	*news = (struct uplink_news){ CONTROL__UPLINK__INIT, monotonic_ns() };
-	control__uplink_report__pack(report, packed);
 	news->message.pid = pid;
-	news->message.report = control__uplink_report__unpack(NULL, size, packed);
+	news->message.report = message_copy(&report->base);
 	if (!news->message.report)
 		return -ENOMEM;
 	uplink_news_forget(daemon);

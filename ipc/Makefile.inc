@@ -3,6 +3,7 @@ libipc_la_SOURCES = \
 	ipc/categories.c ipc/categories.h \
 	ipc/channel.c ipc/channel.h \
 	ipc/control_client.c ipc/control_client.h \
+	ipc/message.c ipc/message.h \
 	ipc/session_rules.c ipc/session_rules.h \
 	ipc/shm.h \
 	ipc/sockets.c ipc/sockets.h

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "daemon/uplink/status.h"
 #include "ipc/control_client.h"
+#include "ipc/message.h"
 #include "ipc/sockets.h"
 
 #define LAST_WAIT_MS 1000
@@ -99,17 +100,6 @@ reading_remember_labels(struct uplink *uplink, const Control__Telemetry *telemet
 	uplink->readings->labels = new_with_labels(telemetry);
 }
 
-static Control__Telemetry *
-copy_of(const Control__Telemetry *telemetry)
-{
-	autofree uint8_t *packed = malloc(control__telemetry__get_packed_size(telemetry));
-
-	if (!packed)
-		return NULL;
-	return control__telemetry__unpack(NULL, control__telemetry__pack(telemetry, packed),
-					  packed);
-}
-
 static bool
 mark_start(const struct uplink *uplink, Control__Series *series)
 {
@@ -175,7 +165,8 @@ reading_new(struct uplink *uplink, const Control__Reply *reply, const char *prob
 	readings->is_down = is_down;
 	if (!is_down)
 		reading_remember_labels(uplink, reply->telemetry);
-	telemetry = is_down ? new_with_labels(readings->labels) : copy_of(reply->telemetry);
+	telemetry =
+		is_down ? new_with_labels(readings->labels) : message_copy(&reply->telemetry->base);
 	return telemetry && add_own_metrics(uplink, telemetry) ? STEAL(telemetry) : NULL;
 }
 

@@ -17,6 +17,7 @@
 #include "daemon/uplink/upload_budget.h"
 #include "daemon/uplink/upload_plan.h"
 #include "daemon/uplink/upload_summary.h"
+#include "ipc/message.h"
 #include "ipc/sockets.h"
 
 #define UPLOAD_DIRECTORY "upload"
@@ -249,16 +250,6 @@ start_trace(struct uploader *uploader)
 	fail_locally(uploader, "read", job->incident->path, why);
 }
 
-static Control__Incident *
-copy_incident(const Control__Incident *incident)
-{
-	autofree uint8_t *packed = malloc(control__incident__get_packed_size(incident));
-
-	return packed ? control__incident__unpack(NULL, control__incident__pack(incident, packed),
-						  packed)
-		      : NULL;
-}
-
 static void
 show_plan(struct uploader *uploader, const struct upload_plan *plan)
 {
@@ -296,7 +287,7 @@ follow_plan(struct uploader *uploader, const struct upload_plan *plan,
 	uploader->job.id = plan->next_id;
 	if (!plan->fits)
 		wait_for_budget(uploader);
-	else if (!(uploader->job.incident = copy_incident(plan->next)))
+	else if (!(uploader->job.incident = message_copy(&plan->next->base)))
 		fail_locally(uploader, "send", plan->next->path, strerror(ENOMEM));
 	else if (plan->needs_trace)
 		start_trace(uploader);
