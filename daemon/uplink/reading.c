@@ -33,7 +33,7 @@ static const struct queue_metric {
 	QUEUE_METRIC("backlog", GAUGE, backlog, "Batches or snapshots that wait to be sent."),
 	QUEUE_METRIC("backlog_bytes", GAUGE, backlog_bytes, "Their size on the device."),
 	QUEUE_METRIC("sent_total", COUNTER, sent, "Batches or snapshots that the server took."),
-	QUEUE_METRIC("sent_bytes_total", COUNTER, sent_bytes, "Bytes of requests' bodies."),
+	QUEUE_METRIC("sent_bytes_total", COUNTER, sent_bytes, "Bytes pushed, or uploaded whole."),
 	QUEUE_METRIC("refused_total", COUNTER, refused, "Those that the server refused for good."),
 	QUEUE_METRIC("dropped_total", COUNTER, dropped, "Those that the device gave up."),
 	QUEUE_METRIC("errors_total", COUNTER, errors, "Failures of any kind."),

@@ -151,12 +151,14 @@ def test_a_server_that_refuses_everything_gets_the_backlog_slowly(uplink, receiv
     assert uplink.await_queue(lambda queue: not queue["backlog"])["sent"] >= 5
 
 
-def test_a_web_server_that_turns_the_device_away_costs_no_batch(uplink):
+def test_a_web_server_that_turns_the_device_away_costs_no_batch(uplink, receiver):
+    receiver.answer = lambda body: (400, b"Client sent an HTTP request to an HTTPS server.\n")
     with web_servers.nginx() as nginx:
         address, files = f"127.0.0.1:{nginx.ports['tls']}/write", nginx.directory
         expired = {"ca_file": files / "ca.pem", "certificate_file": files / "expired.pem",
                    "key_file": files / "server.key"}
-        for url, keys, error in [(f"http://{address}", {}, "sent to HTTPS port"),
+        for url, keys, error in [(receiver.url, {}, "to an HTTPS server"),
+                                 (f"http://{address}", {}, "sent to HTTPS port"),
                                  (f"https://{address}", expired, "SSL certificate error")]:
             uplink.push(url, **keys)
             queue = uplink.await_queue(lambda queue: queue["errors"] >= 2)
