@@ -12,7 +12,8 @@ from harness.programs import BUILD, JUDDER
 from perf.table import row
 
 QUERIED = BUILD / "tests/perf/.libs/queried_workload.so"
-ROUNDS = 11
+# A sample is one frame, and on a shared host those differ by half.
+ROUNDS = 31
 
 
 def bench(*args, layers=1):
