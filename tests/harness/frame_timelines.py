@@ -35,7 +35,8 @@ def _slice(start, end):
         return Expected(*common)
     return Actual(*common, PRESENTS[edge[6]],
                   ", ".join(name for bit, name in JANKS.items() if edge[9] & bit),
-                  PREDICTIONS[edge[10]], round(struct.unpack("<f", edge.get(13, bytes(4)))[0] * 1e3))
+                  PREDICTIONS[edge[10]],
+                  round(struct.unpack("<f", edge.get(13, bytes(4)))[0] * 1e3))
 
 
 def decode(packets, pid_of):

@@ -33,9 +33,11 @@ def as_reported(sandbox, path):
     assert len(timelines.actual) == sum(sum(totals(one)[:2]) for one in report["surfaces"])
     assert sorted((row.layer.removesuffix(" (estimated)"), row.token % TOKENS_PER_SURFACE,
                    row.present, row.jank) for row in timelines.actual if row.jank != "None") == \
-        sorted((missed["surface"], missed["frame"], *jank_of(missed)) for missed in report["missed"])
+        sorted((missed["surface"], missed["frame"], *jank_of(missed))
+               for missed in report["missed"])
     assert sorted((cause.frame, cause.name, cause.refreshes) for cause in timelines.causes) == \
-        sorted((missed["frame"], missed["cause"], missed["refreshes"]) for missed in report["missed"])
+        sorted((missed["frame"], missed["cause"], missed["refreshes"])
+               for missed in report["missed"])
     return timelines
 
 
@@ -189,7 +191,8 @@ def test_a_recording_a_snapshot_and_a_recovered_ring(sandbox):
     daemon.kill()
     sandbox.start_daemon()
     (recovered,) = wait_until(lambda: list(sandbox.state.glob("snapshots/*.pftrace")), "recovery")
-    paths = [sandbox.directory / "stream.pftrace", sandbox.directory / "snapshot.pftrace", recovered]
+    paths = [sandbox.directory / "stream.pftrace", sandbox.directory / "snapshot.pftrace",
+             recovered]
     for path in paths:
         assert [cause.frame for cause in as_reported(sandbox, path).causes] == [
             25, 26, 27, 75, 76, 77]
@@ -198,7 +201,8 @@ def test_a_recording_a_snapshot_and_a_recovered_ring(sandbox):
 
 
 def test_an_early_round_knows_of_judders_own_work(sandbox):
-    sandbox.start_daemon("[daemon]\ncontinuous = map\n[session default]\nbuffer = 32M\nsources = none\n")
+    sandbox.start_daemon("[daemon]\ncontinuous = map\n"
+                         "[session default]\nbuffer = 32M\nsources = none\n")
     app = Tracer(sandbox)
     app.gpu_frames(20)
     frame, until = app.frame_begin(), time.monotonic() + 0.05
