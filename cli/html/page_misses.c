@@ -89,7 +89,7 @@ by_cause_and_state(const void *a, const void *b)
 	return miss_group_compare(*(struct miss_group *const *)a, *(struct miss_group *const *)b);
 }
 
-/* By refreshes, and among equals by frame time. */
+/* In the order of missed_frame_is_worse(). */
 static double
 severity_of(const struct missed_frame *missed)
 {

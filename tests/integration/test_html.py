@@ -303,10 +303,31 @@ def test_a_long_counter_is_thinned_but_keeps_its_one_peak(browser, sandbox):
     assert tops and all(0.32 < share < 0.38 for share in tops)
 
 
+def write_long_trace(path, n_frames, n_spans, late_percent):
+    command = [BUILD / "tests/perf/long_trace", *map(str, [n_frames, n_spans, late_percent])]
+    with path.open("wb") as file:
+        subprocess.run(command, stdout=file, check=True)
+    return path
+
+
+def test_a_full_page_keeps_the_smallest_spans_only_for_misses(browser, sandbox):
+    def passes_known():
+        more = re.search(r"and (\d+) more, which grew less", browser.text("#frame"))
+        return len(browser.each("#frame .cpu th.pass")) + int(more[1] if more else 0)
+
+    trace = write_long_trace(sandbox.directory / "long.pftrace", 150_000, 12, 1)
+    browser.open(page_of(sandbox, trace))
+    trace.unlink()
+    assert passes_known() >= 12 and "To stay small" not in browser.text("#frame")
+    browser.click(PLOT)
+    browser.press("Home", "ArrowRight")
+    assert browser.text("#frame h3") == "Frame 2 was on time"
+    assert 0 < passes_known() < 12 and "To stay small" in browser.text("#frame")
+    assert "Begin to display" in browser.text("#frame")
+
+
 def test_past_5000_misses_only_the_worst_have_evidence(browser, sandbox):
-    with (sandbox.directory / "late.pftrace").open("wb") as file:
-        subprocess.run([BUILD / "tests/perf/long_trace", "8000", "1", "90"], stdout=file,
-                       check=True)
+    write_long_trace(sandbox.directory / "late.pftrace", 8000, 1, 90)
     missed = report_of(sandbox, "late.pftrace")["missed"]
     browser.open(page_of(sandbox, "late.pftrace"))
     assert browser.text("h1") == f"{len(missed):,} of 8,000 frames missed" and len(missed) > 5000
@@ -323,7 +344,7 @@ def test_past_5000_misses_only_the_worst_have_evidence(browser, sandbox):
     browser.click(PLOT)
     browser.press("Home", *"n" * (index + (missed[0]["frame"] > 1)))
     assert miss["cause"] in browser.text("#frame")
-    assert f"judder report --frame {miss['frame']}." in browser.text("#frame")
+    assert f"judder report FILE --frame {miss['frame']}." in browser.text("#frame")
 
 
 def test_a_span_that_few_frames_have_is_usually_0(browser, sandbox):

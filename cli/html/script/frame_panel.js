@@ -127,13 +127,13 @@ function evidenceOf(miss) {
 		miss.evidence && html("p", miss.evidence.text),
 		!miss.evidence && miss.view.hasCauses && html("p.quiet",
 			"The page has evidence for the worst misses only. For this one, run ",
-			html("code", `judder report --frame ${miss.frame}`), "."),
+			html("code", `judder report FILE --frame ${miss.frame}`), "."),
 		state && html("p.quiet", "App state: ", html("b", state)));
 }
 
 /** @param {View} view @param {Choice} choice */
 function describeFrame(view, choice) {
-	const { row, miss } = choice;
+	const { row, miss } = choice, isExplained = miss && miss.evidence;
 	const number = miss ? miss.frame : view.columns.valueAt(view.data.number, row);
 	const fate = miss ? fateOf(miss) : OUTCOMES[view.columns.valueAt(view.data.outcome, row)] || "";
 
@@ -144,8 +144,8 @@ function describeFrame(view, choice) {
 				view.isEstimate && html("span.badge", "estimated"))),
 		miss && evidenceOf(miss),
 		breakdown(view, choice),
-		!(miss && miss.evidence) && view.metrics.some(metric => metric.is_partial) &&
-			html("p.quiet", "To stay small, the page has some times only for misses."),
+		view.metrics.some(metric => metric.is_partial && !(metric.column && isExplained)) &&
+			html("p.quiet", "To stay small, the page leaves out some of this frame's times."),
 	];
 }
 
