@@ -24,17 +24,23 @@ path=
 
 
 @contextlib.contextmanager
-def xvfb():
-    """Gives the environment for its clients, who may be any user."""
+def xvfb_server():
+    """Gives the environment for its clients, who may be any user, and its process."""
     server = subprocess.Popen(["Xvfb", "-displayfd", "1", "-screen", "0", "640x480x24",
                                "-nolisten", "tcp", "-noreset"], stdout=subprocess.PIPE, text=True)
     with server:
         try:
             number = server.stdout.readline().strip()
             assert number, "Xvfb did not start"
-            yield {"DISPLAY": f":{number}", **SOFTWARE_MESA}
+            yield {"DISPLAY": f":{number}", **SOFTWARE_MESA}, server
         finally:
             server.terminate()
+
+
+@contextlib.contextmanager
+def xvfb():
+    with xvfb_server() as (env, _):
+        yield env
 
 
 def _is_listening(path):

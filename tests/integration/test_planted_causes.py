@@ -5,7 +5,7 @@ import collections
 import pytest
 
 from harness import planted, vulkan
-from harness.display import weston
+from harness.display import weston, xvfb_server
 from harness.planted import CAUSES, STUTTER
 from harness.presented import needs, submitted
 from harness.programs import kernel_counts_waits, new_sandbox
@@ -68,12 +68,15 @@ class TestUnderWeston:
 
 
 @needs("gl")
-def test_on_x11_with_only_submit_times(sandbox, display):
-    plants, report = planted.record(sandbox, {**display, "WAYLAND_DISPLAY": ""}, *ONE_OF_EACH,
-                                    "--fps", 200, "app_blocked")
+def test_on_x11_with_only_submit_times(sandbox):
+    with xvfb_server() as (display, server):
+        plants, report = planted.record(
+            sandbox, {**display, "WAYLAND_DISPLAY": ""}, *ONE_OF_EACH, "--fps", 200,
+            "--compositor", server.pid, "app_blocked", "compositor")
     assert report["surfaces"][0]["timing"] == "submit"
-    assert worst_misses(plants, report)["app_blocked"]["cause"] == (
-        "app_blocked" if kernel_counts_waits() else "unknown")
+    assert {plant: miss["cause"] for plant, miss in worst_misses(plants, report).items()} == {
+        cause: cause if kernel_counts_waits() else "unknown"
+        for cause in ["app_blocked", "compositor"]}
 
 
 @vulkan.needs_app

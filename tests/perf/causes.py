@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 
 from harness import planted
-from harness.display import weston, xvfb
+from harness.display import weston, xvfb_server
 from harness.gpu_tree import built_with
 from harness.programs import BUILD, JUDDER, new_sandbox
 from perf.table import row
@@ -84,9 +84,10 @@ def record_both(folder, seed, rounds):
         record(folder, "weston", display, "--seed", seed, "--rounds", rounds, "--shortest", 34,
                "--longest", 300, "--compositor", server.pid, *planted.CAUSES)
     # Xvfb has no vsync, and does not say when a frame was shown.
-    with xvfb() as display:
+    with xvfb_server() as (display, server):
         record(folder, "Xvfb", {**display, "WAYLAND_DISPLAY": ""}, "--seed", seed,
-               "--rounds", max(rounds // 2, 1), "--fps", 60, *planted.CAUSES[:-1])
+               "--rounds", max(rounds // 2, 1), "--fps", 60, "--compositor", server.pid,
+               *planted.CAUSES)
 
 
 def print_mistakes(misses):

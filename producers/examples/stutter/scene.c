@@ -83,6 +83,8 @@ scene_init(void)
 void
 scene_draw_fog(uint64_t work_ns)
 {
+	/* Mesa waits for the window here. After glRectf() alone, it would in some later call. */
+	glClear(GL_COLOR_BUFFER_BIT);
 	draw_fog((GLint)MIN(1 + (double)work_ns / ns_per_step, INT32_MAX));
 }
 
