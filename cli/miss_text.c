@@ -63,8 +63,7 @@ print_worst(const struct report *report, const struct miss_group *group, size_t 
 
 		if (!is_in_group(miss, group))
 			continue;
-		for (; place > 0 && missed_frame_cost(miss) > missed_frame_cost(worst[place - 1]);
-		     place--)
+		for (; place > 0 && missed_frame_is_worse(miss, worst[place - 1]); place--)
 			worst[place] = worst[place - 1];
 		worst[place] = miss;
 		count = MIN(count + 1, limit);

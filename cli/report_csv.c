@@ -20,7 +20,6 @@ struct table {
 	struct column columns[MAX_METRIC_COLUMNS];
 	size_t n_columns;
 	bool lacks_columns;
-	ARRAY_OF(const struct missed_frame *) missed; /* by surface and frame */
 };
 
 /* The surfaces' sets, and then the report's own. */
@@ -51,29 +50,6 @@ add_columns(struct table *table, bool of_passes)
 				add_column(table, metric->name);
 		}
 	}
-}
-
-static int
-by_surface_and_frame(const void *left, const void *right)
-{
-	const struct missed_frame *a = *(const struct missed_frame *const *)left;
-	const struct missed_frame *b = *(const struct missed_frame *const *)right;
-
-	return a->surface != b->surface ? COMPARE(a->surface, b->surface)
-					: COMPARE(a->frame, b->frame);
-}
-
-static const struct missed_frame *
-find_missed(const struct table *table, size_t surface, const struct frame_row *frame)
-{
-	const struct missed_frame wanted = { .surface = (uint32_t)surface, .frame = frame->number };
-	const struct missed_frame *key = &wanted, **found;
-
-	if (table->missed.count == 0)
-		return NULL;
-	found = bsearch(&key, table->missed.items, table->missed.count, sizeof(void *),
-			by_surface_and_frame);
-	return found ? *found : NULL;
 }
 
 /* A cell that neither a spreadsheet nor a terminal acts on. NULL if memory is short. */
@@ -172,7 +148,7 @@ write_rows(struct table *table, size_t index, const char *prefix)
 		table->columns[i].next = 0;
 	}
 	ARRAY_FOR_EACH (frame, &set->frames) {
-		const struct missed_frame *missed = find_missed(table, index, frame);
+		const struct missed_frame *missed = report_miss_of_row(table->report, index, frame);
 
 		fputs_unlocked(prefix, out);
 		write_count(out, frame->number);
@@ -207,13 +183,8 @@ int
 report_write_csv(const struct report *report, FILE *out)
 {
 	struct table table = { .report = report, .out = out };
-	int r = ARRAY_RESERVE(&table.missed, report->missed.count);
+	int r;
 
-	if (r < 0)
-		return r;
-	ARRAY_FOR_EACH (missed, &report->missed)
-		table.missed.items[table.missed.count++] = missed;
-	ARRAY_SORT(&table.missed, by_surface_and_frame);
 	add_columns(&table, false);
 	add_columns(&table, true);
 	if (table.lacks_columns)
@@ -229,6 +200,5 @@ report_write_csv(const struct report *report, FILE *out)
 		r = write_surface(&table, i);
 	if (r == 0)
 		write_rows(&table, report->surfaces.count, ",,");
-	free(table.missed.items);
 	return r;
 }

@@ -15,30 +15,58 @@ struct found_frame {
 	const struct missed_frame *missed;
 };
 
+/* Numbers start again in a surface that replaces another, so one surface can have several. */
+struct frame_search {
+	const struct report *report;
+	uint64_t number;
+	size_t surface, next_row, next_miss;
+};
+
 static bool
-find_frame(const struct report *report, uint32_t surface, uint64_t number, struct found_frame *out)
+find_next(struct frame_search *search, struct found_frame *out)
 {
-	*out = (struct found_frame){ .surface = &report->surfaces.items[surface] };
-	ARRAY_FOR_EACH (missed, &report->missed)
-		if (!out->missed && missed->surface == surface && missed->frame == number)
-			out->missed = missed;
-	/* Numbers start again in a surface that replaces another. */
-	ARRAY_FOR_EACH (row, &out->surface->set.frames)
-		if (!out->row && row->number == number &&
-		    (!out->missed || row->ts_ns == out->missed->ts_ns))
-			out->row = row;
-	return out->row || out->missed;
+	const struct report *report = search->report;
+
+	for (; search->surface < report->surfaces.count; search->surface++, search->next_row = 0) {
+		const struct surface_report *surface = &report->surfaces.items[search->surface];
+
+		while (search->next_row < surface->set.frames.count) {
+			const struct frame_row *row =
+				&surface->set.frames.items[search->next_row++];
+
+			if (row->number != search->number)
+				continue;
+			*out = (struct found_frame){
+				surface, row, report_miss_of_row(report, search->surface, row)
+			};
+			return true;
+		}
+	}
+	while (search->next_miss < report->missed.count) {
+		const struct missed_frame *missed = &report->missed.items[search->next_miss++];
+
+		*out = (struct found_frame){ &report->surfaces.items[missed->surface], NULL,
+					     missed };
+		if (missed->frame == search->number && out->surface->set.frames.count == 0)
+			return true;
+	}
+	return false;
 }
 
 bool
 report_has_frame(const struct report *report, uint64_t number)
 {
 	const struct metric_set *set = report_main_set(report);
+	struct frame_search search = { .report = report, .number = number };
+	uint64_t lowest = UINT64_MAX, highest = 0;
 	struct found_frame found;
 
-	for (uint32_t i = 0; i < report->surfaces.count; i++)
-		if (find_frame(report, i, number, &found))
-			return true;
+	if (find_next(&search, &found))
+		return true;
+	ARRAY_FOR_EACH (row, &set->frames) {
+		lowest = MIN(lowest, row->number);
+		highest = MAX(highest, row->number);
+	}
 	if (report->surfaces.count == 0)
 		log_error("--frame needs frames that judder recorded, and there are none here");
 	else if (set->frames.count == 0)
@@ -48,9 +76,7 @@ report_has_frame(const struct report *report, uint64_t number)
 	else
 		log_error("there is no frame %" PRIu64 ": those of %s run from %" PRIu64
 			  " to %" PRIu64 ", less any that were cancelled or lost",
-			  number, shown_name(report->surfaces.items[0].name).text,
-			  set->frames.items[0].number,
-			  set->frames.items[set->frames.count - 1].number);
+			  number, shown_name(report->surfaces.items[0].name).text, lowest, highest);
 	return false;
 }
 
@@ -151,8 +177,10 @@ report_write_frame_text(const struct report *report, uint64_t number, FILE *out)
 	size_t n_printed = 0;
 
 	for (int is_missed = 1; is_missed >= 0; is_missed--) {
-		for (uint32_t i = 0; i < report->surfaces.count; i++) {
-			if (!find_frame(report, i, number, &found) || !!found.missed != is_missed)
+		struct frame_search search = { .report = report, .number = number };
+
+		while (find_next(&search, &found)) {
+			if (!!found.missed != is_missed)
 				continue;
 			if (n_printed++ > 0)
 				fputc('\n', out);
@@ -186,15 +214,15 @@ int
 report_write_frame_json(const struct report *report, uint64_t number, FILE *out)
 {
 	CLEANUP(json_document_freep) struct json_document *json = json_document_new(out);
+	struct frame_search search = { .report = report, .number = number };
 	struct found_frame found;
 
 	if (!json)
 		return -ENOMEM;
 	json_begin_object(json, NULL);
 	json_begin_array(json, "frames");
-	for (uint32_t i = 0; i < report->surfaces.count; i++)
-		if (find_frame(report, i, number, &found))
-			put_frame(json, number, &found);
+	while (find_next(&search, &found))
+		put_frame(json, number, &found);
 	json_end_array(json);
 	json_end_object(json);
 	return json_document_status(json);

@@ -15,7 +15,7 @@ static const struct term causes[N_CAUSES] = {
 	[CAUSE_GPU] = { "gpu", "the app's own GPU work" },
 	[CAUSE_GPU_CONTENTION] = { "gpu_contention", "another client's GPU work" },
 	[CAUSE_GPU_THROTTLED] = { "gpu_throttled", "a GPU clock held down by heat or power" },
-	[CAUSE_COMPOSITOR] = { "compositor", "after submit and GPU work, both in time" },
+	[CAUSE_COMPOSITOR] = { "compositor", "the wait for the compositor or the X server" },
 };
 
 static const struct term lacks[N_LACKS] = {

@@ -289,6 +289,17 @@ find_slow_work(const struct hearing *hearing, const struct excess *own, struct c
 	return leaves_nothing_to_spare(hearing, *claim) && waited_ns <= 0;
 }
 
+/* An app that submits faster than the display refreshes is not made to wait for one. */
+static int64_t
+cost_of_a_missed_repaint(const struct hearing *hearing)
+{
+	int64_t turn_ns = hearing->miss->frame->cadence_ns;
+
+	if (hearing->is_presented || !is_known(turn_ns))
+		turn_ns = MAX(turn_ns, hearing->refresh_ns);
+	return MIN(turn_ns, 2 * hearing->refresh_ns) / 4 * 5;
+}
+
 struct claim
 cause_rules_judge(const struct miss_case *miss)
 {
@@ -301,8 +312,7 @@ cause_rules_judge(const struct miss_case *miss)
 	struct claim claim;
 
 	hearing.late_by_ns = is_known(frame->late_by_ns) ? frame->late_by_ns : hearing.refresh_ns;
-	hearing.repaint_ns =
-		MIN(MAX(frame->cadence_ns, hearing.refresh_ns), 2 * hearing.refresh_ns) / 4 * 5;
+	hearing.repaint_ns = cost_of_a_missed_repaint(&hearing);
 	hearing.held_ns = own.ns[STAGE_SWAP_WAIT];
 	hearing.display_ns = own.ns[STAGE_DISPLAY];
 	hearing.headroom_ns = ns_between(miss->stages->ready_ns, miss->due_ns);

@@ -1,6 +1,17 @@
 #include "metrics/miss_groups.h"
 
+#include <math.h>
 #include <string.h>
+
+bool
+missed_frame_is_worse(const struct missed_frame *a, const struct missed_frame *b)
+{
+	double a_ms = fmax(a->evidence.frame_time.value, 0);
+	double b_ms = fmax(b->evidence.frame_time.value, 0);
+
+	return (COMPARE(missed_frame_cost(a), missed_frame_cost(b))
+			?: COMPARE(a_ms, b_ms) ?: COMPARE(b, a)) > 0;
+}
 
 int
 miss_group_compare(const void *a, const void *b)
@@ -23,12 +34,9 @@ worst_first(const void *a, const void *b)
 static void
 merge(struct miss_group *group, const struct miss_group *single)
 {
-	uint64_t worst = missed_frame_cost(group->worst);
-
 	group->n_frames++;
 	group->refreshes += single->refreshes;
-	if (single->refreshes > worst ||
-	    (single->refreshes == worst && single->worst < group->worst))
+	if (missed_frame_is_worse(single->worst, group->worst))
 		group->worst = single->worst;
 }
 

@@ -20,6 +20,9 @@ missed_frame_cost(const struct missed_frame *missed)
 	return MAX(missed->refreshes, 1);
 }
 
+/* By cost, then by frame time, and then the earlier in the report. */
+bool missed_frame_is_worse(const struct missed_frame *a, const struct missed_frame *b);
+
 /* Of two groups, by cause and then state. */
 int miss_group_compare(const void *a, const void *b);
 

@@ -173,3 +173,28 @@ report_set_extent(struct report *report, const struct report_options *options, i
 	report->start_ns = start_ns;
 	report->duration_ns = MAX(MIN(end_ns - start_ns, options->to_ns) - options->from_ns, 0);
 }
+
+int
+missed_frame_compare(const void *a, const void *b)
+{
+	const struct missed_frame *first = a, *second = b;
+
+	return COMPARE(first->ts_ns, second->ts_ns)
+		       ?: COMPARE(first->surface, second->surface)
+				  ?: COMPARE(first->frame, second->frame);
+}
+
+const struct missed_frame *
+report_miss_of_row(const struct report *report, size_t surface, const struct frame_row *row)
+{
+	struct missed_frame wanted;
+
+	if (report->missed.count == 0 ||
+	    (row->outcome != FRAME_DELAYED && row->outcome != FRAME_DROPPED))
+		return NULL;
+	wanted = (struct missed_frame){ .surface = (uint32_t)surface,
+					.frame = row->number,
+					.ts_ns = row->ts_ns };
+	return bsearch(&wanted, report->missed.items, report->missed.count, sizeof(wanted),
+		       missed_frame_compare);
+}

@@ -156,3 +156,9 @@ report_covers(const struct report *report, const struct report_options *options,
 /* Sets `start_ns` and `duration_ns`, from the input's first and last times. */
 void report_set_extent(struct report *report, const struct report_options *options,
 		       int64_t start_ns, int64_t end_ns);
+
+/* The order of a trace's misses: by time, surface and number. */
+int missed_frame_compare(const void *a, const void *b);
+/* Or NULL. A number alone does not tell, as it starts again in a surface that replaces another. */
+const struct missed_frame *report_miss_of_row(const struct report *report, size_t surface,
+					      const struct frame_row *row);

@@ -127,16 +127,6 @@ by_frames(const void *a, const void *b, void *context)
 				  ?: COMPARE(first, second);
 }
 
-static int
-by_time(const void *a, const void *b)
-{
-	const struct missed_frame *first = a, *second = b;
-
-	return COMPARE(first->ts_ns, second->ts_ns)
-		       ?: COMPARE(first->surface, second->surface)
-				  ?: COMPARE(first->frame, second->frame);
-}
-
 /* Also takes out the surfaces that have no frame. */
 static int
 put_in_order(struct report *report)
@@ -167,7 +157,7 @@ put_in_order(struct report *report)
 	}
 	ARRAY_FOR_EACH (missed, &report->missed)
 		missed->surface = places[missed->surface];
-	ARRAY_SORT(&report->missed, by_time);
+	ARRAY_SORT(&report->missed, missed_frame_compare);
 	return 0;
 }
 

@@ -1,7 +1,9 @@
 """The rules of docs/causes.md, on traces with chosen times."""
 
+import csv
 import json
 import random
+import re
 
 import pytest
 
@@ -118,6 +120,29 @@ def test_a_frame_that_waited_no_longer_than_usual_is_shown_to_be_late_all_the_sa
                       run_queue_ns=0, prior_cpu_ns=0, prior_run_queue_ns=0)
     assert scene.report(sandbox, "--continuous")["missed"][-1]["explanation"].startswith(
         "ready in time, yet shown 32 ms after the last (usually 16)")
+
+
+def uncapped(scene, cpu, swap):
+    """Frames of 2 ms with submit times only, but for these times of some frame numbers."""
+    app, now = scene.app(), 0
+    surface = app.surface()
+    for number in range(1, 40):
+        submit = now + cpu.get(number, 1.5)
+        surface.frame(now, submit, cpu=submit - now, gpu=[("draw", submit - 0.5, submit)], lead=0,
+                      run_queue_ns=0, prior_cpu_ns=0, prior_run_queue_ns=0, driver_wait_ns=0)
+        now = submit + swap.get(number, 0.5)
+        app.span("swap", submit, now, category="frame.swap")
+
+
+@pytest.mark.parametrize("cpu, swap, causes", [
+    ({20: 7}, {20: 16}, ["compositor"]),
+    ({20: 30}, {21: 16}, ["app_cpu", "compositor"]),
+], ids=str)
+def test_with_no_vsync_a_long_swap_is_not_an_earlier_frame_s_doing(
+        sandbox, scene, cpu, swap, causes):
+    uncapped(scene, cpu, swap)
+    assert [(miss["cause"], miss["evidence"].get("earlier_frame"))
+            for miss in scene.report(sandbox)["missed"]] == [(cause, None) for cause in causes]
 
 
 def test_a_lasting_slowdown_does_not_become_the_usual(sandbox, scene):
@@ -267,6 +292,36 @@ def test_misses_are_grouped_by_cause_and_state_the_worst_first(sandbox, drive):
     assert (text.index('gpu_throttled in state "route?[31m": 1 frame, 7 refreshes')
             < text.index('app_cpu in state "menu": 2 frames, 3 refreshes')
             < text.index("frame 42 of map") < text.index("frame 21 of map"))
+
+
+def test_of_misses_that_cost_the_same_the_longest_is_the_worst(sandbox, scene):
+    uncapped(scene, {20: 12, 24: 20, 28: 14, 32: 18}, {})
+    group, = scene.report(sandbox)["missed_by_cause"]
+    assert (group["frames"], group["refreshes"], group["worst"]["frame"]) == (4, 4, 24)
+    text = sandbox.judder("report", "scene.pftrace").stdout
+    assert re.findall(r"frame (\d+) of map", text) == ["24", "32", "28"]
+
+
+def test_frames_that_share_a_number_keep_their_own_verdicts(sandbox, scene):
+    app, now = scene.app(), 0
+    for n_frames, stall in [(30, "cpu"), (25, None), (22, "sleep")]:
+        surface = app.surface()
+        for number in range(1, n_frames + 1):
+            extra = 30 if stall and number == 20 else 0
+            surface.frame(now, now + 2 + extra, now + 10 + extra, run_queue_ns=0,
+                          cpu=2 + extra * (stall == "cpu"))
+            now += 10 + extra
+    frames = scene.report(sandbox, "--frame", 20)["frames"]
+    assert [frame.get("cause") for frame in frames] == ["app_cpu", None, "app_blocked"]
+
+    def report(*options, status=0):
+        return sandbox.judder("report", "scene.pftrace", *options, status=status)
+
+    assert re.findall("frame 20 of map (.*)", report("--frame", 20).stdout) == [
+        "missed 3 refreshes: app_cpu", "missed 3 refreshes: app_blocked", "was not missed"]
+    assert [row["cause"] for row in csv.DictReader(report("--format=csv").stdout.splitlines())
+            if row["frame"] == "20"] == ["app_cpu", "", "app_blocked"]
+    assert "run from 1 to 30" in report("--frame", 31, status=1).stderr
 
 
 def test_one_frame_is_explained(sandbox, drive):
