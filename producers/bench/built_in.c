@@ -8,21 +8,31 @@
 #include "producers/bench/target.h"
 
 #define TEXTURE_SIDE 1024
+/* Texels a loop. They are odd, so that no place comes again soon. */
+#define SHIFT_X 397
+#define SHIFT_Y 633
 #define DRAWS_PER_SIDE 32
 #define MESH_SIDE 255 /* cells; its vertices then have 16-bit indexes */
 #define MESH_INDEXES (6 * MESH_SIDE * MESH_SIDE)
 
-/* A loop's pixels are all covered by the next one's. A GPU must not skip a shader that can discard.
- */
-#define FRAGMENT(declarations, value)                                                 \
-	"precision mediump float; varying vec2 uv; uniform float never;" declarations \
-	"void main() { if (never > 0.5) discard; gl_FragColor = " value "; }"
+/* A mediump can have 11 bits, which is too few for a place in a texture. */
+#define PRECISIONS                                                            \
+	"#ifdef GL_FRAGMENT_PRECISION_HIGH\n#define COORDINATES highp vec2\n" \
+	"#else\n#define COORDINATES vec2\n#endif\nprecision mediump float;"
+
+/* Each loop covers the last one's pixels, but a GPU cannot skip a shader that may discard. */
+#define FRAGMENT(declarations, value)                                          \
+	PRECISIONS "varying COORDINATES uv; uniform float never;" declarations \
+		   "void main() { if (never > 0.5) discard; gl_FragColor = " value "; }"
 
 #define VERTEX(declarations, place)                              \
 	"attribute vec2 position; varying vec2 uv;" declarations \
 	"void main() { uv = position * 0.5 + 0.5; gl_Position = " place "; }"
 
 #define PLAIN_VERTEX VERTEX("", "vec4(position, 0.0, 1.0)")
+#define SHIFTING_VERTEX                                                 \
+	"attribute vec2 position; varying vec2 uv; uniform vec2 place;" \
+	"void main() { uv = position * 0.5 + 0.5 + place; gl_Position = vec4(position, 0, 1); }"
 
 /* Its GL objects end with the context. */
 struct scene {
@@ -30,7 +40,7 @@ struct scene {
 	GLuint program;
 	GLint place, colour;
 	GLuint source, across, across_framebuffer;
-	unsigned n_uploads;
+	unsigned n_loops;
 	uint8_t pixels[];
 };
 
@@ -108,8 +118,27 @@ set_up_blend(const struct judder_bench_target *target, void **state)
 static int
 set_up_texture(const struct judder_bench_target *target, void **state)
 {
-	return !scene_new(target, state, true, PLAIN_VERTEX,
-			  FRAGMENT("uniform sampler2D image;", "texture2D(image, uv)"));
+	if (!scene_new(target, state, true, SHIFTING_VERTEX,
+		       FRAGMENT("uniform sampler2D image;", "texture2D(image, uv)")))
+		return -1;
+	glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_S, GL_REPEAT);
+	glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_T, GL_REPEAT);
+	return 0;
+}
+
+/*
+ * A tiling GPU draws all of a frame's loops in one tile before the next. If the texture stood
+ * still, only the first would read memory, and the others its cache.
+ */
+static void
+draw_texture(void *state)
+{
+	struct scene *scene = state;
+	unsigned loop = scene->n_loops++;
+
+	glUniform2f(scene->place, (GLfloat)(loop * SHIFT_X % TEXTURE_SIDE) / TEXTURE_SIDE,
+		    (GLfloat)(loop * SHIFT_Y % TEXTURE_SIDE) / TEXTURE_SIDE);
+	draw_cover(state);
 }
 
 /* Only a corner shows the texture, so that the time is the upload's. It starts black. */
@@ -128,7 +157,7 @@ draw_upload(void *state)
 {
 	struct scene *scene = state;
 
-	scene->pixels[0] = (uint8_t)scene->n_uploads++;
+	scene->pixels[0] = (uint8_t)scene->n_loops++;
 	glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, TEXTURE_SIDE, TEXTURE_SIDE, GL_RGBA,
 			GL_UNSIGNED_BYTE, scene->pixels);
 	draw_cover(state);
@@ -231,7 +260,7 @@ set_up_blur(const struct judder_bench_target *target, void **state)
 {
 	struct scene *scene =
 		scene_new(target, state, true, PLAIN_VERTEX,
-			  FRAGMENT("uniform sampler2D image; uniform vec2 place;", BLUR));
+			  FRAGMENT("uniform sampler2D image; uniform COORDINATES place;", BLUR));
 
 	if (!scene)
 		return -1;
@@ -264,7 +293,7 @@ const struct built_in built_ins[] = {
 	{ "blend", "a translucent layer over the target", { set_up_blend, draw_cover, free } },
 	{ "texture_sample",
 	  "a filtered 1024x1024 texture over the target",
-	  { set_up_texture, draw_cover, free } },
+	  { set_up_texture, draw_texture, free } },
 	{ "texture_upload",
 	  "a 4 MiB texture replaced, and then used",
 	  { set_up_upload, draw_upload, free } },

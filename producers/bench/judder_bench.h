@@ -28,7 +28,11 @@ struct judder_bench_target {
  */
 JUDDER_BENCH_EXPORT_ int judder_bench_setup(const struct judder_bench_target *target, void **state);
 
-/* One loop. It should neither wait for the GPU nor clear what earlier loops drew. */
+/*
+ * One loop. It should neither wait for the GPU nor clear what earlier loops drew. A GPU may skip
+ * what is cleared, what later opaque drawing covers, and what fails the depth test, which GL_LESS
+ * does from the second loop on. So blend, and use GL_LEQUAL.
+ */
 JUDDER_BENCH_EXPORT_ void judder_bench_draw(void *state);
 
 JUDDER_BENCH_EXPORT_ void judder_bench_teardown(void *state);

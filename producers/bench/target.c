@@ -65,6 +65,8 @@ check_limits(const struct judder_bench_target *shown, bool has_version_3)
 		glGetIntegerv(GL_MAX_SAMPLES, &max_samples);
 	if (MAX(shown->width, shown->height) > max_side)
 		log_error("--size: this driver's limit is %d a side", max_side);
+	else if (shown->samples > 0 && !has_version_3)
+		log_error("--msaa needs OpenGL ES 3, which this driver lacks");
 	else if (shown->samples > max_samples)
 		log_error("--msaa: this driver's limit is %d", max_samples);
 	else

@@ -10,7 +10,7 @@
 
 #define MAX_BYTES MIB
 #define BOM "\xef\xbb\xbf"
-#define PRECISION "precision mediump float;\n"
+#define PRECISION "precision mediump float;"
 
 struct glsl_version {
 	long number; /* 0 if it names none */
@@ -36,6 +36,18 @@ user_shader_read(const char *path)
 	return STEAL(text);
 }
 
+static const char *
+after_comments(const char *text)
+{
+	for (text += strspn(text, " \t\r\n"); text[0] == '/' && text[1] && strchr("/*", text[1]);
+	     text += strspn(text, " \t\r\n")) {
+		const char *close = text[1] == '/' ? "\n" : "*/", *found = strstr(text + 2, close);
+
+		text = found ? found + strlen(close) : "";
+	}
+	return text;
+}
+
 /* Only comments may come before it. */
 static struct glsl_version
 version_of(const char *text)
@@ -43,12 +55,7 @@ version_of(const char *text)
 	struct glsl_version version = { 0, true };
 	char *end;
 
-	for (text += strspn(text, " \t\r\n"); text[0] == '/' && text[1] && strchr("/*", text[1]);
-	     text += strspn(text, " \t\r\n")) {
-		const char *close = text[1] == '/' ? "\n" : "*/", *found = strstr(text + 2, close);
-
-		text = found ? found + strlen(close) : "";
-	}
+	text = after_comments(text);
 	if (text[0] != '#')
 		return version;
 	text += 1 + strspn(text + 1, " \t");
@@ -65,13 +72,38 @@ user_shader_wants_desktop(const char *text)
 	return !version_of(text).is_es;
 }
 
+/* No statement may come before an #extension. This is past the directives that open the text. */
+static const char *
+first_statement(const char *text)
+{
+	for (text = after_comments(text); text[0] == '#';)
+		text = after_comments(strchrnul(text, '\n'));
+	return text;
+}
+
+/* It gets a line of its own where it can, so that the compiler's columns stay true. */
+static char *
+with_precision(const char *text, int *n_added_lines)
+{
+	bool has_extension = strstr(text, "#extension");
+	const char *rest = has_extension ? first_statement(text) : text;
+	char *whole;
+
+	*n_added_lines = !has_extension;
+	return asprintf(&whole, "%.*s" PRECISION "%c%s", (int)(rest - text), text,
+			has_extension ? ' ' : '\n', rest) < 0
+		       ? NULL
+		       : whole;
+}
+
 int
 user_shader_set_up(const char *text, const char *path, const struct judder_bench_target *target)
 {
 	struct glsl_version version = version_of(text);
 	bool is_modern = version.number >= 130;
-	bool needs_precision = !version.number && !strstr(text, "#extension");
-	autofree char *fragment = NULL;
+	int n_added_lines = 0;
+	autofree char *fragment =
+		version.number ? strdup(text) : with_precision(text, &n_added_lines);
 	char vertex[256];
 	GLuint program;
 
@@ -80,18 +112,21 @@ user_shader_set_up(const char *text, const char *path, const struct judder_bench
 		 "void main() { uv = position * 0.5 + 0.5; gl_Position = vec4(position, 0, 1); }",
 		 version.number ?: 100, is_modern && version.is_es ? " es" : "",
 		 is_modern ? "in" : "attribute", is_modern ? "out" : "varying");
-	if (asprintf(&fragment, "%s%s", needs_precision ? PRECISION : "", text) < 0) {
-		fragment = NULL;
+	if (!fragment) {
 		log_error("cannot compile %s: %s", path, strerror(ENOMEM));
 		return -ENOMEM;
 	}
 	program = program_new((struct shader_text){ vertex, "judder's vertex shader", 0 },
-			      (struct shader_text){ fragment, path, needs_precision });
+			      (struct shader_text){ fragment, path, n_added_lines });
 	if (!program)
 		return -EINVAL;
 	program_set_cover();
 	glUniform2f(glGetUniformLocation(program, "resolution"), (GLfloat)target->width,
 		    (GLfloat)target->height);
+	if (glGetError() == GL_INVALID_OPERATION) {
+		log_error("%s must declare resolution as a vec2, or not at all", path);
+		return -EINVAL;
+	}
 	/* This changes no pixel, and keeps a GPU from skipping the loops that later ones cover. */
 	glEnable(GL_BLEND);
 	glBlendColor(0, 0, 0, 1);

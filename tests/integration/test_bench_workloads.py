@@ -19,6 +19,8 @@ SHADERS = {
                  "void main() { gl_FragColor = vec4(gl_FragCoord.xy / resolution, 0.0, 1.0); }\n",
     "es3.glsl": "\ufeff// A comment\r\n#version 300 es\r\nprecision highp float;\r\n"
                 "in vec2 uv; out vec4 colour; void main() { colour = vec4(uv, 0, 1); }\r\n",
+    "extended.frag": "/* First */\n#extension GL_OES_standard_derivatives : enable\n"
+                     "varying vec2 uv; void main() { gl_FragColor = vec4(uv, dFdy(uv.x), 1); }\n",
     "more/desktop.fs": "#version 330\n"
                        "in vec2 uv; out vec4 colour; void main() { colour = vec4(uv, 0, 0); }\n",
 }
@@ -32,11 +34,12 @@ def drawn():
         return {name: Picture(sandbox.directory / f"a/b/{name}.png") for name in BUILT_IN}
 
 
-def assert_quarters(picture, side):
+def assert_quarters(picture, side, shift=(0, 0)):
     """The texture's, whose grain is 0 to 15."""
     near, far = side // 4, 3 * side // 4
     for place, colour in {(near, near): (1, 0, 0), (far, near): (0, 1, 0), (near, far): (0, 0, 1),
                           (far, far): (1, 1, 1)}.items():
+        place = [(at - texels * side // 1024) % side for at, texels in zip(place, shift)]
         assert picture[place] == approx([240 * part + 7.5 for part in colour], abs=8)
 
 
@@ -51,9 +54,12 @@ def test_blend_has_a_layer_for_each_loop(drawn):
     assert colour == approx((255 * covered, 127.5 * covered, 0), abs=3)
 
 
-def test_texture_sample(drawn):
-    assert_quarters(drawn["texture_sample"], SIDE)
-    assert drawn["texture_sample"][SIDE // 2 - 2, SIDE // 4][1] <= 15
+def test_texture_sample_reads_another_place_in_each_loop(drawn):
+    # The last of five draws.
+    picture, shift = drawn["texture_sample"], (4 * 397, 4 * 633)
+    assert_quarters(picture, SIDE, shift)
+    edge = (512 - shift[0]) % 1024 * SIDE // 1024
+    assert picture[edge - 2, 0][1] <= 15 and picture[edge + 2, 0][1] >= 240
 
 
 def test_texture_upload(drawn):
@@ -88,6 +94,14 @@ def test_blur_softens_both_ways(drawn):
         assert all(b - a > 15 for a, b in zip(ramp, ramp[1:]))
 
 
+def test_neighbouring_pixels_of_a_wide_target_are_told_apart(sandbox):
+    """llvmpipe has a 16-bit mediump, as mobile GPUs do. With that, this ramp has steps of two."""
+    results(sandbox, "blur", "--size", "4096x8", "--no-fork", "--write-png", ".")
+    picture = Picture(sandbox.directory / "blur.png")
+    ramp = [picture[x, 0][1] for x in range(2044, 2052)]
+    assert all(b - a > 12 for a, b in zip(ramp, ramp[1:]))
+
+
 def test_a_folder_of_shaders_and_a_library(sandbox):
     (sandbox.directory / "mine/more").mkdir(parents=True)
     for name, text in {**SHADERS, "notes.txt": "hello"}.items():
@@ -95,11 +109,12 @@ def test_a_folder_of_shaders_and_a_library(sandbox):
     library(sandbox, "mine/green.so")
     result = bench(sandbox, "mine", "--json", "--size", "40x20", "--write-png", ".")
 
-    assert names(json.loads(result.stdout)["benchmarks"]) == ["bare", "es3", "green", "desktop"]
+    assert names(json.loads(result.stdout)["benchmarks"]) == ["bare", "es3", "extended", "green",
+                                                              "desktop"]
     assert "skipped mine/notes.txt" in result.stderr
     assert "5 draws, 40x20, 0 samples" in result.stderr
     assert Picture(sandbox.directory / "green.png").colours() == {GREEN}
-    for name in "bare", "es3", "desktop":
+    for name in "bare", "es3", "extended", "desktop":
         picture = Picture(sandbox.directory / f"{name}.png")
         assert (picture.width, picture.height) == (40, 20)
         assert picture[30, 4] == approx((255 * 30.5 / 40, 255 * 4.5 / 20, 0), abs=1)
@@ -112,16 +127,26 @@ def test_msaa_is_resolved(sandbox):
     assert {round(blue / 32) for blue in blues} == {0, 1, 2, 3, 4}
 
 
+def test_opengl_es_2_is_enough_but_for_msaa(sandbox):
+    env = {"MESA_GLES_VERSION_OVERRIDE": "2.0"}
+    found = results(sandbox, "--match", "~geometry", "--no-fork", env=env)
+    assert found["version"].startswith("OpenGL ES 2.0") and len(found["benchmarks"]) == 6
+    assert "--msaa needs OpenGL ES 3" in bench(sandbox, "--msaa", "4", env=env, status=1).stderr
+
+
 def test_a_bad_shader_shows_the_log_with_file_and_line(sandbox):
     body = "void main()\n{\n\tgl_FragColor = nonsense;\n}\n"
     (sandbox.directory / "bare.frag").write_text(body)
     (sandbox.directory / "versioned.frag").write_text("#version 100\n" + body)
     (sandbox.directory / "empty.frag").touch()
-    result = bench(sandbox, "bare.frag", "versioned.frag", "empty.frag", status=1)
+    (sandbox.directory / "toy.frag").write_text(
+        "uniform vec3 resolution; void main() { gl_FragColor = resolution.xyzz; }")
+    result = bench(sandbox, "bare.frag", "versioned.frag", "empty.frag", "toy.frag", status=1)
+    assert "toy.frag must declare resolution as a vec2" in result.stderr
     assert re.search(r"bare.frag:3:\d+: error: .nonsense. undeclared", result.stderr)
     assert re.search(r"versioned.frag:4:\d+: error: .nonsense. undeclared", result.stderr)
     assert "empty.frag is no shader" in result.stderr
-    assert re.findall(r"failed +(\w+)", result.stdout) == ["bare", "versioned", "empty"]
+    assert re.findall(r"failed +(\w+)", result.stdout) == ["bare", "versioned", "empty", "toy"]
 
 
 def test_each_fails_alone(sandbox):
