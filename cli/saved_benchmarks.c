@@ -20,6 +20,7 @@ enum place {
 	IN_GPU,
 	IN_GPU_VALUES,
 	IN_THROTTLED,
+	IN_LATE,
 	IN_FAILURES,
 	IN_FAILURE,
 };
@@ -33,6 +34,7 @@ static const struct json_path paths[] = {
 	{ IN_BENCHMARK, JSON_OBJECT, "gpu", IN_GPU },
 	{ IN_GPU, JSON_ARRAY, "values", IN_GPU_VALUES },
 	{ IN_BENCHMARK, JSON_ARRAY, "throttled_samples", IN_THROTTLED },
+	{ IN_BENCHMARK, JSON_ARRAY, "late_samples", IN_LATE },
 	{ IN_RESULTS, JSON_ARRAY, "failed", IN_FAILURES },
 	{ IN_FAILURES, JSON_OBJECT, NULL, IN_FAILURE },
 };
@@ -47,7 +49,7 @@ struct parser {
 	/* The benchmark or failure being read. */
 	char name[TEXT_BYTES], error[TEXT_BYTES];
 	samples cpu, gpu;
-	size_t n_throttled;
+	size_t n_throttled, n_late;
 	bool is_damaged;
 };
 
@@ -99,6 +101,7 @@ visit(void *context, int place, const struct json_value *value)
 	if ((place == IN_CPU || place == IN_GPU) && json_has_key(value, "unit"))
 		parser->is_damaged |= strcmp(value->text, metric_unit_name(METRIC_MS)) != 0;
 	parser->n_throttled += place == IN_THROTTLED;
+	parser->n_late += place == IN_LATE;
 	return json_follow(paths, ARRAY_SIZE(paths), place, value) ?: IN_UNKNOWN;
 }
 
@@ -120,9 +123,16 @@ static void
 end_benchmark(struct parser *parser)
 {
 	if (!parser->name[0] || parser->is_damaged || parser->cpu.count == 0 ||
-	    !add_side(parser, "cpu", &parser->cpu) || !add_side(parser, "gpu", &parser->gpu))
+	    !add_side(parser, "cpu", &parser->cpu) || !add_side(parser, "gpu", &parser->gpu)) {
 		parser->n_left_out++;
-	else if (parser->n_throttled > 0)
+		return;
+	}
+	if (parser->n_late > 0)
+		report_note(parser->report,
+			    "%s: %zu of %zu GPU sample%s may be far off: the timer woke late",
+			    parser->name, parser->n_late, parser->cpu.count,
+			    text_plural(parser->cpu.count));
+	if (parser->n_throttled > 0)
 		report_note(parser->report, "%s: the GPU was throttled in %zu of %zu sample%s",
 			    parser->name, parser->n_throttled, parser->cpu.count,
 			    text_plural(parser->cpu.count));
@@ -140,7 +150,7 @@ leave(void *context, int place)
 	else
 		return 0;
 	parser->name[0] = parser->error[0] = '\0';
-	parser->cpu.count = parser->gpu.count = parser->n_throttled = 0;
+	parser->cpu.count = parser->gpu.count = parser->n_throttled = parser->n_late = 0;
 	parser->is_damaged = false;
 	return 0;
 }

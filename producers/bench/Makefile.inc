@@ -37,6 +37,11 @@ tests_integration_programs_bench_workload_la_LIBADD = $(BENCH_LIBS)
 tests_integration_programs_bench_workload_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version \
 	-rpath /nowhere
 
+check_LTLIBRARIES += tests/integration/programs/late_timer.la
+tests_integration_programs_late_timer_la_CPPFLAGS = $(judder_bench_CPPFLAGS)
+tests_integration_programs_late_timer_la_LDFLAGS = \
+	$(tests_integration_programs_bench_workload_la_LDFLAGS)
+
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_bench
 TESTS += tests/unit/test_bench

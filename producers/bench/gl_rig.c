@@ -1,9 +1,11 @@
 #include "producers/bench/gl_rig.h"
 
 #include <judder.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "producers/fence/fence_timer.h"
@@ -23,10 +25,36 @@ read_clock(struct rig *rig)
 	return monotonic_ns();
 }
 
-static uint64_t *
-time_of(struct gl_rig *rig, uint64_t fence)
+static struct fence_reading *
+reading_of(struct gl_rig *rig, uint64_t fence)
 {
-	return &rig->passed_ns[fence % ARRAY_SIZE(rig->passed_ns)];
+	return &rig->readings[fence % ARRAY_SIZE(rig->readings)];
+}
+
+/* How long this thread has waited for a core so far, or 0 if the kernel does not tell. */
+static uint64_t
+time_queued_ns(void)
+{
+	char text[96];
+
+	if (read_text_file("/proc/thread-self/schedstat", text, sizeof(text)) < 0)
+		return 0;
+	return strtoull(strchrnul(text, ' '), NULL, 10);
+}
+
+static struct fence_reading
+judge_reading(struct gl_rig *rig, uint64_t at_ns)
+{
+	struct fence_reading reading = { at_ns, rig->carried_ns,
+					 fence_timer_is_behind(rig->timer) };
+	uint64_t queued_ns = time_queued_ns();
+
+	/* It falls if the timer has a new thread. */
+	reading.late_ns += queued_ns - (queued_ns >= rig->queued_ns ? rig->queued_ns : 0);
+	rig->queued_ns = queued_ns;
+	/* A fence that has signalled meanwhile is held up by the same wait. */
+	rig->carried_ns = reading.is_behind ? reading.late_ns : 0;
+	return reading;
 }
 
 /* Frame N has the fences 2N and 2N + 1. */
@@ -35,6 +63,7 @@ take_fence(const struct fence_label *label, uint64_t at_ns)
 {
 	struct gl_rig *rig = label->pointer;
 	uint64_t fence = label->numbers[0];
+	struct fence_reading reading = judge_reading(rig, at_ns);
 
 	if (fence % 2 == 0)
 		JUDDER_ASYNC_BEGIN("bench", "GPU frame", fence / 2,
@@ -43,7 +72,7 @@ take_fence(const struct fence_label *label, uint64_t at_ns)
 		JUDDER_ASYNC_END("bench", "GPU frame", fence / 2);
 	++*rig->progress;
 	pthread_mutex_lock(&rig->lock);
-	*time_of(rig, fence) = at_ns;
+	*reading_of(rig, fence) = reading;
 	rig->n_fences_passed = fence + 1;
 	pthread_mutex_unlock(&rig->lock);
 	pthread_cond_signal(&rig->has_news);
@@ -89,25 +118,27 @@ draw(struct rig *base, uint64_t loops)
 }
 
 static int
-await_frame(struct rig *base, uint64_t frame, uint64_t *gpu_ns)
+await_frame(struct rig *base, uint64_t frame, struct gpu_time *gpu)
 {
 	struct gl_rig *rig = gl_rig_of(base);
-	uint64_t start_ns, end_ns;
+	struct fence_reading start, end;
 
-	*gpu_ns = 0;
+	*gpu = (struct gpu_time){ 0 };
 	if (!rig->timer)
 		return 0;
 	pthread_mutex_lock(&rig->lock);
 	while (rig->n_fences_passed < 2 * frame + 2)
 		pthread_cond_wait(&rig->has_news, &rig->lock);
-	start_ns = *time_of(rig, 2 * frame);
-	end_ns = *time_of(rig, 2 * frame + 1);
+	start = *reading_of(rig, 2 * frame);
+	end = *reading_of(rig, 2 * frame + 1);
 	pthread_mutex_unlock(&rig->lock);
-	if (!start_ns || !end_ns) {
+	if (!start.at_ns || !end.at_ns) {
 		log_error("the wait for a fence failed, as when the GPU is reset");
 		return -EIO;
 	}
-	*gpu_ns = end_ns - start_ns;
+	*gpu = (struct gpu_time){ .ns = end.at_ns - start.at_ns,
+				  .doubt_ns = MAX(start.late_ns, end.late_ns),
+				  .is_missed = start.is_behind };
 	return 0;
 }
 

@@ -8,6 +8,12 @@
 #include "producers/bench/target.h"
 #include "producers/bench/workload.h"
 
+struct fence_reading {
+	uint64_t at_ns;   /* 0 if the wait failed */
+	uint64_t late_ns; /* at most, for lack of a core */
+	bool is_behind;   /* the next fence had signalled too */
+};
+
 struct gl_rig {
 	struct rig rig;
 	const struct target *target;
@@ -18,7 +24,10 @@ struct gl_rig {
 	pthread_mutex_t lock;
 	pthread_cond_t has_news;
 	uint64_t n_fences_passed;
-	uint64_t passed_ns[2 * (MAX_LAG + 1)]; /* by fence; 0 if its wait failed */
+	struct fence_reading readings[2 * (MAX_LAG + 1)]; /* by fence */
+
+	/* The timer's thread's own. */
+	uint64_t queued_ns, carried_ns;
 };
 
 /* After the caller has set the target, workload and progress. Logs its error. */

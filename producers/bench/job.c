@@ -81,7 +81,8 @@ take_sample(struct job *job, struct rig *rig)
 		JUDDER_INSTANT("bench", "sample", JUDDER_STR("workload", job->workload.name),
 			       JUDDER_UINT("sample", job->number), JUDDER_UINT("loops", job->loops),
 			       JUDDER_DOUBLE("cpu_ms", job->sample.cpu_ms),
-			       JUDDER_DOUBLE("gpu_ms", job->sample.gpu_ms));
+			       JUDDER_DOUBLE("gpu_ms", job->sample.gpu_ms),
+			       JUDDER_BOOL("late", job->sample.is_late));
 	return r;
 }
 

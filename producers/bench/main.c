@@ -15,6 +15,9 @@
 #include "producers/bench/throttle_watch.h"
 #include "producers/bench/worker.h"
 
+/* A workload may have as many retakes as samples, and these. */
+#define SPARE_RETAKES 2
+
 struct run {
 	struct settings settings;
 	workload_list workloads;
@@ -30,6 +33,7 @@ result_deinit(struct result *result)
 	free(result->cpu_ms.items);
 	free(result->gpu_ms.items);
 	free(result->throttled.items);
+	free(result->late.items);
 }
 
 static void
@@ -77,6 +81,8 @@ add_sample(const struct run *run, struct result *result, const struct sample *sa
 	if (throttle_watch_saw(run->throttling, sample->from_ns, sample->to_ns) &&
 	    ARRAY_APPEND(&result->throttled, (double)result->cpu_ms.count) < 0)
 		return -ENOMEM;
+	if (sample->is_late && ARRAY_APPEND(&result->late, (double)result->cpu_ms.count) < 0)
+		return -ENOMEM;
 	if (run->settings.run.has_timing_thread &&
 	    ARRAY_APPEND(&result->gpu_ms, sample->gpu_ms) < 0)
 		return -ENOMEM;
@@ -89,20 +95,30 @@ measure(const struct run *run, struct result *result)
 {
 	const struct settings *settings = &run->settings;
 	struct job job = { .kind = JOB_CALIBRATE };
+	unsigned n_retakes = settings->n_samples + SPARE_RETAKES;
 
 	if (!settings->loops && !do_job(run, &job, result))
 		return 0;
 	result->loops = settings->loops ?: job.loops;
-	for (unsigned number = 1; number <= settings->n_samples; number++) {
+	while (result->cpu_ms.count < settings->n_samples) {
+		unsigned number = (unsigned)result->cpu_ms.count + 1;
+
 		job = (struct job){ .kind = JOB_SAMPLE, .number = number, .loops = result->loops };
 		if (settings->picture_directory && number == settings->n_samples)
 			snprintf(job.picture, sizeof(job.picture), "%s/%s.png",
 				 settings->picture_directory, result->workload->name);
 		if (!do_job(run, &job, result))
 			return 0;
-		if (add_sample(run, result, &job.sample) < 0)
+		if (job.sample.is_late && n_retakes > 0)
+			n_retakes--;
+		else if (add_sample(run, result, &job.sample) < 0)
 			return -ENOMEM;
 	}
+	if (result->late.count > 0)
+		log_warning("%s: the timer woke too late for %zu of %u GPU sample%s; time longer "
+			    "frames, with --gpu-ms or --loops, or on an idle machine",
+			    result->workload->name, result->late.count, settings->n_samples,
+			    text_plural(settings->n_samples));
 	return 0;
 }
 

@@ -1,10 +1,17 @@
 /* Calibration and sampling, apart from GL and the clock. docs/bench.md states the method. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define METHOD_MAX_LOOPS 1000000
 #define METHOD_LAST_TRY (UINT64_C(1) << 30)
+
+struct gpu_time {
+	uint64_t ns;       /* between the readings of a frame's fences */
+	uint64_t doubt_ns; /* how long either reading may have waited for a core */
+	bool is_missed;    /* both had signalled by the first reading */
+};
 
 /* What draws. Frames count from 0. Calls that can fail log why, and give a negative errno. */
 struct rig {
@@ -12,8 +19,8 @@ struct rig {
 	int (*fence_before)(struct rig *rig, uint64_t frame);
 	void (*draw)(struct rig *rig, uint64_t loops); /* and flushes and swaps */
 	int (*fence_after)(struct rig *rig, uint64_t frame);
-	/* Waits for the second fence of one of the last `lag` frames, and gives their distance. */
-	int (*await)(struct rig *rig, uint64_t frame, uint64_t *gpu_ns);
+	/* Waits for the second fence of one of the last `lag` frames. */
+	int (*await)(struct rig *rig, uint64_t frame, struct gpu_time *gpu);
 
 	unsigned lag;
 	uint64_t n_frames;
@@ -22,6 +29,7 @@ struct rig {
 /* Of one loop. */
 struct sample {
 	double cpu_ms, gpu_ms;
+	bool is_late;            /* the timer was, so `gpu_ms` means little */
 	uint64_t from_ns, to_ns; /* from its frame's start until the GPU had finished it */
 };
 

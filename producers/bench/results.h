@@ -5,11 +5,14 @@
 
 #include "producers/bench/job.h"
 
+/* Of samples, in the form that JSON takes. */
+typedef ARRAY_OF(double) index_list;
+
 struct result {
 	const struct workload_id *workload;
 	uint64_t loops;
 	ARRAY_OF(double) cpu_ms, gpu_ms; /* the second is empty if both were timed together */
-	ARRAY_OF(double) throttled;      /* indexes of samples */
+	index_list throttled, late;
 	bool knows_throttling;
 	char error[JOB_ERROR_BYTES]; /* if there is one, the samples do not count */
 };

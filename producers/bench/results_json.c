@@ -17,6 +17,8 @@ put_benchmark(struct json_document *json, const struct result *result)
 	if (result->knows_throttling)
 		json_add_numbers(json, "throttled_samples", result->throttled.items,
 				 result->throttled.count);
+	if (result->late.count > 0)
+		json_add_numbers(json, "late_samples", result->late.items, result->late.count);
 	json_end_object(json);
 	return r;
 }

@@ -73,12 +73,15 @@ print_side(const struct settings *settings, const struct result *result, const c
 
 /* Each mark is below its sample's bar. */
 static void
-print_throttled(const struct settings *settings, const struct result *result, FILE *out)
+print_marks(const struct settings *settings, const struct result *result, const char *label,
+	    const index_list *indexes, FILE *out)
 {
 	int column = 0;
 
-	fprintf(out, "%54s  ", "throttled");
-	ARRAY_FOR_EACH (index, &result->throttled)
+	if (indexes->count == 0)
+		return;
+	fprintf(out, "%54s  ", label);
+	ARRAY_FOR_EACH (index, indexes)
 		column += fprintf(out, "%*s", (int)*index + 1 - column, "^");
 	fprintf(out, "%*s  %s\n", plot_width(settings) - column, "", result->workload->name);
 }
@@ -97,8 +100,8 @@ results_print_row(const struct settings *settings, const struct result *result, 
 		    (is_apart &&
 		     print_side(settings, result, "GPU", result->gpu_ms.items, out) < 0))
 			return -ENOMEM;
-		if (result->throttled.count > 0)
-			print_throttled(settings, result, out);
+		print_marks(settings, result, "throttled", &result->throttled, out);
+		print_marks(settings, result, "late", &result->late, out);
 	}
 	fflush(out);
 	return 0;

@@ -159,6 +159,19 @@ fence_timer_insert(struct fence_timer *timer, const struct fence_label *label)
 	return r;
 }
 
+bool
+fence_timer_is_behind(struct fence_timer *timer)
+{
+	EGLSyncKHR next = EGL_NO_SYNC_KHR;
+
+	pthread_mutex_lock(&timer->lock);
+	if (timer->count > 1)
+		next = timer->queue[(timer->first + 1) % timer->capacity].sync;
+	pthread_mutex_unlock(&timer->lock);
+	return next != EGL_NO_SYNC_KHR &&
+	       timer->calls.wait(timer->display, next, 0, 0) == EGL_CONDITION_SATISFIED_KHR;
+}
+
 static void
 await_end(struct fence_timer *timer, uint64_t patience_ns)
 {

@@ -45,6 +45,12 @@ struct fence_timer *fence_timer_new(EGLDisplay display, const struct fence_calls
 int fence_timer_insert(struct fence_timer *timer, const struct fence_label *label);
 
 /*
+ * Only for a handler. Whether the next fence has signalled too, so that the time between the two
+ * has passed unseen.
+ */
+bool fence_timer_is_behind(struct fence_timer *timer);
+
+/*
  * Waits until every fence has been handled, and gives up those that take longer than this. False if
  * the driver then still holds the thread, so that the display must not be closed.
  */

@@ -11,9 +11,10 @@ import subprocess
 import pytest
 
 from harness.bench import ENV, QUICK, bench, library, names, needs_runner, results
+from harness.display import preload
 from harness.gpu_drivers import MODELS
 from harness.gpu_tree import GpuTree, built_with
-from harness.programs import JUDDER, TIMEOUT
+from harness.programs import BUILD, JUDDER, TIMEOUT, kernel_counts_waits
 from harness.traces import Trace
 
 TIME = r" +[\d.]+(?:ns|µs|ms|s)"
@@ -24,6 +25,11 @@ def teardowns(result):
     """The pid and the number of draws of each of the tests' workload's contexts."""
     return [(int(pid), int(draws))
             for pid, draws in re.findall(r"teardown: pid (\d+), (\d+) draws", result.stderr)]
+
+
+def without_lateness(text):
+    """Any small frame can be over before the timer wakes."""
+    return re.sub(r"(?m)^( +late +\^|.*the timer woke too late).*\n", "", text)
 
 
 def test_the_cli_links_no_gl(sandbox):
@@ -49,8 +55,8 @@ def test_the_table(sandbox):
                     r"This is a software rasteriser", result.stdout)
     assert re.search(r"loops +side +min +median +mean +max +spread +samples +workload\n" + "".join(
         rf" +2 +{side}{TIME * 4} +\d+%  [▁-█]{{3}} +fill\n" for side in ["CPU", "GPU"]) + "$",
-        result.stdout)
-    assert result.stderr == ""
+        without_lateness(result.stdout))
+    assert without_lateness(result.stderr) == ""
 
 
 @needs_runner
@@ -61,8 +67,8 @@ def test_calibration_and_fresh_processes(sandbox):
     found, = json.loads(result.stdout)["benchmarks"]
     pids, draws = zip(*teardowns(result))
     assert 1 <= found["loops"] <= 6
-    assert len(set(pids)) == 4
-    assert draws[1:] == (1 + 3 * found["loops"],) * 3
+    assert len(set(pids)) == len(pids) >= 4
+    assert set(draws[1:]) == {1 + 3 * found["loops"]}
     assert found["cpu"]["min"] >= 2
     for side in found["cpu"], found["gpu"]:
         values = side["values"]
@@ -84,6 +90,31 @@ def test_the_gpus_work_is_not_in_the_cpus_time(sandbox):
     assert any(gpu > 5 * cpu for cpu, gpu in zip(found["cpu"]["values"], found["gpu"]["values"]))
 
 
+def with_late_timer(sandbox, mode, *args):
+    (sandbox.directory / mode).touch()
+    return bench(sandbox, library(sandbox, "slow_cpu.so"), *args,
+                 env=preload(BUILD / "tests/integration/programs/.libs/late_timer.so"))
+
+
+@needs_runner
+def test_a_frame_that_the_timer_missed_is_taken_again(sandbox):
+    result = with_late_timer(sandbox, "miss-once", "--loops", "60", "--json")
+    found, = json.loads(result.stdout)["benchmarks"]
+    assert len(teardowns(result)) >= 2 and "late_samples" not in found
+    assert found["gpu"]["count"] == 1 and found["gpu"]["min"] > 1
+
+
+@needs_runner
+@pytest.mark.skipif(not kernel_counts_waits(), reason="the kernel counts no waits for a core")
+def test_a_sample_is_marked_if_the_timer_keeps_waiting_for_a_core(sandbox):
+    result = with_late_timer(sandbox, "crowd", "--json")
+    assert json.loads(result.stdout)["benchmarks"][0]["late_samples"] == [0]
+    assert len(teardowns(result)) == 4
+    assert "slow_cpu: the timer woke too late for 1 of 1 GPU sample" in result.stderr
+    *_, gpu, marks = with_late_timer(sandbox, "crowd").stdout.splitlines()
+    assert marks.split() == ["late", "^", "slow_cpu"] and marks.index("^") == gpu.index("▁")
+
+
 @needs_runner
 def test_no_fork_and_max_loops(sandbox):
     process = sandbox.spawn(JUDDER, "bench", library(sandbox, "green.so"), "--size", "8x8",
@@ -91,7 +122,7 @@ def test_no_fork_and_max_loops(sandbox):
                             "--json", env=ENV, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     result = subprocess.CompletedProcess(None, None, *process.communicate(timeout=TIMEOUT))
     assert json.loads(result.stdout)["benchmarks"][0]["loops"] == 3
-    assert teardowns(result)[1:] == [(process.pid, 1 + 6 * 3)] * 2
+    assert set(teardowns(result)[1:]) == {(process.pid, 1 + 6 * 3)}
 
 
 @needs_runner
@@ -204,7 +235,7 @@ def test_samples_are_flagged_while_the_gpu_is_throttled(sandbox):
 
     card = tree.root / MODELS["i915"].add_to(tree)
     text = bench(sandbox, "fill", "--samples", "2", "--no-fork", env=env).stdout
-    *_, gpu, marks = text.splitlines()
+    *_, gpu, marks = without_lateness(text).splitlines()
     assert marks.split() == ["throttled", "^^", "fill"]
     assert marks.index("^") == re.search("[▁-█]", gpu).start()
 
@@ -221,12 +252,14 @@ def test_recorded(sandbox):
     result = sandbox.judder("record", "-o", "bench.pftrace", "--", JUDDER, "bench", *QUICK,
                             library(sandbox, "green.so"), "--samples", "2", "--json", env=ENV)
     found, = json.loads(result.stdout)["benchmarks"]
-    assert re.findall(r"shim (\w+)", result.stderr) == ["absent"] * 2
+    assert set(re.findall(r"shim (\w+)", result.stderr)) == {"absent"}
     assert "its samples are spans" in result.stderr
 
     trace = Trace(sandbox.directory / "bench.pftrace")
     samples = trace.instants.where(category="bench", name="sample")
-    assert [(s.args["cpu_ms"], s.args["gpu_ms"]) for s in samples] == list(
+    kept = {s.args["sample"]: s for s in samples}.values()
+    assert all(s.args["late"] for s in samples if s not in kept)
+    assert [(s.args["cpu_ms"], s.args["gpu_ms"]) for s in kept] == list(
         zip(found["cpu"]["values"], found["gpu"]["values"]))
     for sample in samples:
         slices = trace.slices.where(category="bench", pid=sample.pid)

@@ -22,11 +22,13 @@ def save(sandbox, name, gpu_ms=2, more=(), **setup):
 
 def test_report(sandbox):
     save(sandbox, "a.json", failed=[{"name": "mine", "error": "mine.so crashed"}],
-         more=[{"name": "blur", "cpu": side(1), "gpu": side(3), "throttled_samples": [8, 9]}])
+         more=[{"name": "blur", "cpu": side(1), "gpu": side(3), "throttled_samples": [8, 9],
+                "late_samples": [9]}])
     report = json.loads(sandbox.judder("report", "a.json", "--json").stdout)
     assert list(report["metrics"]) == ["fill/cpu", "fill/gpu", "blur/cpu", "blur/gpu"]
     assert report["metrics"]["blur/gpu"]["values"] == side(3)["values"]
-    assert report["notes"] == ["blur: the GPU was throttled in 2 of 10 samples",
+    assert report["notes"] == ["blur: 1 of 10 GPU samples may be far off: the timer woke late",
+                               "blur: the GPU was throttled in 2 of 10 samples",
                                "mine failed: mine.so crashed",
                                "drawn at 1280x720 with MSAA 0 by V3D 4.2, Mesa 22.3"]
     text = sandbox.judder("report", "a.json").stdout

@@ -25,10 +25,14 @@ def bench(*args, layers=1):
 
 def fences_and_queries(layers, samples):
     """Both are of the same frames, in ms."""
-    found, printed = bench(QUERIED, "--size", "640x360", "--loops", 1, "--samples", samples,
-                           layers=layers)
-    return (found["benchmarks"][0]["gpu"]["values"],
-            [float(ms) for ms in re.findall(r"queried: (\S+) ms", printed)])
+    fences, queries = [], []
+    for _ in range(samples):
+        found, printed = bench(QUERIED, "--size", "640x360", "--loops", 1, "--samples", 1,
+                               layers=layers)
+        fences += found["benchmarks"][0]["gpu"]["values"]
+        # Any before the last were late, and taken again.
+        queries.append(float(re.findall(r"queried: (\S+) ms", printed)[-1]))
+    return fences, queries
 
 
 def against_queries():

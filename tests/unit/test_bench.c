@@ -17,7 +17,8 @@ struct script {
 	struct rig rig;
 	double cpu_ns, gpu_ns; /* a loop */
 	uint64_t cold_ns;      /* more, on both, in each of the first `lag` frames */
-	uint64_t failing_frame;
+	uint64_t failing_frame, late_frame;
+	struct gpu_time lateness;
 
 	uint64_t now_ns, gpu_free_ns;
 	uint64_t loops[MAX_FRAMES], before_ns[MAX_FRAMES], after_ns[MAX_FRAMES];
@@ -67,13 +68,14 @@ fence_after(struct rig *rig, uint64_t frame)
 }
 
 static int
-await(struct rig *rig, uint64_t frame, uint64_t *gpu_ns)
+await(struct rig *rig, uint64_t frame, struct gpu_time *gpu)
 {
 	struct script *script = script_of(rig);
 
 	assert_true(frame < rig->n_frames && frame + rig->lag >= rig->n_frames);
 	script->now_ns = MAX(script->now_ns, script->after_ns[frame]);
-	*gpu_ns = script->after_ns[frame] - script->before_ns[frame];
+	*gpu = frame == script->late_frame ? script->lateness : (struct gpu_time){ 0 };
+	gpu->ns = script->after_ns[frame] - script->before_ns[frame];
 	return frame == script->failing_frame ? -EIO : 0;
 }
 
@@ -83,7 +85,8 @@ script_new(unsigned lag, double cpu_ns, double gpu_ns)
 	return (struct script){ .rig = { now, fence_before, draw, fence_after, await, lag, 0 },
 				.cpu_ns = cpu_ns,
 				.gpu_ns = gpu_ns,
-				.failing_frame = UINT64_MAX };
+				.failing_frame = UINT64_MAX,
+				.late_frame = UINT64_MAX };
 }
 
 static uint64_t
@@ -162,6 +165,28 @@ a_gpu_that_waits_for_the_cpu_has_that_in_its_time(void **state)
 
 	assert_int_equal(method_sample(&script.rig, 3, &sample), 0);
 	assert_true(fabs(sample.cpu_ms - 2) < 1e-12 && fabs(sample.gpu_ms - 2) < 1e-12);
+}
+
+/* Of a sample whose frame, the third, takes 4 ms. */
+static bool
+is_late(uint64_t frame, struct gpu_time lateness)
+{
+	struct script script = script_new(2, 0, 4e6);
+	struct sample sample;
+
+	script.late_frame = frame;
+	script.lateness = lateness;
+	assert_int_equal(method_sample(&script.rig, 1, &sample), 0);
+	return sample.is_late;
+}
+
+static void
+a_sample_is_late_only_if_its_own_frame_is(void **state)
+{
+	assert_true(is_late(2, (struct gpu_time){ .is_missed = true }));
+	assert_false(is_late(1, (struct gpu_time){ .is_missed = true }));
+	assert_true(is_late(2, (struct gpu_time){ .doubt_ns = NS_PER_MS + 1 }));
+	assert_false(is_late(2, (struct gpu_time){ .doubt_ns = NS_PER_MS }));
 }
 
 static void
@@ -243,6 +268,7 @@ main(void)
 		cmocka_unit_test(calibration_keeps_to_its_limits),
 		cmocka_unit_test(a_sample_has_neither_the_warm_up_nor_the_wait),
 		cmocka_unit_test(a_gpu_that_waits_for_the_cpu_has_that_in_its_time),
+		cmocka_unit_test(a_sample_is_late_only_if_its_own_frame_is),
 		cmocka_unit_test(a_failed_wait_gives_no_result),
 		cmocka_unit_test(the_worked_example),
 		cmocka_unit_test(some_samples_have_no_spread),

@@ -175,6 +175,42 @@ test_a_drain_outlasts_the_threads_destructors(void **state)
 	fence_timer_free(timer);
 }
 
+static struct {
+	struct fence_timer *timer;
+	sem_t may_ask;
+	bool is_behind[MAX_FENCES];
+} asker;
+
+static void
+ask_if_behind(const struct fence_label *label, uint64_t at_ns)
+{
+	sem_wait(&asker.may_ask);
+	asker.is_behind[label->numbers[0]] = fence_timer_is_behind(asker.timer);
+	take(label, at_ns);
+}
+
+static void
+test_it_is_behind_only_if_the_next_fence_has_signalled(void **state)
+{
+	asker.timer = fence_timer_new(EGL_NO_DISPLAY, &calls, CAPACITY, ask_if_behind);
+	sem_init(&asker.may_ask, 0, 0);
+	for (uint64_t i = 0; i < 3; i++)
+		fence_timer_insert(asker.timer, &(struct fence_label){ .numbers = { i } });
+	sem_post(&gpu.signalled[1]); /* for the look ahead, since a wait takes a signal here */
+	sem_post(&gpu.signalled[1]);
+	sem_post(&gpu.signalled[0]);
+	for (unsigned i = 0; i < 3; i++) {
+		if (i == 2)
+			sem_post(&gpu.signalled[2]);
+		sem_post(&asker.may_ask);
+		sem_wait(&gpu.handled);
+	}
+	fence_timer_free(asker.timer);
+	assert_true(asker.is_behind[0]);
+	assert_false(asker.is_behind[1]);
+	assert_false(asker.is_behind[2]);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_timer, free_timer)
 
 int
@@ -184,6 +220,7 @@ main(void)
 		TEST(test_the_queue_is_bounded_and_inserting_never_waits),
 		TEST(test_each_is_timed_as_it_signals_oldest_first),
 		TEST(test_it_goes_on_after_a_drain),
+		TEST(test_it_is_behind_only_if_the_next_fence_has_signalled),
 		TEST(test_a_hung_gpu_is_given_up),
 		TEST(test_a_lost_context_gives_no_time),
 		TEST(test_a_drain_outlasts_the_threads_destructors),
