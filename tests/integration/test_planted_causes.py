@@ -11,6 +11,7 @@ from harness.presented import needs, submitted
 from harness.programs import kernel_counts_waits, new_sandbox
 from harness.scene import report_of
 from harness.traces import Trace
+from perf import causes
 
 needs_waits = pytest.mark.skipif(not kernel_counts_waits(),
                                  reason="this kernel does not count waits for a core")
@@ -91,6 +92,18 @@ def test_a_vulkan_app(sandbox, daemon, display):
         worst[miss["evidence"].get("earlier_frame", miss["frame"])] = miss
     assert_spun(worst[10], 290)
     assert (worst[20]["cause"], worst[30]["cause"]) == ("app_blocked", "gpu")
+
+
+def test_the_benchmark_s_matrix_has_every_miss_once():
+    plants = [planted.Plant(20, "gpu", 50), planted.Plant(40, "compositor", 50),
+              planted.Plant(60, "app_cpu", 20)]
+    missed = [{"frame": frame, "cause": cause} for frame, cause in [
+        (17, "gpu"), (18, "compositor"), (20, "gpu"), (23, "app_cpu"), (24, "unknown"),
+        (38, "compositor")]]
+    assert causes.count(planted.misses_by_plant(plants, {"missed": missed})) == {
+        (causes.UNPLANTED, "gpu"): 1, (causes.QUEUED, "compositor"): 1, ("gpu", "gpu"): 1,
+        ("gpu", "app_cpu"): 1, (causes.UNPLANTED, "unknown"): 1, ("compositor", "compositor"): 1,
+        ("app_cpu", causes.NO_MISS): 1}
 
 
 @needs("gl")

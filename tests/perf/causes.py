@@ -21,7 +21,7 @@ from perf.table import row
 VERDICTS = [*planted.CAUSES, "unknown"]
 HEADINGS = ["app_cpu", "blocked", "cpu_con", "gpu", "gpu_con", "gpu_thr", "compos", "unknown",
             "no miss"]
-NO_MISS, UNPLANTED = "no miss", "(not planted)"
+NO_MISS, QUEUED, UNPLANTED = "no miss", "(just before one)", "(not planted)"
 FEWEST_MISSES = 200
 MILLION = 1_000_000
 
@@ -42,9 +42,13 @@ def engine_rate(what, late_every, has_target=False):
 def count(misses):
     """By what was planted, and what judder said."""
     matrix = collections.Counter()
+    # A plant that takes the cores also holds up the compositor, which still has these frames.
+    queued = {plant.frame - back for plant in misses if plant
+              for back in range(1, planted.FRAMES_QUEUED + 1)}
     for plant, its_misses in misses.items():
         for miss in its_misses:
-            matrix[plant.cause if plant else UNPLANTED, miss["cause"]] += 1
+            unscored = QUEUED if miss["frame"] in queued else UNPLANTED
+            matrix[plant.cause if plant else unscored, miss["cause"]] += 1
         if plant and not its_misses:
             matrix[plant.cause, NO_MISS] += 1
     return matrix
@@ -52,7 +56,7 @@ def count(misses):
 
 def print_matrix(title, matrix):
     print(f"\n{title}\n{'planted / verdict':<18}", *(f"{heading:>7}" for heading in HEADINGS))
-    for cause in [*planted.CAUSES, UNPLANTED]:
+    for cause in [*planted.CAUSES, QUEUED, UNPLANTED]:
         cells = [matrix[cause, verdict] for verdict in [*VERDICTS, NO_MISS]]
         if any(cells) or cause == UNPLANTED:
             print(f"{cause:<18}", *(f"{cell or '.':>7}" for cell in cells))
