@@ -581,6 +581,19 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	towards *max_series*), *max_series*, *overflow_frames* (those that found no
 	room), and *labels*, an object.
 
+*uplink*
+	*state* of *judder-uplink*(8): "running", "stopped", "gone" (without a word),
+	"silent" (its reports are overdue) or "absent". Unless absent, also *pid*,
+	*seconds_since_report*, *instance*, *listen*, and the queues *remote_write* and
+	*upload*. What is off is null.
+
+*remote_write*, *upload*
+	In batches or snapshots: *backlog*, *sent*, *refused* (by the server, for good),
+	*dropped* (by the device) and *repeats* (turned down after an attempt that may
+	have arrived). Also *backlog_bytes*, *sent_bytes*, *oldest_seconds*, *errors*,
+	*failing* (nothing has worked since the last), *last_error*, *note*,
+	*seconds_since_error* and *seconds_since_success*.
+
 *sessions*[]
 	*name*, *categories*, *sources* (a list of names), *sample_period_seconds*,
 	*stream* (true for a *record*), *buffer_bytes*, *used_bytes*, *history_seconds*
