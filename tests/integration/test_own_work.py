@@ -47,7 +47,8 @@ def test_a_snapshot_that_another_is_still_writing_shows(sandbox):
 
 def test_a_recording_shows_the_snapshots_taken_during_it(sandbox):
     sandbox.start_daemon(config())
-    sandbox.judder("record", "-o", "run.pftrace", "--", JUDDER, "snapshot", "default")
+    sandbox.judder("record", "-o", "run.pftrace", "--", JUDDER, "snapshot", "default",
+                   env={"ASAN_OPTIONS": "verify_asan_link_order=0"})
     assert unfinished(Trace(sandbox.directory / "run.pftrace"), SAVING) == [False]
 
 

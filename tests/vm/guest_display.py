@@ -68,6 +68,8 @@ def untraced_flips(guest):
     card = one_output(guest, ONLY_VSYNCS, env={"ASAN_OPTIONS": "detect_leaks=0"},
                       wrapper=["strace", "-D", "-e", "trace=ioctl", "-o", log])
     card.light(1, 50, 0b10)
+    # Its first picture is a change, which would count as an animation while DP-1 has one.
+    guest.await_detail("DP-2 at 50.00 Hz (idle)")
     card.send("flip", 0, 2, -1)
     guest.await_detail("DP-1 at 60.00 Hz, DP-2 at 50.00 Hz (idle)")
     guest.seen["animation"] = guest.await_vsyncs(15)

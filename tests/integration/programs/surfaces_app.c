@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
@@ -48,6 +49,16 @@ present_frames(struct judder_surface *surface, uint64_t count, uint64_t every)
 	}
 }
 
+/* At a rate that loses no event, and that leaves `top` an exact p99. */
+static void
+submit_frames(struct judder_surface *surface, uint64_t count)
+{
+	while (count-- > 0) {
+		judder_frame_submit(surface, judder_frame_begin(surface, 0));
+		usleep(1000);
+	}
+}
+
 static void
 obey(const char *command, char *rest)
 {
@@ -67,8 +78,7 @@ obey(const char *command, char *rest)
 	else if (strcmp(command, "begin") == 0)
 		judder_frame_begin(surface, 0);
 	else
-		while (count-- > 0)
-			judder_frame_submit(surface, judder_frame_begin(surface, 0));
+		submit_frames(surface, count);
 }
 
 int
