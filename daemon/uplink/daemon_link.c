@@ -83,8 +83,8 @@ on_event(evutil_socket_t fd, short what, void *data)
 	reply = (Control__Reply *)message;
 	if (!answer)
 		return;
-	if (r < 0 || reply->error)
-		answer(answer_data, NULL, r < 0 ? describe(r) : reply->error);
+	if (r != 0 || reply->error)
+		answer(answer_data, NULL, r != 0 ? describe(r) : reply->error);
 	else
 		answer(answer_data, reply, NULL);
 }

@@ -77,8 +77,8 @@ capture_wait_end(const uint64_t *begin_ns)
 }
 
 /* The rest of the block may wait for the GPU or the display, which is not the app's doing. */
-#define CAPTURE_DRIVER_WAIT                                                        \
-	const uint64_t wait_begin_ns_ __attribute__((cleanup(capture_wait_end))) = \
+#define CAPTURE_DRIVER_WAIT                                                                \
+	const uint64_t wait_begin_ns_ __attribute__((cleanup(capture_wait_end), unused)) = \
 		capture_wait_begin()
 
 /* After every swap or present, recorded or not, and inside its span. */
