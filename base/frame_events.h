@@ -36,5 +36,8 @@
 #define ARG_UNCERTAIN "judder_uncertain"
 #define ARG_UNFINISHED "unfinished"
 
+/* The shim's and the layer's GPU interval around all that was handed over at once. */
+#define GPU_WHOLE_SUBMIT "submit"
+
 /* What is reported about a frame once this many later ones have begun is too late to count. */
 #define FRAME_WINDOW 256

@@ -1,7 +1,9 @@
 #include "metrics/miss_evidence.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "base/frame_events.h"
 #include "metrics/gpu_cause.h"
 
 static double
@@ -83,6 +85,7 @@ add_grown_pass(struct frame_owner *owner, const struct baseline *baseline,
 {
 	bool is_gpu = evidence->cause == CAUSE_GPU;
 	struct grown_pass pass;
+	const char *name;
 
 	if (!owner->name_text ||
 	    (!is_gpu && evidence->cause != CAUSE_APP_CPU && evidence->cause != CAUSE_APP_BLOCKED))
@@ -94,7 +97,11 @@ add_grown_pass(struct frame_owner *owner, const struct baseline *baseline,
 				   excess_ns);
 	if (!is_known(pass.ns))
 		return;
-	*(is_gpu ? &evidence->gpu_pass : &evidence->span) = owner->name_text(owner, pass.name);
+	name = owner->name_text(owner, pass.name);
+	/* That would only repeat the frame's GPU time. */
+	if (is_gpu && name && strcmp(name, GPU_WHOLE_SUBMIT) == 0)
+		return;
+	*(is_gpu ? &evidence->gpu_pass : &evidence->span) = name;
 	evidence->grown = (struct figure){ ns_to_ms(pass.ns), ms_or_nan(pass.usual_ns) };
 }
 

@@ -18,7 +18,6 @@
 
 #define MAX_INTERVALS 1024
 #define MAX_BATCHES 64
-#define WHOLE_NAME "submit"
 /* Groups leave this much room, so that a frame with too many still has its total. */
 #define ROOM_FOR_WHOLES 256
 
@@ -141,7 +140,7 @@ query_timer_pause(struct query_timer *timer)
 		timer->stamps.calls->flush();
 	}
 	timer->flow = timer->flow ?: capture_new_flow();
-	add_interval(timer, WHOLE_NAME, timer->start, end, timer->flow);
+	add_interval(timer, GPU_WHOLE_SUBMIT, timer->start, end, timer->flow);
 	close_groups(timer, 0, end);
 	capture_surface_unref(timer->frame.surface);
 	timer->frame = (struct capture_frame){ 0 };

@@ -214,7 +214,7 @@ report_slot(struct slot *slot)
 			   slot->submitted_ns, monotonic_ns()))
 		return;
 	end_ns = gpu_clock_to_ns(clock, stamps[STAMP_END].ticks);
-	report_interval(slot, "submit", clock->at_ns, end_ns, slot->flow);
+	report_interval(slot, GPU_WHOLE_SUBMIT, clock->at_ns, end_ns, slot->flow);
 	ARRAY_FOR_EACH (pass, &slot->passes) {
 		uint64_t from_ns = stamp_ns(slot, clock, pass->begin, end_ns);
 		uint64_t to_ns = stamp_ns(slot, clock, pass->end, end_ns);

@@ -187,11 +187,13 @@ def test_the_innermost_span_that_grew_is_named(sandbox, scene, stall, inner_cpu,
         "span": "labels", "grown_ms": 51, "usual_grown_ms": 1}.items()
 
 
-def test_the_pass_that_grew_is_named_and_not_the_largest(sandbox, scene):
+@pytest.mark.parametrize("grown, named", [("blur", "blur"), ("submit", None)])
+def test_the_pass_that_grew_is_named_and_not_the_largest(sandbox, scene, grown, named):
     pipeline = Pipeline(scene, depth=2, usual={"gpu": 14})
     for extra in [0] * 20 + [30]:
-        pipeline.frame(gpu=extra, passes=[("scene", 13), ("blur", 1 + extra)])
-    assert [miss["evidence"]["gpu_pass"] for miss in scene.report(sandbox)["missed"]] == ["blur"]
+        pipeline.frame(gpu=extra, passes=[("scene", 13), (grown, 1 + extra)])
+    miss, = scene.report(sandbox)["missed"]
+    assert (miss["cause"], miss["evidence"].get("gpu_pass")) == ("gpu", named)
 
 
 @pytest.mark.parametrize("clock, throttled, verdict", [
