@@ -93,7 +93,7 @@ def test_a_miss_at_submit_timing_names_the_frame_that_was_slow(sandbox, scene):
     (miss,) = scene.report(sandbox)["missed"]
     assert (miss["frame"], miss["evidence"]["earlier_frame"]) == (102, 101)
     assert miss["explanation"] == (
-        'held up by frame 101: GPU 104 ms (usually 4), "submit" 104 ms (usually 4); CPU 3.5 ms')
+        'held up by frame 101: GPU 104 ms (usually 4); CPU 3.5 ms')
 
 
 @pytest.mark.parametrize("cpu, verdict", [
