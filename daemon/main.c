@@ -1,6 +1,8 @@
 #include <getopt.h>
+#include <malloc.h>
 
 #include "base/log.h"
+#include "base/units.h"
 #include "daemon/server.h"
 #include "daemon/service/journal.h"
 #include "ipc/sockets.h"
@@ -18,6 +20,15 @@ static const char usage[] =
 	"  --help, --version\n"
 	"\n"
 	"The sockets are in $" RUNTIME_DIR_VARIABLE " (default " RUNTIME_DIR_DEFAULT ").\n";
+
+/* Left alone, glibc raises this with each large block freed, and keeps a snapshot's memory. */
+static void
+return_large_blocks_at_once(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+#endif
+}
 
 static int
 run_with_config(const char *path, const char *state_dir, bool only_check)
@@ -70,6 +81,7 @@ main(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	journal_take_over_log();
+	return_large_blocks_at_once();
 	if (!is_private)
 		return run_with_config(config_path, state_dir, only_check);
 	log_set_level(LOG_LEVEL_WARNING);

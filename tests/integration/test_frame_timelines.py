@@ -217,6 +217,22 @@ def test_an_early_round_knows_of_judders_own_work(sandbox):
     assert 0 < data.find(b"coincided with judder saving a snapshot") < data.find(b"judder's work")
 
 
+@pytest.mark.skipif(bool(SANITIZER_FLAGS), reason="ASan holds on to what is freed")
+def test_the_daemon_gives_back_the_memory_of_its_rounds(sandbox):
+    def resident():
+        return sandbox.status()["daemon"]["resident_bytes"]
+
+    sandbox.start_daemon("[session default]\nbuffer = 32M\nsources = none\n")
+    app = Tracer(sandbox)
+    for _ in range(100):
+        app.gpu_frames(300)
+        app.flush()
+    before = resident()
+    for _ in range(3):
+        sandbox.judder("snapshot", "-o", "long.pftrace")
+    wait_until(lambda: resident() < before + (3 << 20), "the memory to be given back", timeout=10)
+
+
 def test_perfetto_keeps_the_frames_of_both_holders_of_a_pid(sandbox, daemon):
     app = Tracer(sandbox)
     app.gpu_frames(3)
