@@ -116,7 +116,7 @@ def test_a_workload_builds_with_the_installed_header(sandbox, installed, as_user
     as_user("cc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", "mine.so", "mine.c", "-lGLESv2",
             f"-I{installed.includedir}")
     result = as_user(installed.bindir / "judder", "bench", *QUICK, "mine.so", env=ENV)
-    assert re.search(r" GPU .* mine$", result.stdout)
+    assert re.search(r" GPU .* mine$", result.stdout, re.M)
 
 
 def test_a_users_config_outlives_install_and_uninstall(tmp_path):
