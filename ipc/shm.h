@@ -4,14 +4,26 @@
  * connection. The layout is the same for 32 and 64 bits, in the machine's byte order.
  *
  * A buffer is a ring of 64-bit words with one writer and one reader. `head` and `tail` count words
- * and wrap at 2^32. Three pairs of release and acquire order everything:
+ * and wrap at 2^32. Pairs of release and acquire order everything:
  *
  *   - The writer stores a record's words, then releases `head`. The daemon acquires `head`, so it
  *     sees whole records only, whenever the writer is killed.
  *   - The daemon copies words out, then releases `tail`. The writer acquires `tail` before it
  *     reuses them.
- *   - A name's bytes are stored, then `used` is released, before its id can reach any thread. A
- *     record that holds the id is therefore never visible before the name is.
+ *   - A name's bytes are stored, then `used` is released, and then the id is released to other
+ *     threads. The daemon acquires `used` after `head`, so it has the name of every record.
+ *   - `retired` is released after the last `head`, and acquired before it, so no record is left.
+ *
+ * tests/model/buffer.pml checks this under C11's rules, and fails without any one of them.
+ *
+ * ARM reorders loads and stores in every way, but a release (STLR, or on ARMv7 DMB ISH and a store)
+ * follows all earlier accesses, and an acquire (LDAR, or a load and DMB ISH) precedes all later
+ * ones. That covers loads too, so the daemon's copy is over before `tail` moves. Both are
+ * cumulative, which carries a name from the thread that added it, through the one that used it, to
+ * the daemon. Nothing needs a store to precede a later load, which those pairs would not give: a
+ * side that sees an old count only drops or waits sooner. The barriers order all cores, whatever
+ * process they run, and 64-bit fields are aligned so that ARMv7's LDREXD and STREXD keep them
+ * whole.
  *
  * The producer can write all of this at any time, so the daemon copies first and validates the
  * copy, and keeps its own tail.

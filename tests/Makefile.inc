@@ -4,7 +4,8 @@ unit_ldadd = libipc.la libbase.la $(CMOCKA_LIBS)
 # Programs that the integration tests run, rather than libtool's scripts around them.
 helper_ldflags = $(AM_LDFLAGS) -no-install
 
-EXTRA_DIST += tests/unit/unit.h tests/pytest.ini tests/conftest.py tests/harness tests/integration
+EXTRA_DIST += tests/unit/unit.h tests/pytest.ini tests/conftest.py tests/harness tests/integration \
+	tests/model
 
 run_pytest = JUDDER_BUILD_DIR=$(abs_top_builddir) JUDDER_SANITIZER_FLAGS='$(SANITIZER_FLAGS)' \
 	PYTHONDONTWRITEBYTECODE=1 $(PYTEST)
