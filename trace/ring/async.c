@@ -151,7 +151,7 @@ pair(struct assembler *assembler, struct assembled_producer *producer, struct as
 	DL_APPEND(producer->open_edges, edge);
 	producer->open_bytes += edge->size;
 	assembler->open_bytes += edge->size;
-	while (assembler->open_bytes > OPEN_BYTES_MAX &&
+	while (producer->open_edges && assembler->open_bytes > OPEN_BYTES_MAX &&
 	       producer->open_bytes > PRODUCER_OPEN_BYTES_MAX)
 		give_up_oldest(assembler, producer);
 }
