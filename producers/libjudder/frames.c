@@ -204,9 +204,13 @@ write_end(uint16_t name_id, struct judder_surface *surface, uint64_t frame, bool
 	struct thread_clocks spent = since_mark(is_known ? &start->mark : &no_mark, now);
 	bool has_waits =
 		spent.cpu_ns != THREAD_TIME_UNKNOWN && start->driver_wait_ns != THREAD_TIME_UNKNOWN;
+	/* The clocks are read in turn, and only a frame with a lead may run for over its length. */
+	uint64_t cpu_ns = has_waits || spent.cpu_ns == THREAD_TIME_UNKNOWN
+				  ? spent.cpu_ns
+				  : MIN(spent.cpu_ns, now.wall_ns - start->at_ns);
 	const struct judder_arg_ args[] = {
 		FRAME_ARGS(surface, frame),
-		TIME_ARG("cpu_ns", spent.cpu_ns),
+		TIME_ARG("cpu_ns", cpu_ns),
 		is_cancelled ? JUDDER_BOOL("cancelled", true) : judder_no_arg_(),
 		LATE_ARG(surface, frame),
 		surface->api ? JUDDER_STR(ARG_GPU_SOURCE, surface->gpu_source) : judder_no_arg_(),
