@@ -1,4 +1,4 @@
-/* Names that judder's own events have in a trace. docs/trace-format.md lists them all. */
+/* Names that judder's own events have in a trace. docs/reference/trace-format.md lists them all. */
 #pragma once
 
 #define CATEGORY_FRAME "frame"

@@ -1,5 +1,5 @@
 /*
- * A report in each of its forms; docs/report-formats.md has the fields. Each returns 0 or a
+ * A report in each of the forms of docs/reference/report-formats.md. Each returns 0 or a
  * negative errno, and leaves it to the caller to check `out` for write errors and to log.
  */
 #pragma once

@@ -1,4 +1,4 @@
-/* Members may come in any order, and unknown ones are skipped. docs/bench.md has the fields. */
+/* Members may come in any order, and unknown ones are skipped. See docs/reference/bench.md. */
 #include "cli/saved_benchmarks.h"
 
 #include <math.h>

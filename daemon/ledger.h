@@ -4,7 +4,7 @@
 #include "daemon/session.h"
 #include "trace/ring/assembler.h"
 
-/* The terms of docs/trace-format.md. */
+/* The terms of docs/reference/trace-format.md. */
 struct account {
 	uint64_t written, kept, dropped, overwritten, unmatched, trimmed;
 };

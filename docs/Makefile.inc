@@ -1,51 +1,60 @@
-man_sources = docs/judder.1.scd docs/judder.conf.5.scd docs/judderd.8.scd
-EXTRA_DIST += $(man_sources) docs/judder-helper.8.scd docs/judder-uplink.8.scd \
-	docs/judder-uplink.conf.5.scd
 dist_doc_DATA = \
 	docs/architecture.md \
-	docs/bench.md \
-	docs/causes.md \
-	docs/compare.md \
-	docs/converting.md \
-	docs/dbus.md \
+	docs/device.md \
 	docs/fleet.md \
-	docs/gl.md docs/gl-gpu-time.md docs/unmodified-apps.md \
-	docs/display-time.md \
-	docs/gpu-clients.md \
-	docs/gpu-counters.md \
-	docs/helper.md \
-	docs/html.md \
-	docs/inputs.md \
-	docs/installing.md \
 	docs/instrumenting.md \
-	docs/kernel-events.md \
 	docs/metrics.md \
-	docs/nvidia.md \
-	docs/other-traces.md \
-	docs/performance.md \
-	docs/report-formats.md \
-	docs/service.md \
-	docs/sources.md \
-	docs/storage.md \
-	docs/telemetry.md \
-	docs/top.md \
-	docs/trace-format.md \
-	docs/triggers.md \
-	docs/uploads.md \
-	docs/vblank.md \
-	docs/vulkan.md
+	docs/performance.md
+
+# The man pages' sources are installed too, as the other pages link to them.
+referencedir = $(docdir)/reference
+dist_reference_DATA = \
+	docs/reference/bench.md \
+	docs/reference/causes.md \
+	docs/reference/compare.md \
+	docs/reference/converting.md \
+	docs/reference/dbus.md \
+	docs/reference/display-time.md \
+	docs/reference/gl-gpu-time.md \
+	docs/reference/gl.md \
+	docs/reference/gpu-clients.md \
+	docs/reference/gpu-counters.md \
+	docs/reference/helper.md \
+	docs/reference/html.md \
+	docs/reference/inputs.md \
+	docs/reference/judder-helper.8.scd \
+	docs/reference/judder-uplink.8.scd \
+	docs/reference/judder-uplink.conf.5.scd \
+	docs/reference/judder.1.scd \
+	docs/reference/judder.conf.5.scd \
+	docs/reference/judderd.8.scd \
+	docs/reference/kernel-events.md \
+	docs/reference/nvidia.md \
+	docs/reference/other-traces.md \
+	docs/reference/report-formats.md \
+	docs/reference/service.md \
+	docs/reference/sources.md \
+	docs/reference/storage.md \
+	docs/reference/telemetry.md \
+	docs/reference/top.md \
+	docs/reference/trace-format.md \
+	docs/reference/triggers.md \
+	docs/reference/unmodified-apps.md \
+	docs/reference/uplink.md \
+	docs/reference/vblank.md \
+	docs/reference/vulkan.md
 
 if WITH_MAN
-nodist_man_MANS = $(man_sources:.scd=)
+nodist_man_MANS = docs/reference/judder.1 docs/reference/judder.conf.5 docs/reference/judderd.8
 if WITH_HELPER
-nodist_man_MANS += docs/judder-helper.8
+nodist_man_MANS += docs/reference/judder-helper.8
 endif
 if WITH_UPLINK
-nodist_man_MANS += docs/judder-uplink.8 docs/judder-uplink.conf.5
+nodist_man_MANS += docs/reference/judder-uplink.8 docs/reference/judder-uplink.conf.5
 endif
 CLEANFILES += $(nodist_man_MANS)
 
-docs/%: docs/%.scd
-	@$(MKDIR_P) docs
+docs/reference/%: docs/reference/%.scd
+	@$(MKDIR_P) docs/reference
 	$(AM_V_GEN)$(SCDOC) <$< >$@.tmp && mv $@.tmp $@
 endif

@@ -1,4 +1,4 @@
-/* For `judder incidents --json` and the summaries that leave the device: see docs/uploads.md. */
+/* For `judder incidents --json` and the uploaded summaries of docs/reference/uplink.md. */
 #pragma once
 
 #include "base/json_document.h"

@@ -1,4 +1,4 @@
-/* Why a frame was missed, and the figures behind that. docs/causes.md defines them. */
+/* Why a frame was missed, and the figures behind that. docs/reference/causes.md defines them. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* Finds the cause of one miss. docs/causes.md states these rules. */
+/* Finds the cause of one miss. docs/reference/causes.md states these rules. */
 #pragma once
 
 #include "metrics/baseline.h"

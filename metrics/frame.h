@@ -27,7 +27,7 @@ struct frame_pass {
 
 typedef ARRAY_OF(struct frame_pass) frame_passes;
 
-/* What the render thread did, beside its CPU time. docs/trace-format.md defines them. */
+/* What the render thread did, beside its CPU time. docs/reference/trace-format.md defines them. */
 struct thread_times {
 	int64_t run_queue_ns, driver_wait_ns, prior_cpu_ns, prior_run_queue_ns;
 };

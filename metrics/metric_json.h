@@ -1,4 +1,4 @@
-/* A metric as reports and benchmark results have it. docs/report-formats.md has the fields. */
+/* A metric as reports and benchmark results have it. See docs/reference/report-formats.md. */
 #pragma once
 
 #include "base/json_document.h"

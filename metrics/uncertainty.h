@@ -1,5 +1,5 @@
 /*
- * How far one run's statistics can be trusted, when neighbouring frames are alike. docs/compare.md
+ * How far a run's statistics hold, when neighbouring frames are alike. docs/reference/compare.md
  * has the method. All intervals are 95% ones, and take linear time.
  */
 #pragma once

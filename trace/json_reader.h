@@ -13,7 +13,7 @@ struct json_refusal {
 };
 
 /*
- * Reads a Chrome JSON trace, as docs/inputs.md describes. `arg_names` is timeline_builder_new()'s.
+ * Reads Chrome JSON, as docs/reference/inputs.md says. `arg_names` is timeline_builder_new()'s.
  * A trace that is cut short or broken gives its whole events up to there, and a note.
  *
  * Returns 0; -EBADMSG for something that is no trace, and fills in `refusal`; -ELOOP or -EMSGSIZE

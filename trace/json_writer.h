@@ -7,7 +7,7 @@
 #define JSON_FIRST_LANE_TID 1000000000
 
 /*
- * A sink that writes Chrome JSON, as docs/converting.md describes it. An end must come after its
+ * A sink that writes the JSON of docs/reference/converting.md. An end must come after its
  * begin. From the first flow on, the output waits in a temporary file until the trace is finished.
  * An event on a track that is not declared is -EINVAL.
  */

@@ -1,4 +1,4 @@
-/* Puts one or more timelines on one, for replay.h to write. docs/converting.md has the rules. */
+/* Puts one or more timelines on one, for replay.h to write. See docs/reference/converting.md. */
 #pragma once
 
 #include "trace/notes.h"

@@ -1,4 +1,4 @@
-/* What the writers of a report's page share. docs/html.md says what each limit leaves out. */
+/* What the writers of a report's page share. docs/reference/report-formats.md has its limits. */
 #pragma once
 
 #include "cli/html/columns.h"

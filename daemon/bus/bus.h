@@ -1,4 +1,4 @@
-/* org.judder.Recorder1 on the system bus, as docs/dbus.md has it. Nothing here waits for the bus.
+/* org.judder.Recorder1, as docs/reference/dbus.md has it. Nothing here waits for the bus.
  */
 #pragma once
 

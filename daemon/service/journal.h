@@ -1,4 +1,4 @@
-/* The log as journal entries with fields. docs/service.md lists them. */
+/* The log as journal entries with fields. docs/reference/service.md lists them. */
 #pragma once
 
 #define MESSAGE_ID_SNAPSHOT_SAVED "56fb2071d1c3497eb8fa6cacde93a930"

@@ -1,4 +1,4 @@
-/* Pairs the kernel's events into spans for the host. docs/kernel-events.md lists them. */
+/* Pairs the kernel's events into spans for the host. docs/reference/kernel-events.md lists them. */
 #pragma once
 
 #include "base/clock.h"

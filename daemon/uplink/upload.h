@@ -1,4 +1,4 @@
-/* Sends judderd's saved snapshots, each followed by its summary. docs/uploads.md has the rules. */
+/* Sends judderd's saved snapshots, each followed by its summary. See docs/reference/uplink.md. */
 #pragma once
 
 #include "daemon/uplink/uplink.h"

@@ -3,7 +3,7 @@
  *
  * It gathers a timeline beside the trace, and judges that with the code of a report. To bound its
  * memory it does so in rounds: each writes the verdicts that are settled, and carries over to the
- * next only what the others depend on. docs/trace-format.md says when a report can then differ.
+ * next only what the others depend on. docs/reference/trace-format.md says when reports differ.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Calibration and sampling, apart from GL and the clock. docs/bench.md states the method. */
+/* Calibration and sampling, apart from GL and the clock. See docs/reference/bench.md. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* What a run found, and its two forms. docs/bench.md has the fields. */
+/* What a run found, and its two forms. docs/reference/bench.md has the fields. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* Frames, written as the events that docs/trace-format.md lists. */
+/* Frames, written as the events that docs/reference/trace-format.md lists. */
 #include <stdatomic.h>
 #include <stdio.h>
 

@@ -76,7 +76,7 @@ class Bus:
         assert self.process.stdout.readline(), "dbus-daemon did not start"
 
     def install_policy(self):
-        """For another user than root it is changed as docs/dbus.md says."""
+        """For another user than root it is changed as docs/reference/dbus.md says."""
         user = os.geteuid() or "judder"
         draft = self.sandbox.directory / "policy"
         draft.write_text(POLICY.read_text().replace('user="judder"', f'user="{user}"'))

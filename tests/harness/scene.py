@@ -1,4 +1,4 @@
-"""judder's own frames with chosen times, laid out as docs/trace-format.md says. Times are in ms."""
+"""judder's own frames with chosen times in ms, laid out as docs/reference/trace-format.md says."""
 
 import itertools
 import json

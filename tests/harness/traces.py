@@ -132,7 +132,7 @@ class Trace:
         flows               of Flow: an arrow from one Slice to another, as Perfetto draws it; a
                             submit has one to each render stage with its id
         processes, threads  of Track; `tracks` has every kind
-        accounts            with an attribute for each arg in docs/trace-format.md
+        accounts            with an attribute for each arg in docs/reference/trace-format.md
         clocks              of Clocks
     """
 

@@ -177,7 +177,7 @@ def test_status_shows_the_daemon_and_its_producers(sandbox):
 def test_the_manual_has_every_json_field(sandbox, daemon):
     cli.draw_alone(sandbox, 1)
     keys = keys_in([sandbox.status(), json.loads(sandbox.judder("snapshot", "--json").stdout)])
-    manual = (SOURCE / "docs/judder.1.scd").read_text().partition("\n# JSON\n")[2]
+    manual = (SOURCE / "docs/reference/judder.1.scd").read_text().partition("\n# JSON\n")[2]
     assert "threads" in keys and [key for key in keys if f"*{key}*" not in manual] == []
 
 

@@ -23,7 +23,7 @@ def test_every_command_has_help(sandbox):
 
 
 def test_the_manual_has_every_command_and_option(sandbox):
-    manual = (SOURCE / "docs/judder.1.scd").read_text()
+    manual = (SOURCE / "docs/reference/judder.1.scd").read_text()
     for name in commands(sandbox):
         assert f"\n## {name}\n" in manual
         for option in re.findall(r"--[a-z-]+", sandbox.judder(name, "--help").stdout):

@@ -54,9 +54,9 @@ def test_a_trigger_is_named_in_the_trace_the_report_and_the_list(sandbox):
     assert re.search(rf"^\S+ \S+  tap +tracer +- +1\.0  {listed['path']}$",
                      sandbox.judder("incidents").stdout, re.M)
 
-    manual = (SOURCE / "docs/judder.1.scd").read_text().partition("\n# JSON\n")[2]
+    manual = (SOURCE / "docs/reference/judder.1.scd").read_text().partition("\n# JSON\n")[2]
     assert [key for key in listed if f"*{key}*" not in manual] == []
-    described = (SOURCE / "docs/trace-format.md").read_text()
+    described = (SOURCE / "docs/reference/trace-format.md").read_text()
     keys = [*note.args, *(key.removeprefix("judder.") for key in trace.attributes)]
     assert [key for key in keys if f"`{key}`" not in described] == []
 

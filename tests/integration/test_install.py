@@ -112,7 +112,8 @@ def test_a_program_builds_with_pkg_config(sandbox, installed, as_user):
 @needs_runner
 def test_a_workload_builds_with_the_installed_header(sandbox, installed, as_user):
     (sandbox.directory / "mine.c").write_text(textwrap.dedent(re.search(
-        r"    #include <GLES2.*?teardown.*?\n", (SOURCE / "docs/bench.md").read_text(), re.S)[0]))
+        r"    #include <GLES2.*?teardown.*?\n",
+        (SOURCE / "docs/reference/bench.md").read_text(), re.S)[0]))
     as_user("cc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", "mine.so", "mine.c", "-lGLESv2",
             f"-I{installed.includedir}")
     result = as_user(installed.bindir / "judder", "bench", *QUICK, "mine.so", env=ENV)

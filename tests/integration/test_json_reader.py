@@ -1,4 +1,4 @@
-"""The rules of docs/inputs.md for Chrome JSON. Times are µs in a file, and ns in a timeline."""
+"""docs/reference/inputs.md's rules for Chrome JSON. Times are µs in a file, ns in a timeline."""
 
 import decimal
 import json

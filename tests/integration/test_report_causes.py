@@ -1,4 +1,4 @@
-"""The rules of docs/causes.md, on traces with chosen times."""
+"""The rules of docs/reference/causes.md, on traces with chosen times."""
 
 import csv
 import json

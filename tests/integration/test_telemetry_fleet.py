@@ -222,7 +222,7 @@ def test_a_panel_avoids_grafanas_traps(panel):
 
 @needs_gpu
 def test_the_manual_lists_every_metric_and_label(fleet):
-    manual = set(re.findall(r"`(\w+)`", (SOURCE / "docs/telemetry.md").read_text()))
+    manual = set(re.findall(r"`(\w+)`", (SOURCE / "docs/reference/telemetry.md").read_text()))
     totals = Totals(fleet.sandbox)
     assert {family["name"] for family in totals.families} <= manual
     assert {label for sample in totals.samples for label in sample["labels"]} <= manual

@@ -23,7 +23,7 @@ With nothing turned on, it says so and exits. Otherwise it stays in the
 foreground and logs to standard error. judderd never waits for it, and either
 may start first. *judder status* shows its backlog and its last error.
 
-_fleet.md_ and _uploads.md_ in judder's documentation have the servers' set-up,
+_fleet.md_ and _uplink.md_ in judder's documentation have the servers' set-up,
 and list what leaves the device.
 
 # OPTIONS
