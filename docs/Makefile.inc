@@ -3,6 +3,7 @@ dist_doc_DATA = \
 	docs/device.md \
 	docs/fleet.md \
 	docs/instrumenting.md \
+	docs/limits.md \
 	docs/metrics.md \
 	docs/performance.md
 
