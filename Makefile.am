@@ -59,6 +59,7 @@ include conf/systemd/Makefile.inc
 include docs/Makefile.inc
 include packaging/Makefile.inc
 include tests/Makefile.inc
+include tests/fuzz/Makefile.inc
 include tests/vm/Makefile.inc
 include tests/perf/Makefile.inc
 

@@ -134,9 +134,18 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "x$enable_werror" = xyes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [build for make fuzz, with CC=clang])])
+AM_CONDITIONAL([ENABLE_FUZZERS], [test "x$enable_fuzzers" = xyes])
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
 AS_IF([test "x$enable_sanitizers" = xyes],
 	[SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AS_IF([test "x$enable_fuzzers" = xyes],
+	[SANITIZER_FLAGS="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
+	SANITIZER_FLAGS="$SANITIZER_FLAGS -fno-omit-frame-pointer"
+	plain_cflags=$CFLAGS CFLAGS="$CFLAGS -fsanitize=fuzzer"
+	AC_LINK_IFELSE([AC_LANG_SOURCE([int LLVMFuzzerTestOneInput(void) { return 0; }])], [],
+		[AC_MSG_ERROR([libFuzzer was not found: install clang and libclang-rt-dev, and pass CC=clang])])
+	CFLAGS=$plain_cflags])
 AC_SUBST([SANITIZER_FLAGS])
 
 dnl Paths and flags reach the compiler on its command line, where make does not see them change.
