@@ -19,8 +19,9 @@
 #include "ipc/sockets.h"
 
 #define MESSAGE_MAX_BYTES 1024
-/* For fairness. When collecting, more than a socket can hold. */
-#define MESSAGES_PER_TURN 64
+/* For fairness: each message may ask for a drain, and a flood asks again as soon as one is done. */
+#define TURN_NS (2 * NS_PER_MS)
+/* More than a socket can hold. */
 #define MESSAGES_PER_COLLECTION 4096
 /* A buffer that fills faster than these asks to be drained. */
 #define POLL_BUSY_NS (100 * NS_PER_MS)
@@ -32,6 +33,9 @@ struct peer {
 	struct quota_share quota;
 	struct rendering_seen rendering;
 	bool has_greeted;
+	/* A collection ends with one drain of everything, which meets the requests before it. */
+	bool is_being_collected, is_owed_flush;
+	uint64_t flush_number;
 	uint64_t serial_sent, serial_applied;
 	struct peer *prev, *next;
 };
@@ -161,19 +165,20 @@ add_thread(struct peer *peer, const Producer__AddThread *thread, struct problem 
 }
 
 static int
-flush(struct peer *peer, uint64_t number, struct problem *problem)
+drain_and_answer(struct peer *peer, struct problem *problem)
 {
 	Producer__ToProducer message = PRODUCER__TO_PRODUCER__INIT;
 	int r = producer_drain(&peer->producer, problem);
 
-	if (r < 0)
+	if (r < 0 || !peer->is_owed_flush)
 		return r;
+	peer->is_owed_flush = false;
 	message.version = PROTOCOL_VERSION;
 	message.body_case = PRODUCER__TO_PRODUCER__BODY_FLUSHED;
-	message.flushed = number;
+	message.flushed = peer->flush_number;
 	/* Not queued: a producer that does not read is not waiting for it either. */
 	channel_send(&peer->connection.channel, &message.base, -1);
-	return 0;
+	return r;
 }
 
 static int
@@ -191,9 +196,13 @@ handle_message(struct peer *peer, const Producer__ToDaemon *message, struct prob
 	case PRODUCER__TO_DAEMON__BODY_ADD_THREAD:
 		return add_thread(peer, message->add_thread, problem);
 	case PRODUCER__TO_DAEMON__BODY_DRAIN:
+		if (peer->is_being_collected)
+			return 0;
 		return producer_drain_thread(&peer->producer, message->drain, problem);
 	case PRODUCER__TO_DAEMON__BODY_FLUSH:
-		return flush(peer, message->flush, problem);
+		peer->is_owed_flush = true;
+		peer->flush_number = message->flush;
+		return peer->is_being_collected ? 0 : drain_and_answer(peer, problem);
 	case PRODUCER__TO_DAEMON__BODY_APPLIED:
 		/* Until the settings have left, no honest producer can have applied them. */
 		if (!channel_has_backlog(&peer->connection.channel))
@@ -231,11 +240,19 @@ look_for_rendering(struct peer *peer)
 		rendering_look(&peer->producer, &peer->rendering);
 }
 
+static bool
+turn_is_over(const struct peer *peer, unsigned n_messages, uint64_t started_ns)
+{
+	if (peer->is_being_collected)
+		return n_messages == MESSAGES_PER_COLLECTION;
+	return n_messages > 0 && boottime_ns() - started_ns >= TURN_NS;
+}
+
 /* Gives 0 when the socket is quiet, 1 if there may be more, -ECONNRESET, or a problem. */
 static int
-read_messages(struct peer *peer, unsigned limit, struct problem *problem)
+read_messages(struct peer *peer, uint64_t started_ns, struct problem *problem)
 {
-	for (; limit > 0; limit--) {
+	for (unsigned n_messages = 0; !turn_is_over(peer, n_messages, started_ns); n_messages++) {
 		ProtobufCMessage *message;
 		int r = channel_receive(&peer->connection.channel, &producer__to_daemon__descriptor,
 					&message);
@@ -259,7 +276,7 @@ static int
 drain(struct peer *peer)
 {
 	struct problem problem;
-	int r = producer_drain(&peer->producer, &problem);
+	int r = drain_and_answer(peer, &problem);
 
 	if (r < 0 || charge(peer, &problem) < 0) {
 		reject(peer, &problem);
@@ -276,11 +293,11 @@ see_off(struct peer *peer)
 }
 
 static int
-serve(struct peer *peer, unsigned limit)
+serve(struct peer *peer)
 {
 	uint64_t started_ns = boottime_ns();
 	struct problem problem;
-	int r = read_messages(peer, limit, &problem);
+	int r = read_messages(peer, started_ns, &problem);
 
 	if (r == 0)
 		r = producer_settle(&peer->producer, started_ns, &problem);
@@ -335,7 +352,7 @@ on_readable(evutil_socket_t fd, short what, void *data)
 	struct daemon *daemon = peer->producer.daemon;
 	struct drain_start start = start_drain();
 
-	serve(peer, MESSAGES_PER_TURN);
+	serve(peer);
 	end_drain(daemon, start, &daemon->producers->usual_read_ns);
 	/* A message announces the first frame after a rest, which a trigger must see as soon as
 	 * any. */
@@ -368,7 +385,7 @@ on_poll(evutil_socket_t fd, short what, void *data)
 
 		was_busy |= r > 0;
 		if (r >= 0 && producer_is_unsettled(&peer->producer))
-			serve(peer, MESSAGES_PER_TURN);
+			serve(peer);
 	}
 	end_drain(daemon, start, &producers->usual_poll_ns);
 	was_busy |= live_is_busy(daemon);
@@ -406,7 +423,7 @@ on_connection(struct daemon *daemon, int fd, const struct ucred *credentials)
 	if (!evtimer_pending(producers->poll, NULL))
 		schedule_poll(producers, POLL_BUSY_NS);
 	/* The app is waiting for its settings, and its greeting is usually here already. */
-	serve(peer, MESSAGES_PER_TURN);
+	serve(peer);
 	if (boottime_ns() - began_ns >= NOTABLE_LENGTH_NS)
 		own_work_note(daemon, "letting an app join", began_ns, boottime_ns());
 }
@@ -446,9 +463,13 @@ producers_collect(struct daemon *daemon)
 	struct peer *peer, *next;
 
 	listener_accept_waiting(daemon->producers->listener);
-	DL_FOREACH_SAFE (daemon->producers->peers, peer, next)
-		if (serve(peer, MESSAGES_PER_COLLECTION) >= 0)
-			drain(peer);
+	DL_FOREACH_SAFE (daemon->producers->peers, peer, next) {
+		peer->is_being_collected = true;
+		if (serve(peer) < 0)
+			continue;
+		peer->is_being_collected = false;
+		drain(peer);
+	}
 }
 
 void
