@@ -39,6 +39,7 @@ include producers/vulkan/Makefile.inc
 include producers/bench/Makefile.inc
 include producers/examples/Makefile.inc
 include daemon/sources/Makefile.inc
+include daemon/program/Makefile.inc
 include daemon/Makefile.inc
 include daemon/helper/Makefile.inc
 include daemon/bus/Makefile.inc

@@ -12,7 +12,13 @@
 
 #define OPTIONS_MAX 32
 
-static const char *command_name;
+static const char *program_name = "judder", *command_name;
+
+void
+options_set_program(const char *name)
+{
+	program_name = name;
+}
 
 void
 options_set_command(const char *name)
@@ -30,9 +36,16 @@ usage_error(const char *format, ...)
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
 	log_error("%s", message);
-	fprintf(stderr, "Try 'judder %s%s--help'.\n", command_name ? command_name : "",
+	fprintf(stderr, "Try '%s %s%s--help'.\n", program_name, command_name ? command_name : "",
 		command_name ? " " : "");
 	exit(EXIT_USAGE);
+}
+
+void
+options_print_version(void)
+{
+	printf("%s " PACKAGE_VERSION "\n", program_name);
+	exit(finish_stdout(EXIT_SUCCESS));
 }
 
 static _Noreturn void

@@ -6,9 +6,11 @@
 
 #include "base/macros.h"
 
-/* Names the command whose help a usage error points to. */
+/* Name the program, if it is not `judder`, and the command whose help a usage error points to. */
+void options_set_program(const char *name);
 void options_set_command(const char *name);
 
+_Noreturn void options_print_version(void);
 _Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /*

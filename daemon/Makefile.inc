@@ -6,7 +6,7 @@ libdaemon_la_SOURCES = \
 	daemon/connection.c daemon/connection.h \
 	daemon/control.c daemon/control.h \
 	daemon/daemon.c daemon/daemon.h \
-	daemon/event_loop.h \
+	daemon/doorbell.c daemon/doorbell.h \
 	daemon/exporter.c daemon/exporter.h \
 	daemon/feed.c daemon/feed.h \
 	daemon/ledger.c daemon/ledger.h \
@@ -35,8 +35,8 @@ libdaemon_la_SOURCES = \
 	daemon/thread_buffer.c daemon/thread_buffer.h \
 	daemon/timebase.c daemon/timebase.h \
 	daemon/uplink_news.c daemon/uplink_news.h
-libdaemon_la_LIBADD = libconfig.la libsources.la libring.la libtrace.la libipc.la libbase.la \
-	$(LIBEVENT_LIBS) $(SYSTEMD_LIBS) $(ZLIB_LIBS)
+libdaemon_la_LIBADD = libprogram.la libconfig.la libsources.la libring.la libtrace.la libipc.la \
+	libbase.la $(LIBEVENT_LIBS) $(SYSTEMD_LIBS) $(ZLIB_LIBS)
 
 bin_PROGRAMS += judderd
 judderd_SOURCES = daemon/main.c

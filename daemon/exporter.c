@@ -1,6 +1,5 @@
 #include "daemon/exporter.h"
 
-#include <event2/event.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -13,6 +12,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "daemon/clock_watch.h"
+#include "daemon/doorbell.h"
 #include "daemon/own_work.h"
 #include "daemon/store/store.h"
 #include "daemon/telemetry/telemetry.h"
@@ -44,9 +44,9 @@ struct exporter {
 	bool has_header, is_last_batch, is_busy;
 	int error;
 	pthread_t thread;
-	int done_fd, cancel_fd;
+	int cancel_fd;
 	_Atomic bool is_cancelled;
-	struct event *done;
+	struct doorbell done;
 	uint8_t chunk_bytes[CHUNK_MAX_BYTES];
 };
 
@@ -240,7 +240,7 @@ run_batch(void *data)
 	thread_step_back("judderd-export");
 	exporter->error = write_batch(exporter);
 	snapshot_file_free(STEAL(exporter->file));
-	eventfd_write(exporter->done_fd, 1);
+	doorbell_ring(&exporter->done);
 	return NULL;
 }
 
@@ -270,13 +270,10 @@ tell_store(const struct exporter *exporter)
 }
 
 static void
-on_batch_done(evutil_socket_t fd, short what, void *data)
+on_batch_done(void *data)
 {
 	struct exporter *exporter = data;
-	eventfd_t count;
 
-	if (eventfd_read(fd, &count) < 0)
-		return;
 	join_batch(exporter);
 	if (exporter->is_last_batch || exporter->error)
 		closep(&exporter->options.pipe_fd);
@@ -308,15 +305,12 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 	exporter->started = session->started;
 	exporter->result.sources = session->config.sources;
 	text_copy(exporter->result.session, sizeof(exporter->result.session), session->config.name);
-	exporter->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	exporter->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (exporter->done_fd < 0 || exporter->cancel_fd < 0)
+	if (exporter->cancel_fd < 0)
 		return -errno;
-	exporter->done = event_new(session->daemon->events, exporter->done_fd, EV_READ | EV_PERSIST,
-				   on_batch_done, exporter);
-	if (!exporter->done || event_add(exporter->done, NULL) < 0)
-		return -ENOMEM;
-	r = perfetto_writer_new((struct trace_output){ write_output, exporter }, &writer);
+	r = doorbell_init(&exporter->done, session->daemon->events, on_batch_done, exporter);
+	if (r == 0)
+		r = perfetto_writer_new((struct trace_output){ write_output, exporter }, &writer);
 	if (r == 0)
 		r = annotator_new(writer, exporter->continuous, &exporter->sink);
 	if (r < 0)
@@ -357,12 +351,10 @@ exporter_free(struct exporter *exporter)
 	assembler_free(exporter->assembler);
 	if (exporter->sink)
 		exporter->sink->free(exporter->sink);
-	if (exporter->done)
-		event_free(exporter->done);
+	doorbell_deinit(&exporter->done);
 	ledger_deinit(&exporter->result.ledger);
 	free(exporter->result.path);
 	closep(&exporter->options.pipe_fd);
-	closep(&exporter->done_fd);
 	closep(&exporter->cancel_fd);
 	free(exporter);
 }
@@ -395,9 +387,9 @@ exporter_write(struct exporter *exporter, struct chunk_list chunks)
 	exporter->chunks = chunks;
 	if (r < 0)
 		return r;
-	r = pthread_create(&exporter->thread, NULL, run_batch, exporter);
+	r = thread_start(&exporter->thread, run_batch, exporter);
 	exporter->is_busy = r == 0;
-	return -r;
+	return r;
 }
 
 int

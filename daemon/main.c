@@ -1,8 +1,8 @@
-#include <getopt.h>
 #include <malloc.h>
 
 #include "base/log.h"
 #include "base/units.h"
+#include "daemon/program/arguments.h"
 #include "daemon/server.h"
 #include "daemon/service/journal.h"
 #include "ipc/sockets.h"
@@ -46,44 +46,15 @@ run_with_config(const char *path, const char *state_dir, bool only_check)
 int
 main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "config", required_argument, NULL, 'c' },
-		{ "state-dir", required_argument, NULL, 's' },
-		{ "check-config", no_argument, NULL, 'k' },
-		{ "private", no_argument, NULL, 'p' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{ 0 },
-	};
-	const char *config_path = NULL, *state_dir = STATE_DIR_DEFAULT;
-	bool only_check = false, is_private = false;
-	int option;
+	static const struct program program = { "judderd", usage, STATE_DIR_DEFAULT,
+						.can_be_private = true };
+	struct arguments arguments = arguments_parse(&program, argc, argv);
 
-	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
-		if (option == 'h' || option == 'V') {
-			fputs(option == 'h' ? usage : "judderd " PACKAGE_VERSION "\n", stdout);
-			return EXIT_SUCCESS;
-		}
-		if (option == '?') {
-			log_info("see 'judderd --help'");
-			return EXIT_USAGE;
-		}
-		config_path = option == 'c' ? optarg : config_path;
-		state_dir = option == 's' ? optarg : state_dir;
-		only_check |= option == 'k';
-		is_private |= option == 'p';
-	}
-	if (optind < argc || state_dir[0] == '\0') {
-		if (optind < argc)
-			log_error("unexpected argument '%s'; see 'judderd --help'", argv[optind]);
-		else
-			log_error("--state-dir needs a directory");
-		return EXIT_USAGE;
-	}
 	journal_take_over_log();
 	return_large_blocks_at_once();
-	if (!is_private)
-		return run_with_config(config_path, state_dir, only_check);
+	if (!arguments.is_private)
+		return run_with_config(arguments.config_path, arguments.state_dir,
+				       arguments.only_checks_config);
 	log_set_level(LOG_LEVEL_WARNING);
 	return server_run(&(struct config){ 0 }, NULL, true);
 }

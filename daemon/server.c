@@ -10,10 +10,11 @@
 #include "daemon/bus/bus.h"
 #include "daemon/clock_watch.h"
 #include "daemon/control.h"
-#include "daemon/event_loop.h"
 #include "daemon/live/live.h"
 #include "daemon/own_work.h"
 #include "daemon/producers.h"
+#include "daemon/program/event_loop.h"
+#include "daemon/program/stop_signals.h"
 #include "daemon/recovery/recovery.h"
 #include "daemon/rendering.h"
 #include "daemon/runtime.h"
@@ -34,7 +35,8 @@ struct server {
 	struct daemon daemon;
 	bool is_private;
 	int lock_fd;
-	struct event *stop_events[3];
+	struct stop_signals stop_signals;
+	struct event *owner_leaves; /* a private daemon's */
 };
 
 static void
@@ -51,30 +53,29 @@ static int
 watch_for_stop(struct server *server)
 {
 	struct event_base *events = server->daemon.events;
-	size_t count = 0;
+	int r = stop_signals_init(&server->stop_signals, events, on_stop, server);
 
-	server->stop_events[count++] = evsignal_new(events, SIGTERM, on_stop, server);
-	server->stop_events[count++] = evsignal_new(events, SIGINT, on_stop, server);
+	if (r < 0 || !server->is_private)
+		return r;
 	/* Nothing is ever written to it, so it is readable only at its end. */
-	if (server->is_private)
-		server->stop_events[count++] =
-			event_new(events, STDIN_FILENO, EV_READ, on_stop, server);
-	for (size_t i = 0; i < count; i++)
-		if (!server->stop_events[i] || event_add(server->stop_events[i], NULL) < 0)
-			return errno ? -errno : -ENOMEM;
+	server->owner_leaves = event_new(events, STDIN_FILENO, EV_READ, on_stop, server);
+	if (!server->owner_leaves || event_add(server->owner_leaves, NULL) < 0)
+		return errno ? -errno : -ENOMEM;
 	return 0;
 }
 
 static void
-prepare_process(void)
+prepare_process(bool is_private)
 {
 	struct rlimit limit;
 
 	/* Each makes a failed write an error, and not the end of the recorder. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* Until the triggers start, and after they stop. */
+	/* Until the triggers and reloading start, and after they stop. */
 	signal(SIGUSR1, SIG_IGN);
+	if (!is_private)
+		signal(SIGHUP, SIG_IGN);
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_WANTED) {
 		limit.rlim_cur = MIN(limit.rlim_max, DESCRIPTORS_WANTED);
 		setrlimit(RLIMIT_NOFILE, &limit);
@@ -164,9 +165,8 @@ stop(struct server *server)
 	live_stop(daemon);
 	reload_stop(daemon);
 	own_work_stop(daemon);
-	for (size_t i = 0; i < ARRAY_SIZE(server->stop_events); i++)
-		if (server->stop_events[i])
-			event_free(server->stop_events[i]);
+	stop_signals_deinit(&server->stop_signals);
+	event_freep(&server->owner_leaves);
 	if (daemon->events)
 		event_base_free(daemon->events);
 	if (server->lock_fd >= 0)
@@ -199,7 +199,7 @@ server_run(const struct config *config, const char *state_dir, bool is_private)
 	struct problem problem;
 	int r;
 
-	prepare_process();
+	prepare_process(is_private);
 	r = start(&server, &problem);
 	if (r == 0) {
 		announce(&server);

@@ -1,6 +1,5 @@
 #include "daemon/bus/delivery.h"
 
-#include <event2/event.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -12,16 +11,17 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/thread.h"
+#include "daemon/doorbell.h"
 
 #define STUCK_AFTER_NS (200 * NS_PER_MS)
 
 struct delivery {
-	int pipe_fd, target_fd, cancel_fd, done_fd;
+	int pipe_fd, target_fd, cancel_fd;
 	mode_t target_mode;
 	int error;
 	pthread_t thread;
 	bool has_thread;
-	struct event *done;
+	struct doorbell done;
 	void (*on_done)(void *data, int error);
 	void *data;
 	char bytes[64 * 1024];
@@ -102,12 +102,12 @@ run(void *data)
 	closep(&delivery->pipe_fd);
 	r = release_target(delivery);
 	delivery->error = delivery->error ?: r;
-	eventfd_write(delivery->done_fd, 1);
+	doorbell_ring(&delivery->done);
 	return NULL;
 }
 
 static void
-on_thread_done(evutil_socket_t fd, short what, void *data)
+on_thread_done(void *data)
 {
 	struct delivery *delivery = data;
 
@@ -122,13 +122,11 @@ start_thread(struct delivery *delivery, struct event_base *events)
 	int r;
 
 	delivery->cancel_fd = eventfd(0, EFD_CLOEXEC);
-	delivery->done_fd = eventfd(0, EFD_CLOEXEC);
-	if (delivery->cancel_fd < 0 || delivery->done_fd < 0)
+	if (delivery->cancel_fd < 0)
 		return -errno;
-	delivery->done = event_new(events, delivery->done_fd, EV_READ, on_thread_done, delivery);
-	if (!delivery->done || event_add(delivery->done, NULL) < 0)
-		return -ENOMEM;
-	r = thread_start(&delivery->thread, run, delivery);
+	r = doorbell_init(&delivery->done, events, on_thread_done, delivery);
+	if (r == 0)
+		r = thread_start(&delivery->thread, run, delivery);
 	delivery->has_thread = r == 0;
 	return r;
 }
@@ -167,8 +165,7 @@ delivery_free(struct delivery *delivery)
 {
 	struct timespec deadline = timespec_from_ns(clock_ns(CLOCK_REALTIME) + STUCK_AFTER_NS);
 
-	if (delivery->done)
-		event_free(delivery->done);
+	doorbell_mute(&delivery->done);
 	if (delivery->has_thread) {
 		delivery_cancel(delivery);
 		if (pthread_timedjoin_np(delivery->thread, NULL, &deadline) != 0)
@@ -176,7 +173,7 @@ delivery_free(struct delivery *delivery)
 	}
 	closep(&delivery->pipe_fd);
 	closep(&delivery->cancel_fd);
-	closep(&delivery->done_fd);
+	doorbell_deinit(&delivery->done);
 	free(delivery);
 	return true;
 }

@@ -14,7 +14,7 @@ judder_helper_SOURCES = $(helper_protocol) \
 	daemon/helper/server.c daemon/helper/server.h
 # Flags of its own give its objects other names than libdaemon's.
 judder_helper_CFLAGS = $(AM_CFLAGS)
-judder_helper_LDADD = libsources.la libipc.la libbase.la $(SYSTEMD_LIBS)
+judder_helper_LDADD = libprogram.la libsources.la libipc.la libbase.la $(SYSTEMD_LIBS)
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_helper_protocol

@@ -1,4 +1,3 @@
-#include <getopt.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -9,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "base/options.h"
 #include "daemon/helper/privileges.h"
 #include "daemon/helper/protocol.h"
 #include "daemon/helper/server.h"
@@ -139,7 +139,6 @@ main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "for", required_argument, NULL, 'f' },
 		{ "user", required_argument, NULL, 'u' },
-		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
 	};
@@ -147,25 +146,14 @@ main(int argc, char **argv)
 	struct account user = { "--user", USER_DEFAULT, .uid = geteuid() };
 	int option;
 
-	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
-		if (option == 'h' || option == 'V') {
-			fputs(option == 'h' ? usage : "judder-helper " PACKAGE_VERSION "\n",
-			      stdout);
-			return EXIT_SUCCESS;
-		}
-		if (option == '?') {
-			log_info("see 'judder-helper --help'");
-			return EXIT_USAGE;
-		}
-		if (geteuid() != 0) {
-			log_error("only root can use --for and --user");
-			return EXIT_USAGE;
-		}
+	options_set_program("judder-helper");
+	while ((option = options_next(argc, argv, "", options, usage)) != -1) {
+		if (option == 'V')
+			options_print_version();
+		if (geteuid() != 0)
+			usage_error("only root can use --for and --user");
 		(option == 'f' ? &client : &user)->name = optarg;
 	}
-	if (optind < argc) {
-		log_error("unexpected argument '%s'; see 'judder-helper --help'", argv[optind]);
-		return EXIT_USAGE;
-	}
+	options_end(argc, argv);
 	return run(&client, &user);
 }

@@ -9,26 +9,17 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "daemon/event_loop.h"
 #include "daemon/helper/relay.h"
+#include "daemon/program/event_loop.h"
+#include "daemon/program/notify.h"
+#include "daemon/program/stop_signals.h"
 
 #define ROUND_NS (30 * NS_PER_S)
-
-DEFINE_CLEANUP(struct event *, event_free)
-DEFINE_CLEANUP(struct event_base *, event_base_free)
 
 struct server {
 	struct relays relays;
 	int error;
 };
-
-static void
-notify(const char *state)
-{
-#ifdef WITH_SYSTEMD
-	sd_notify(0, state);
-#endif
-}
 
 static struct timeval
 round_length(void)
@@ -43,18 +34,12 @@ round_length(void)
 }
 
 static void
-on_stop(evutil_socket_t number, short what, void *events)
-{
-	event_base_loopbreak(events);
-}
-
-static void
 on_round(evutil_socket_t unused, short what, void *data)
 {
 	struct server *server = data;
 
 	if (server->relays.count > 0)
-		notify("WATCHDOG=1");
+		notify_manager("WATCHDOG=1");
 	else
 		event_base_loopbreak(server->relays.events);
 }
@@ -83,19 +68,18 @@ run_loop(struct event_base *events, int listener, bool is_activated)
 		event_new(events, listener, EV_READ | EV_PERSIST, on_connection, &server);
 	CLEANUP(event_freep)
 	struct event *round = event_new(events, -1, EV_PERSIST, on_round, &server);
-	CLEANUP(event_freep) struct event *term = evsignal_new(events, SIGTERM, on_stop, events);
-	CLEANUP(event_freep) struct event *intr = evsignal_new(events, SIGINT, on_stop, events);
+	CLEANUP(stop_signals_deinit) struct stop_signals signals = { 0 };
 	struct timeval length = round_length();
 
-	if (!connection || !round || !term || !intr || event_add(connection, NULL) < 0 ||
-	    event_add(term, NULL) < 0 || event_add(intr, NULL) < 0 ||
+	if (!connection || !round || event_add(connection, NULL) < 0 ||
+	    stop_signals_init(&signals, events, break_event_loop, events) < 0 ||
 	    (is_activated && event_add(round, &length) < 0))
 		return -ENOMEM;
 	log_info("ready");
-	notify("READY=1");
+	notify_manager("READY=1");
 	if (event_base_dispatch(events) < 0)
 		server.error = -EIO;
-	notify("STOPPING=1");
+	notify_manager("STOPPING=1");
 	relays_clear(&server.relays);
 	return server.error;
 }

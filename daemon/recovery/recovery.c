@@ -3,11 +3,11 @@
 #include <event2/event.h>
 #include <inttypes.h>
 #include <stdarg.h>
-#include <sys/eventfd.h>
 #include <utlist.h>
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "daemon/doorbell.h"
 #include "daemon/exporter.h"
 #include "daemon/own_work.h"
 #include "daemon/recovery/leftovers.h"
@@ -36,14 +36,14 @@ struct recovery {
 	/* While it runs, these are the reading thread's. */
 	bool is_reading;
 	pthread_t reader;
-	int file_fd, done_fd, error;
+	int file_fd, error;
 	_Atomic bool is_cancelled;
 	struct salvage salvage;
 	const char *snapshots;       /* the directory */
 	char earlier_copy[PATH_MAX]; /* "" unless a daemon died between saving and removing the ring
 				      */
 	struct problem problem;
-	struct event *done;
+	struct doorbell done;
 };
 
 static void PRINTF_LIKE(4, 5) report(const struct recovery *recovery, enum log_level level,
@@ -177,7 +177,7 @@ read_ring(void *data)
 				       &recovery->is_cancelled, &recovery->problem);
 	if (recovery->error == 0 && recovery->salvage.n_events > 0)
 		find_earlier_copy(recovery);
-	eventfd_write(recovery->done_fd, 1);
+	doorbell_ring(&recovery->done);
 	return NULL;
 }
 
@@ -289,14 +289,11 @@ join_reader(struct recovery *recovery)
 }
 
 static void
-on_read(evutil_socket_t fd, short what, void *data)
+on_read(void *data)
 {
 	struct recovery *recovery = data;
-	eventfd_t count;
 	int r;
 
-	if (eventfd_read(fd, &count) < 0)
-		return;
 	join_reader(recovery);
 	if (recovery->error < 0 || recovery->salvage.n_events == 0 || recovery->earlier_copy[0])
 		end_try(recovery, recovery->error);
@@ -334,20 +331,15 @@ recovery_start(struct daemon *daemon)
 		return -ENOMEM;
 	recovery->daemon = daemon;
 	recovery->snapshots = store_status(daemon, &store) ? store.directory : "";
-	recovery->file_fd = recovery->done_fd = -1;
+	recovery->file_fd = -1;
 	leftovers_gather(&recovery->leftovers, daemon->runtime_dir);
 	if (!recovery->leftovers.list)
 		return 0;
-	recovery->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (recovery->done_fd < 0)
-		return -errno;
-	recovery->done = event_new(daemon->events, recovery->done_fd, EV_READ | EV_PERSIST, on_read,
-				   recovery);
 	recovery->round = evtimer_new(daemon->events, on_round, recovery);
-	if (!recovery->done || !recovery->round || event_add(recovery->done, NULL) < 0)
+	if (!recovery->round)
 		return -ENOMEM;
 	schedule_round(recovery, 0);
-	return 0;
+	return doorbell_init(&recovery->done, daemon->events, on_read, recovery);
 }
 
 void
@@ -368,11 +360,9 @@ recovery_stop(struct daemon *daemon)
 	exporter_free(recovery->exporter);
 	salvage_deinit(&recovery->salvage);
 	leftovers_deinit(&recovery->leftovers);
-	if (recovery->done)
-		event_free(recovery->done);
+	doorbell_deinit(&recovery->done);
 	if (recovery->round)
 		event_free(recovery->round);
-	closep(&recovery->done_fd);
 }
 
 void

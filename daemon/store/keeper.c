@@ -1,6 +1,5 @@
 #include "daemon/store/keeper.h"
 
-#include <event2/event.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -8,6 +7,7 @@
 #include <utlist.h>
 
 #include "base/thread.h"
+#include "daemon/doorbell.h"
 
 #define CHANGES (IN_CLOSE_WRITE | IN_DELETE | IN_DELETE_SELF | IN_MOVE | IN_MOVE_SELF)
 
@@ -30,8 +30,7 @@ struct keeper {
 	bool is_reading;
 	struct catalog catalog;
 	atomic_int read_error;
-	int read_fd;
-	struct event *read_done;
+	struct doorbell read_done;
 };
 
 enum {
@@ -74,7 +73,7 @@ run(void *data)
 		}
 		if (chores & CHORE_LIST) {
 			keeper->read_error = catalog_read(&keeper->catalog, directory);
-			eventfd_write(keeper->read_fd, 1);
+			doorbell_ring(&keeper->read_done);
 		}
 	}
 	memory_flush(keeper->memory);
@@ -105,15 +104,11 @@ start_reading(struct keeper *keeper)
 }
 
 static void
-on_read(evutil_socket_t fd, short what, void *data)
+on_read(void *data)
 {
 	struct keeper *keeper = data;
-	eventfd_t count;
-	int error;
+	int error = keeper->read_error;
 
-	if (eventfd_read(fd, &count) < 0)
-		return;
-	error = keeper->read_error;
 	while (keeper->served) {
 		autofree struct listing *listing = keeper->served;
 
@@ -160,14 +155,11 @@ keeper_new(struct event_base *events, struct memory *memory, struct archive *arc
 	keeper->archive = archive;
 	keeper->changes_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	keeper->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	keeper->read_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (keeper->wake_fd < 0 || keeper->read_fd < 0)
+	if (keeper->wake_fd < 0)
 		return -errno;
-	keeper->read_done =
-		event_new(events, keeper->read_fd, EV_READ | EV_PERSIST, on_read, keeper);
-	if (!keeper->read_done || event_add(keeper->read_done, NULL) < 0)
-		return -ENOMEM;
-	r = thread_start(&keeper->thread, run, keeper);
+	r = doorbell_init(&keeper->read_done, events, on_read, keeper);
+	if (r == 0)
+		r = thread_start(&keeper->thread, run, keeper);
 	keeper->has_thread = r == 0;
 	if (r == 0)
 		*out = STEAL(keeper);
@@ -189,10 +181,8 @@ keeper_free(struct keeper *keeper)
 	LL_FOREACH_SAFE (keeper->waiting, listing, next)
 		free(listing);
 	catalog_deinit(&keeper->catalog);
-	if (keeper->read_done)
-		event_free(keeper->read_done);
+	doorbell_deinit(&keeper->read_done);
 	closep(&keeper->changes_fd);
 	closep(&keeper->wake_fd);
-	closep(&keeper->read_fd);
 	free(keeper);
 }

@@ -35,8 +35,8 @@ uplink_generated = daemon/uplink/remote_write.pb-c.c daemon/uplink/remote_write.
 nodist_libuplink_la_SOURCES = $(uplink_generated)
 BUILT_SOURCES += $(uplink_generated)
 CLEANFILES += $(uplink_generated)
-libuplink_la_LIBADD = libconfig-reader.la libjson.la libstate.la libexposition.la libipc.la \
-	libbase.la $(ZLIB_LIBS) $(UPLINK_LIBS) $(LIBEVENT_LIBS) $(SYSTEMD_LIBS)
+libuplink_la_LIBADD = libprogram.la libconfig-reader.la libjson.la libstate.la libexposition.la \
+	libipc.la libbase.la $(ZLIB_LIBS) $(UPLINK_LIBS) $(LIBEVENT_LIBS) $(SYSTEMD_LIBS)
 
 bin_PROGRAMS += judder-uplink
 judder_uplink_SOURCES = daemon/uplink/main.c

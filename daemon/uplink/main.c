@@ -1,16 +1,15 @@
 #include <fcntl.h>
-#include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
-#ifdef WITH_SYSTEMD
-#include <systemd/sd-daemon.h>
-#endif
 
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/log.h"
-#include "daemon/event_loop.h"
+#include "daemon/program/arguments.h"
+#include "daemon/program/event_loop.h"
+#include "daemon/program/notify.h"
+#include "daemon/program/stop_signals.h"
 #include "daemon/uplink/daemon_link.h"
 #include "daemon/uplink/instance.h"
 #include "daemon/uplink/metrics_server.h"
@@ -49,17 +48,6 @@ static const struct part {
 	{ reporter_start, reporter_stop },
 };
 
-DEFINE_CLEANUP(struct event_base *, event_base_free)
-DEFINE_CLEANUP(struct event *, event_free)
-
-static void
-tell_manager(const char *state)
-{
-#ifdef WITH_SYSTEMD
-	sd_notify(0, state);
-#endif
-}
-
 /* Gives the descriptor that holds the lock. */
 static int
 claim_state_dir(const char *path)
@@ -82,34 +70,20 @@ claim_state_dir(const char *path)
 	return steal_fd(&fd);
 }
 
-static void
-on_stop_signal(evutil_socket_t number, short what, void *events)
-{
-	event_base_loopbreak(events);
-}
-
-static struct event *
-stop_on_signal(struct event_base *events, int number)
-{
-	CLEANUP(event_freep)
-	struct event *event = events ? evsignal_new(events, number, on_stop_signal, events) : NULL;
-
-	return event && event_add(event, NULL) == 0 ? STEAL(event) : NULL;
-}
-
 static int
 run(const struct uplink_config *config, const char *state_dir)
 {
 	autoclose int lock_fd = claim_state_dir(state_dir);
 	CLEANUP(event_base_freep) struct event_base *events = new_event_loop();
-	CLEANUP(event_freep) struct event *terminate = stop_on_signal(events, SIGTERM);
-	CLEANUP(event_freep) struct event *interrupt = stop_on_signal(events, SIGINT);
+	CLEANUP(stop_signals_deinit) struct stop_signals signals = { 0 };
 	struct uplink uplink = { .events = events, .config = config, .state_dir = state_dir };
-	int r = lock_fd < 0 ? lock_fd : terminate && interrupt ? 0 : -ENOMEM;
+	int r = lock_fd < 0 ? lock_fd : events ? 0 : -ENOMEM;
 	size_t n_started = 0;
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	if (r == 0)
+		r = stop_signals_init(&signals, events, break_event_loop, events);
 	if (r == 0)
 		r = instance_find(&uplink);
 	while (r == 0 && n_started < ARRAY_SIZE(parts))
@@ -118,9 +92,9 @@ run(const struct uplink_config *config, const char *state_dir)
 		log_error("out of memory");
 	if (r == 0) {
 		log_info("running");
-		tell_manager("READY=1");
+		notify_manager("READY=1");
 		r = event_base_dispatch(events);
-		tell_manager("STOPPING=1");
+		notify_manager("STOPPING=1");
 	}
 	while (n_started > 0)
 		parts[--n_started].stop(&uplink);
@@ -143,52 +117,17 @@ run_with_config(const char *path, const char *state_dir, bool only_check)
 	upload_note_opt_out(state_dir);
 	log_info("%s turns nothing on; see judder-uplink(8)", path ?: UPLINK_CONFIG_DEFAULT_PATH);
 	/* To leave without this would count as a failure. */
-	tell_manager("READY=1\nSTATUS=Not configured");
+	notify_manager("READY=1\nSTATUS=Not configured");
 	return EXIT_SUCCESS;
 }
 
 int
 main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "config", required_argument, NULL, 'c' },
-		{ "state-dir", required_argument, NULL, 's' },
-		{ "check-config", no_argument, NULL, 'k' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{ 0 },
-	};
-	const char *config_path = NULL, *state_dir = STATE_DIR_DEFAULT;
-	bool only_check = false;
-	int option;
+	static const struct program program = { "judder-uplink", usage, STATE_DIR_DEFAULT,
+						.can_be_private = false };
+	struct arguments arguments = arguments_parse(&program, argc, argv);
 
-	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
-		switch (option) {
-		case 'c':
-			config_path = optarg;
-			break;
-		case 's':
-			state_dir = optarg;
-			break;
-		case 'k':
-			only_check = true;
-			break;
-		case 'h':
-			fputs(usage, stdout);
-			return EXIT_SUCCESS;
-		case 'V':
-			puts("judder-uplink " PACKAGE_VERSION);
-			return EXIT_SUCCESS;
-		default:
-			log_info("see 'judder-uplink --help'");
-			return EXIT_USAGE;
-		}
-	}
-	if (optind < argc)
-		log_error("unexpected argument '%s'; see 'judder-uplink --help'", argv[optind]);
-	else if (state_dir[0] == '\0')
-		log_error("--state-dir needs a directory");
-	else
-		return run_with_config(config_path, state_dir, only_check);
-	return EXIT_USAGE;
+	return run_with_config(arguments.config_path, arguments.state_dir,
+			       arguments.only_checks_config);
 }

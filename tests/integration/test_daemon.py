@@ -4,9 +4,11 @@ import contextlib
 import grp
 import os
 import resource
+import signal
 import socket
 import struct
 import subprocess
+import time
 
 import pytest
 
@@ -31,6 +33,14 @@ def ask(sandbox, data, name="control.sock"):
         reply = control.makefile("rb")
         size, = struct.unpack("<I", reply.read(4))
         return dict(fields(reply.read(size))).get(2, b"").decode()
+
+
+@pytest.mark.parametrize("words, error", [
+    (["--confg", "x"], "unknown option '--confg'"), (["--config"], "--config needs a value"),
+    (["--state-dir="], "--state-dir needs a directory"), (["x"], "unexpected argument 'x'")])
+def test_bad_usage_is_named(sandbox, words, error):
+    assert sandbox.run(JUDDERD, *words, status=2).stderr == (
+        f"judderd: error: {error}\nTry 'judderd --help'.\n")
 
 
 def test_a_second_daemon_leaves_the_first_alone(sandbox, daemon):
@@ -90,6 +100,27 @@ def test_a_client_that_leaves_takes_its_snapshot_along(sandbox, daemon):
         assert reader.stdout.read(1) and threads() == before + 1
         reader.kill()
         wait_until(lambda: threads() == before, "the snapshot to stop")
+
+
+def test_a_flood_holds_up_neither_a_snapshot_nor_a_stop(sandbox):
+    # With this many sessions the app has always asked for the next drain before one is done.
+    daemon = sandbox.start_daemon("".join(f"[session s{i}]\nbuffer = 512K\n" for i in range(8)))
+    flood = Tracer(sandbox)
+    flood.spans(1)
+    flood.send("spans", 10 ** 15)
+    wait_until(lambda: sandbox.session("s0")["events"]["dropped"], "the flood")
+    assert snapshot(sandbox, "s0").accounts.one(pid=flood.pid).kept > 0
+    daemon.stop()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_signals_during_a_stop_do_not_cut_it_short(sandbox, daemon, number):
+    daemon.process.terminate()
+    deadline = time.monotonic() + TIMEOUT
+    while daemon.process.poll() is None and time.monotonic() < deadline:
+        daemon.process.send_signal(number)
+    assert daemon.process.returncode == 0
+    assert not list(sandbox.runtime.glob("*.sock"))
 
 
 def test_a_frozen_app_does_not_hold_up_a_session(sandbox, daemon):
