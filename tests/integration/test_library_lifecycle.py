@@ -44,12 +44,12 @@ def test_no_event_vanishes_while_the_watcher_changes_hands(sandbox, daemon):
     assert sandbox.session()["events"]["written"] == 8000
 
 
+@pytest.mark.skipif(bool(SANITIZER_FLAGS), reason="a fork can leave a sanitizer's own locks held")
 def test_forking_while_another_thread_is_inside_the_library(sandbox):
     sandbox.start_daemon("[session default]\nbuffer = 512K\n")
-    # ASan's own allocator lock can be left held by a fork.
-    assert Tracer(sandbox).fork_often(5 if SANITIZER_FLAGS else 20) == 0
+    assert Tracer(sandbox).fork_often(20) == 0
     children = snapshot(sandbox).instants.where(name="one").column("pid")
-    assert len(set(children)) == len(children) == (5 if SANITIZER_FLAGS else 20)
+    assert len(set(children)) == len(children) == 20
 
 
 def test_a_forked_child_is_a_producer_of_its_own(sandbox, daemon):
