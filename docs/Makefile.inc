@@ -2,6 +2,7 @@ dist_doc_DATA = \
 	docs/architecture.md \
 	docs/device.md \
 	docs/fleet.md \
+	docs/getting-started.md \
 	docs/instrumenting.md \
 	docs/limits.md \
 	docs/metrics.md \
@@ -10,18 +11,17 @@ dist_doc_DATA = \
 # The man pages' sources are installed too, as the other pages link to them.
 referencedir = $(docdir)/reference
 dist_reference_DATA = \
+	docs/reference/README.md \
 	docs/reference/bench.md \
 	docs/reference/causes.md \
 	docs/reference/compare.md \
 	docs/reference/converting.md \
 	docs/reference/dbus.md \
 	docs/reference/display-time.md \
-	docs/reference/gl-gpu-time.md \
 	docs/reference/gl.md \
 	docs/reference/gpu-clients.md \
 	docs/reference/gpu-counters.md \
 	docs/reference/helper.md \
-	docs/reference/html.md \
 	docs/reference/inputs.md \
 	docs/reference/judder-helper.8.scd \
 	docs/reference/judder-uplink.8.scd \

@@ -23,8 +23,8 @@ With nothing turned on, it says so and exits. Otherwise it stays in the
 foreground and logs to standard error. judderd never waits for it, and either
 may start first. *judder status* shows its backlog and its last error.
 
-_fleet.md_ and _uplink.md_ in judder's documentation have the servers' set-up,
-and list what leaves the device.
+In judder's documentation, _fleet.md_ has the servers' set-up and lists what
+leaves the device, and _uplink.md_ says what happens when things fail.
 
 # OPTIONS
 

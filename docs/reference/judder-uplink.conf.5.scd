@@ -71,8 +71,8 @@ holds whatever apps trace. The service needs the group _judder_ to read one.
 	What may be sent in any 24 hours; at least 32K. Default: 20M.
 
 *kinds* = _kind_,...
-	Any of *triggered*, *recovered*, *manual* and *periodic*. Default: the
-	first two.
+	Any of *triggered*, *recovered*, *manual* and *periodic*. Those saved before
+	an upgrade are *manual*. Default: the first two.
 
 *earlier* = *yes* | *no*
 	Whether snapshots from before the opt-in go too. Default: no.

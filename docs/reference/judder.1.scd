@@ -202,19 +202,20 @@ text format. _telemetry.md_ lists them. It needs the same rights as *status*.
 
 ## top
 
-Shows a live row for each surface: its frame rate, the p99 of its frame times
-over 10 s, its misses since *top* started, the last one's cause, and a sparkline
-of each interval's longest frame time. Below are the evidence for the latest
-miss, the outputs, the GPUs and their clients. A *~* marks an estimate, timed at
-submit. _top.md_ defines the columns and the JSON.
+Shows a live row for each surface, with its frame rate, its misses and the last
+one's cause; and below, the outputs, the GPUs and their clients. _top.md_ defines
+the columns and the JSON.
 
-*s* saves a snapshot and shows its path. *Up*, *Down*, *j*, *k*, *PgUp*, *PgDn*,
-*Home* and *End* select a surface, to see its last miss; *Esc* selects none. *q*
-quits. *NO_COLOR* switches colour off.
+*s* saves a snapshot of *default*, or else of the first session that records
+frames. Its path is shown, and printed again at the end. *Up*, *Down*, *j*, *k*,
+*PgUp*, *PgDn*, *Home* and *End* select a surface, to see its last miss. *Esc*
+selects none, and clears the message about a snapshot. *q* and Ctrl-C quit, once
+a snapshot under way is saved. *NO_COLOR* switches colour off.
 
 In a pipe, on a dumb terminal, or if built without ncurses, it prints a page of
-text for each interval. It fails if the daemon is absent at the start, and waits
-for one that goes away later.
+text for each interval. It fails if the daemon is absent or refuses at the start.
+If that hangs or goes away later, it says so and waits; after a restart the counts
+begin again.
 
 *--interval* _TIME_
 	Between updates, from 100ms to 1h. The default is 1s.
@@ -297,7 +298,7 @@ change the exit status; *compare* is for that.
 	The default is text, unless the name after *-o* ends in _.json_, _.csv_,
 	_.html_ or _.fuchsiaperf.json_. The text shows the largest rows of long tables,
 	and JSON has all. CSV has a row per frame. HTML is one page with plots, which
-	works offline; see _html.md_. With CSV and fuchsiaperf, notes go to standard
+	works offline; see _report-formats.md_. With CSV and fuchsiaperf, notes go to standard
 	error.
 
 *--json*
@@ -324,22 +325,13 @@ _other-traces.md_.
 ## compare
 
 Shows how each metric changed from _OLD_ to _NEW_, with a 95% confidence
-interval that allows for frames being correlated. Each side is anything that
-*report* reads, a report saved as JSON, or a folder with such a file for each
-run. One run a side cannot show how runs vary, so on a noisy machine give three
-or more. What a folder holds besides runs is skipped, with a warning.
+interval. Each side is anything that *report* reads, or a folder with such a file
+for each run. _compare.md_ has the rules, the method and the JSON.
 
 *--fail-on* _RULE_
 	Exit with status 1 if a change is clearly past a threshold, or if either side
-	lacks the metric. It may be repeated. _RULE_ is _METRIC_[*.*_STAT_], and then
-	*>+*_N_ for a rise or *<-*_N_ for a fall, such as *'frame_time.p99>+10%'*,
-	*'fps<-5%'* or *'frames_dropped>+3'*. _STAT_ is *avg* (the default), *median*,
-	*p95*, *p99*, *min*, *max*, *stddev* or *count*. _N_ is in the metric's unit,
-	unless *%*, *s*, *ms*, *us*, *ns* or *fps* follows.
-
-	With one run a side, the whole interval must be past the threshold. With
-	more, the measured change must be, and the interval must exclude no change. A
-	change that is past it on weaker evidence is _unsure_, and does not fail.
+	lacks the metric, as in *'frame_time.p99>+10%'*, *'fps<-5%'* or
+	*'frames_dropped>+3'*. It may be repeated.
 
 *--format* *text*|*json*|*html*
 	The default is text, unless the name after *-o* ends in _.json_ or _.html_.
@@ -351,46 +343,39 @@ or more. What a folder holds besides runs is skipped, with a warning.
 	Write the result here. It cannot be one of the runs.
 
 The report options apply to every run. A saved report takes only *--surface*,
-and is otherwise used as it was saved. _compare.md_ has
-the method, its error rates and the fields of the JSON.
+and is otherwise used as it was saved.
 
 ## convert
 
-Converts between Perfetto traces and Chrome's JSON trace format; the result has
-the original's report. A _FILE_ is recognised by its content, and may be gzipped,
-or *-* for standard input. A trace that is cut short gives what it holds.
-Whatever is left out is counted in a warning.
-
-Several files are merged onto one timeline. Those of one boot keep their times,
-and those of another boot or machine are placed by the wall clock; a message
-says what was moved. Events that overlapping snapshots share are written once.
+Converts between Perfetto traces and Chrome's JSON trace format, and merges
+several files onto one timeline. A _FILE_ is recognised by its content, and may
+be gzipped, or *-* for standard input. _converting.md_ has the rules.
 
 *-o*, *--output* _OUT_
 	Where the result goes, or *-* for standard output. It cannot be an input.
 
 *--format* *json*|*perfetto*
 	The result's format. The default is Perfetto if _OUT_ ends in *.pftrace* or
-	*.perfetto-trace*, and JSON if it ends in *.json* or has no extension.
+	*.perfetto-trace*, and JSON if it ends in *.json* or has no extension. Any
+	other name needs this option, and *.gz* is refused.
 
 *--counters-before*
-	Draw other writers' counters over the interval before each sample. The first
-	sample is dropped, and a gap follows the last. judder's own counters and
-	Perfetto's GPU counters are there already, and stay.
+	Draw other writers' counters over the interval before each sample.
 
 ## bench
 
 Times drawing on the CPU and on the GPU, apart, with no display. A _WORKLOAD_ is
 a built-in one's name, a GLSL fragment shader, a shared object, or a folder of
-those; the default is all that are built in. Times are for one loop, which draws
-the workload once. One that crashes, hangs or does not compile fails alone, and
-the exit status is 1. _bench.md_ has the workloads, the method and the JSON.
+those; the default is all that are built in. _bench.md_ has the workloads, the
+method and the JSON.
 
 *--list*
 	Only name the workloads.
 
 *--match* _LIST_
 	Only those whose names have one of these in them. *^* and *$* anchor one, and
-	*~* before it excludes. It may be repeated.
+	*~* before it excludes, as in *'^texture,~upload'*. It may be repeated. One that
+	chooses nothing is an error.
 
 *--device* _GPU_
 	A node such as _/dev/dri/renderD128_, EGL's number for a device, or *software*.
@@ -441,9 +426,8 @@ the exit status is 1. _bench.md_ has the workloads, the method and the JSON.
 	events are lost (default 64M).
 
 *--categories* _LIST_
-	Shell patterns, such as *'gfx,gpu.\*,-noisy'*. A pattern after '-' excludes,
-	and always wins. Categories that start with *debug.* are off unless named.
-	Frames are recorded unless *-frame* is given. The default is *\**.
+	Shell patterns, such as *'gfx,gpu.\*,-noisy'*, by the rules of *categories* in
+	*judder.conf*(5). The default is *\**.
 
 *--sources* _LIST_
 	What the daemon itself measures: names from *judder status*, *none*, or *all*
@@ -737,4 +721,4 @@ judder report stutter.pftrace
 # SEE ALSO
 
 *judderd*(8), *judder.conf*(5), and the _.md_ pages that are installed in
-_share/doc/judder_
+_share/doc/judder_ and its _reference/_

@@ -45,9 +45,8 @@ powers of 1024), or bytes. A duration is a number with *ns*, *us*, *ms*, *s*,
 	carries the list, and *judder report* follows it. Default: none.
 
 *disk_budget* = _size_
-	What the saved snapshots may take together. Older ones make room, and the
-	first and the worst of each kind of incident go last. 0 is no limit.
-	Default: 200M.
+	What the saved snapshots may take together. _storage.md_ says which make
+	room. 0 is no limit. Default: 200M.
 
 *min_free_space* = _size_
 	What snapshots leave free on their filesystem. Default: 100M.
@@ -163,30 +162,35 @@ _length_ *>* _limit_
 	suspend are no frame time.
 
 *missed_frames >* _count_ [*in* _period_]
-	A surface's late and dropped frames within the period, 1s by default. The
-	count is at most 1000. Uneven keystrokes, 24 or 25 fps on a 60 Hz display and
-	a hidden window's drops do not count, unless the surface is *continuous*.
+	A surface's late and dropped frames within the period, 1s by default. It fires
+	at each miss that makes so many. The count is at most 1000. _triggers.md_ says
+	which misses do not count.
 
 *fps <* _rate_ [*for* _period_]
-	A surface's rate over its last _period_ of frame times, with idle gaps cut out.
-	The default is 1s.
+	A surface's rate over its last _period_ of frame times, 1s by default. It fires
+	at each frame. Idle gaps are cut out, and one longer than the period starts it
+	anew.
 
 *unfinished_frame >* _limit_
-	A frame has begun, and after that long is not submitted or still in its swap.
+	A frame has begun, and after that long is not submitted or still in its swap,
+	while no later one was submitted. It fires once for the frame.
 
 *span* _pattern_ *>* _limit_
-	A span whose name matches the shell pattern took that long.
+	A thread's span whose name matches the shell pattern has ended, and took that
+	long.
 
 *counter* _pattern_ *>*|*<* _number_ [*for* _period_]
-	A counter stayed past the number for the period, by default in one sample. The
-	shell pattern matches its name with or without the ending " (_DEVICE_)". The
-	number may have a *%*, or be a size such as 512M.
+	A counter stayed past the number for the period, without a break or a gap; by
+	default in one sample. It fires once each time. The shell pattern matches its
+	name with or without the ending " (_DEVICE_)". The number may have a *%*, or be
+	a size such as 512M.
 
 *throttled* [*for* _period_]
-	A GPU reported throttling for that long.
+	The same, for the counter *GPU throttled*.
 
 *producer_died*
-	An app ended without saying goodbye, as in a crash or a kill.
+	A traced process ended without running its exit handlers, as in a crash or a
+	kill.
 
 A _pattern_ needs quotes only if it holds *<*, *>* or *=*.
 

@@ -56,15 +56,8 @@ the rest of what the rings hold is not saved. A client's snapshot gets 5 s to en
 *SIGUSR1* saves a snapshot of every session, by the rules of *[trigger SIGUSR1]*
 in *judder.conf*(5).
 
-*SIGHUP* reads the config again. A session keeps as much of its history as its
-*buffer* holds, and those of *judder start* stay as they are. If the config is bad
-or cannot be applied, the old one stays whole; the log and *judder status* say why.
-
-# AFTER A CRASH
-
-If judderd is killed, the next one saves what each ring held as a snapshot, which
-*judder incidents* lists as _recovered_. A damaged ring gives its good parts. Apps
-rejoin by themselves.
+*SIGHUP* reads the config again, whole or not at all. If judderd is killed, the
+next one saves what each ring held. _service.md_ has the details of both.
 
 # ENVIRONMENT
 

@@ -1,6 +1,6 @@
 /*
  * Simulates runs, to hold the intervals and verdicts to their error rates. Given a number of
- * trials, it prints the tables of docs/reference/compare.md instead.
+ * trials, it prints the tables of docs/performance.md instead.
  */
 #include <math.h>
 #include <stdio.h>
