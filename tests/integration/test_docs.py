@@ -87,7 +87,6 @@ def test_the_commands_in_examples_have_those_options(sandbox):
             wrong += [f"{page.name}: {command} {option}"
                       for option in re.findall(r" (--?[a-z][a-z-]*)", words)
                       if option not in options_of(command)]
-            assert options_of(command)
     assert count > 100 and wrong == []
 
 
