@@ -11,12 +11,12 @@
 #include "ipc/sockets.h"
 
 static const char help[] =
-	"Usage: judder incidents [--since DURATION] [--json]\n"
+	"Usage: judder incidents [--since TIME] [--json]\n"
 	"\n"
 	"List the snapshots that the daemon has saved, oldest first, and why it took each.\n"
 	"\n"
-	"  --since DURATION  only the recent ones, such as 24h\n"
-	"  --json            print them as JSON\n";
+	"  --since TIME  only the recent ones, such as 24h\n"
+	"  --json        print them as JSON\n";
 
 /* In characters, which printf() does not count. */
 static int

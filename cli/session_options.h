@@ -18,7 +18,7 @@
 	"  --categories LIST  what to record, such as 'gfx,gpu.*,-noisy' (default '*')\n"     \
 	"  --sources LIST     what the daemon measures: names from 'judder status', 'none'\n" \
 	"                     or 'all' (the default)\n"                                       \
-	"  --sample-period DURATION\n"                                                        \
+	"  --sample-period TIME\n"                                                            \
 	"                     how often to read GPU counters: 1ms to 1h (default 100ms)\n"
 
 /* Takes one of SESSION_OPTIONS. */

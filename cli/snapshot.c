@@ -16,7 +16,7 @@ static const char help[] =
 	"directory, and the path is printed.\n"
 	"\n"
 	"  -o, --output FILE  write the trace here; - is standard output\n"
-	"  --last DURATION    only the most recent stretch, such as 10s\n"
+	"  --last TIME        only the most recent stretch, such as 10s\n"
 	"  --note TEXT        label it, for 'judder incidents' and the report\n"
 	"  --json             print the summary as JSON\n";
 

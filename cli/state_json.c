@@ -235,7 +235,8 @@ firing_print_json(const char *name, const Control__Firing *firing)
 	json_add_string(json, "trigger", name);
 	json_add_bool(json, "configured", firing->configured);
 	json_add_string(json, "result", firing_result_name(firing));
-	json_add_string(json, "why", firing->why);
+	json_add_string(json, "detail", firing->why);
+	json_add_string(json, "why", firing->why); /* its old name */
 	return end_document(json);
 }
 

@@ -25,7 +25,8 @@ add_miss(struct json_document *json, const struct top_miss *miss, uint64_t now_n
 	}
 	json_begin_object(json, "last_miss");
 	json_add_count(json, "frame", miss->frame);
-	json_add_seconds(json, "ago_seconds", now_ns - miss->at_ns);
+	json_add_seconds(json, "age_seconds", now_ns - miss->at_ns);
+	json_add_seconds(json, "ago_seconds", now_ns - miss->at_ns); /* its old name */
 	json_add_bool(json, "dropped", miss->is_dropped);
 	json_add_count(json, "refreshes", miss->refreshes);
 	json_add_string(json, "cause", miss->cause);
@@ -105,7 +106,8 @@ add_all(struct json_document *json, const struct top_model *model)
 
 	json_add_seconds(json, "interval_seconds", top->period_ns);
 	json_add_bool(json, "records_frames", top->records_frames);
-	json_add_count(json, "unjudged_frames", top->unjudged_frames);
+	json_add_count(json, "frames_unjudged", top->unjudged_frames);
+	json_add_count(json, "unjudged_frames", top->unjudged_frames); /* its old name */
 	json_begin_array(json, "surfaces");
 	ARRAY_FOR_EACH (row, &model->rows)
 		if ((*row)->news)
@@ -128,11 +130,13 @@ top_print_json(const struct top_model *model, FILE *out)
 {
 	static const Control__Top nothing = CONTROL__TOP__INIT;
 	CLEANUP(json_document_freep) struct json_document *json = json_line_new(out);
+	uint64_t wall_ns = clock_ns(CLOCK_REALTIME);
 
 	if (!json)
 		return -ENOMEM;
 	json_begin_object(json, NULL);
-	json_add_seconds(json, "time", clock_ns(CLOCK_REALTIME));
+	json_add_seconds(json, "unix_time", wall_ns);
+	json_add_seconds(json, "time", wall_ns); /* its old name */
 	json_add_string_or_null(json, "error", model->problem);
 	add_all(json, model->problem[0] ? &(struct top_model){ .top = &nothing } : model);
 	json_end_object(json);

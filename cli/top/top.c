@@ -19,9 +19,9 @@ static const char help[] =
 	"last was missed; then the outputs, the GPUs and their clients. In a pipe or on a\n"
 	"dumb terminal, it prints a page of text for each interval.\n"
 	"\n"
-	"  --interval DURATION  between updates, from 100ms to 1h; the default is 1s\n"
-	"  -n, --count N        end after that many\n"
-	"  --json               print a line of JSON for each\n"
+	"  --interval TIME  between updates, from 100ms to 1h; the default is 1s\n"
+	"  -n, --count N    end after that many\n"
+	"  --json           print a line of JSON for each\n"
 	"\n"
 	"Keys: s saves a snapshot, Up and Down select a surface, Esc selects none, q quits.\n";
 

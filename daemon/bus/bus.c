@@ -343,7 +343,7 @@ bus_describe(const struct daemon *daemon)
 		[BUS_CONNECTING] = "connecting",
 		[BUS_SERVING] = "serving",
 		[BUS_ABSENT] = "absent",
-		[BUS_NAME_TAKEN] = "name-taken",
+		[BUS_NAME_TAKEN] = "name_taken",
 		[BUS_DENIED] = "denied",
 		[BUS_FAILED] = "failed",
 		[BUS_OFF] = "off",

@@ -169,7 +169,8 @@ prints *started*, *joined* (an incident under way) or *suppressed*, and why. All
 three are success, and it does not wait for the snapshot.
 
 *--json*
-	Print *trigger*, *configured*, *result* and *why* as JSON.
+	Print *trigger*, *configured*, *result* and *detail* as JSON. *why* is an
+	older name of the last.
 
 ## status
 
@@ -554,7 +555,7 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 
 *bus*
 	*state* of the D-Bus interface ("serving", "connecting", "absent",
-	"name-taken", "denied", "failed" or "off"), and *detail*.
+	"name_taken", "denied", "failed" or "off"), and *detail*.
 
 *reload*
 	*applied* and *failed* (how many, since the start), *error* (why the latest one

@@ -99,7 +99,7 @@ def test_a_name_that_is_taken_is_waited_for(sandbox):
     owner.ask_bus("RequestName", "su", NAME, 0)
     listener.listen()
     daemon = sandbox.start_daemon()
-    wait_for_state(sandbox, "name-taken")
+    wait_for_state(sandbox, "name_taken")
     check_recording(sandbox)
     sandbox.judder("snapshot")
     owner.close()

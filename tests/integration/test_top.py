@@ -65,6 +65,9 @@ def test_the_numbers_are_the_reports(sandbox):
             assert min(last["total"]["frames_delayed"], last["total"]["frames_dropped"]) > 40
             assert {key: last["last_miss"][key] for key in ["frame", "refreshes", "cause"]} == {
                 key: missed[-1][key] for key in ["frame", "refreshes", "cause"]}
+            assert last["last_miss"]["ago_seconds"] == last["last_miss"]["age_seconds"]
+    line = top.lines[-1]
+    assert (line["time"], line["unjudged_frames"]) == (line["unix_time"], line["frames_unjudged"])
 
 
 def test_the_p99_spans_intervals_and_is_not_repeated_when_idle(sandbox, daemon):
@@ -79,7 +82,7 @@ def test_the_p99_spans_intervals_and_is_not_repeated_when_idle(sandbox, daemon):
     app.frames(0, 3, 1000)
     again = top.surface(lambda s: s["fps"] and s["longest_ms"] < 11)
     first = next(line for line in top.lines if any(s["fps"] for s in line["surfaces"]))
-    if top.lines[-1]["time"] - first["time"] > 9:
+    if top.lines[-1]["unix_time"] - first["unix_time"] > 9:
         pytest.skip("the machine is too slow for both to be in one window")
     assert again["p99_ms"] > 30
 

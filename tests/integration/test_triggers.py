@@ -132,7 +132,8 @@ def test_a_person_hears_what_became_of_a_firing(sandbox):
     start(sandbox, "[trigger t]\nafter = 1h\ncooldown = 2h\n[trigger off]\nmax_per_day = 0")
     assert sandbox.judder("trigger", "t").stdout == "started: its snapshot follows in 1 h\n"
     assert fire(sandbox, "t")["result"] == "joined"
-    assert "max_per_day of 0" in fire(sandbox, "off")["why"]
+    firing = fire(sandbox, "off")
+    assert "max_per_day of 0" in firing["detail"] and firing["why"] == firing["detail"]
 
     sandbox.judder("stop", "default")
     assert incident(await_traces(sandbox)[0])["firings"] == 2
@@ -210,11 +211,11 @@ def test_limits_survive_the_daemon(sandbox, limit, word, end):
     daemon = start(sandbox, config)
     fire(sandbox, "a b")
     await_traces(sandbox)
-    assert word in fire(sandbox, "a b")["why"]
+    assert word in fire(sandbox, "a b")["detail"]
     getattr(daemon, end)()
 
     start(sandbox, config)
-    assert word in fire(sandbox, "a b")["why"]
+    assert word in fire(sandbox, "a b")["detail"]
     assert status_of(sandbox, "a b", "started", "today") == [1, 1]
     assert end == "kill" or status_of(sandbox, "a b", "suppressed") == 2
 
@@ -242,7 +243,7 @@ def test_a_reload_loses_no_firing_and_no_cooldown(sandbox):
 
     reload(sandbox, daemon, "buffer = 1M\n[trigger kept]")
     assert {incident(trace)["trigger"] for trace in await_traces(sandbox, 2)} == {"kept", "gone"}
-    assert "cooldown" in fire(sandbox, "kept")["why"]
+    assert "cooldown" in fire(sandbox, "kept")["detail"]
 
 
 def test_a_flood_does_not_overwrite_the_moment(sandbox):
