@@ -15,6 +15,7 @@ libbase_la_SOURCES = \
 	base/options.c base/options.h \
 	base/text.c base/text.h \
 	base/thread.c base/thread.h \
+	base/time_namespace.c base/time_namespace.h \
 	base/units.c base/units.h \
 	base/usual_length.h \
 	base/varint.h \

@@ -32,6 +32,13 @@ boottime_ns(void)
 	return clock_ns(CLOCK_BOOTTIME);
 }
 
+/* Never before 0. */
+static inline uint64_t
+time_plus(uint64_t ns, int64_t shift_ns)
+{
+	return shift_ns < 0 && ns < -(uint64_t)shift_ns ? 0 : ns + (uint64_t)shift_ns;
+}
+
 static inline struct timespec
 timespec_from_ns(uint64_t ns)
 {

@@ -12,6 +12,7 @@ libdaemon_la_SOURCES = \
 	daemon/ledger.c daemon/ledger.h \
 	daemon/listener.c daemon/listener.h \
 	daemon/name_table.c daemon/name_table.h \
+	daemon/namespaces.c daemon/namespaces.h \
 	daemon/operations.c daemon/operations.h \
 	daemon/own_work.c daemon/own_work.h \
 	daemon/payload_parser.c daemon/payload_parser.h \

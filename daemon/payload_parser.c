@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 struct cursor {
@@ -93,7 +94,7 @@ add_arg(const struct field *field, const struct name_table *names, const struct 
 
 bool
 payload_parse(uint8_t *bytes, size_t size, const struct name_table *names,
-	      const struct timebase *timebase, struct parsed_record *parsed)
+	      const struct timebase *timebase, int64_t clock_shift_ns, struct parsed_record *parsed)
 {
 	struct cursor cursor = { bytes + sizeof(uint16_t), bytes + size };
 	struct record *record = &parsed->record;
@@ -106,6 +107,8 @@ payload_parse(uint8_t *bytes, size_t size, const struct name_table *names,
 	while (cursor.at < cursor.end) {
 		if (!take_field(&cursor, &field))
 			return false;
+		if (field.type == SHM_ARG_TIME || field.type == SHM_AT || field.type == SHM_UNTIL)
+			field.bits = time_plus(field.bits, clock_shift_ns);
 		if (field.type == SHM_NAME) {
 			record->name = field.text;
 			parsed->has_own_name = true;

@@ -13,7 +13,8 @@ struct parsed_record {
 
 /*
  * The record has its type, time and name already. Its text points into `bytes`, where what is not
- * UTF-8 is replaced. False if the payload is malformed.
+ * UTF-8 is replaced. The shift is added to its times. False if the payload is malformed.
  */
 bool payload_parse(uint8_t *bytes, size_t size, const struct name_table *names,
-		   const struct timebase *timebase, struct parsed_record *parsed);
+		   const struct timebase *timebase, int64_t clock_shift_ns,
+		   struct parsed_record *parsed);

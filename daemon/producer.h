@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/name_table.h"
+#include "daemon/namespaces.h"
 #include "daemon/quota.h"
 #include "daemon/session.h"
 
@@ -9,7 +10,7 @@
 struct producer {
 	struct daemon *daemon;
 	struct producer_identity identity;
-	int32_t own_pid; /* differs from the identity's in another pid namespace */
+	struct namespaces namespaces;
 	char state[SHM_NAME_MAX + 1];
 	struct name_table names;
 	struct thread_buffer *threads; /* a hash table, by id */

@@ -142,10 +142,8 @@ greet(struct peer *peer, const Producer__Hello *hello, struct problem *problem)
 
 	copy_bytes_as_text(producer->identity.name, sizeof(producer->identity.name), hello->name);
 	copy_bytes_as_text(producer->state, sizeof(producer->state), hello->state);
-	producer->own_pid = hello->pid;
-	/* The socket gives 0 for a process outside the daemon's pid namespace. */
-	if (producer->identity.pid == 0)
-		producer->identity.pid = MAX(hello->pid, 1);
+	producer->namespaces = namespaces_of(producer->identity.pid, hello);
+	producer->identity.pid = producer->namespaces.pid;
 	r = name_table_map(&producer->names, fd, problem);
 	if (r < 0)
 		return r;

@@ -1,6 +1,7 @@
 /* Most of the daemon's time is spent here, on records of one word. */
 #include "daemon/record_decoder.h"
 
+#include "base/frame_events.h"
 #include "base/text.h"
 #include "daemon/live/live.h"
 #include "daemon/payload_parser.h"
@@ -74,6 +75,17 @@ advance_time(const struct thread_buffer *thread, struct thread_time *time, struc
 	return time->last_ns = MAX(ts_ns, time->last_ns + 1);
 }
 
+/* A frame's begin names the thread that wrote it, by the id in that thread's namespace. */
+static void
+translate_frame_thread(const struct thread_buffer *thread, struct parsed_record *parsed)
+{
+	if (strcmp(parsed->record.category, CATEGORY_FRAME) != 0)
+		return;
+	for (size_t i = 0; i < parsed->record.n_args; i++)
+		if (strcmp(parsed->args[i].key, "tid") == 0)
+			parsed->args[i] = TRACE_INT("tid", thread->about.tid);
+}
+
 static int
 decode_with_payload(struct thread_buffer *thread, struct tick_scale *scale, const struct name *name,
 		    uint64_t *words, size_t count)
@@ -102,8 +114,11 @@ decode_with_payload(struct thread_buffer *thread, struct tick_scale *scale, cons
 				 .category = name->category,
 				 .name = name_text(name) };
 	if (!payload_parse((uint8_t *)(words + 1), size, &producer->names,
-			   &producer->daemon->timebase, &parsed))
+			   &producer->daemon->timebase, producer->namespaces.clock_shift_ns,
+			   &parsed))
 		return -1;
+	if (UNLIKELY(producer->namespaces.stand_in_base) && type == SHM_ASYNC_BEGIN)
+		translate_frame_thread(thread, &parsed);
 	if (name->sessions & producer->sessions)
 		live_take_record(thread, &parsed.record,
 				 parsed.has_own_name ? 0 : (uint16_t)(words[0] >> SHM_NAME_SHIFT));
@@ -136,8 +151,10 @@ decode_other(struct thread_buffer *thread, struct tick_scale *scale, uint64_t *w
 		thread->has_clock = true;
 		thread->clock = words[0] == SHM_CLOCK_COUNTER ? TICKS_COUNTER : TICKS_MONOTONIC;
 		thread->time.tick = words[1];
+		if (thread->clock == TICKS_MONOTONIC)
+			thread->time.tick += (uint64_t)thread->producer->namespaces.clock_shift_ns;
 		*scale = timebase_scale(&thread->producer->daemon->timebase, thread->clock,
-					words[1]);
+					thread->time.tick);
 		return 2;
 	}
 	if (name && (uint8_t)words[0] == SHM_DROPPED_BEGIN) {

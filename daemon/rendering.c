@@ -60,15 +60,15 @@ time_by_frames(const struct producer *producer, struct rendering_seen *seen, uin
 }
 
 static uint64_t
-time_by_stamp(const struct shm_names *shared, uint64_t stamp, struct rendering_seen *seen,
+time_by_stamp(const struct producer *producer, uint64_t stamp, struct rendering_seen *seen,
 	      uint64_t now_ns)
 {
-	/* A producer's clock may be another, so its stamp counts once, and as no later than now. */
+	/* The stamp is the producer's word, so it counts once, and as no later than now. */
 	if (stamp != seen->stamp) {
 		seen->stamp = stamp;
-		seen->at_ns = MIN(stamp, now_ns);
+		seen->at_ns = MIN(time_plus(stamp, producer->namespaces.clock_shift_ns), now_ns);
 	}
-	if (__atomic_load_n(&shared->is_in_frame, __ATOMIC_RELAXED))
+	if (__atomic_load_n(&producer->names.shared->is_in_frame, __ATOMIC_RELAXED))
 		return MIN(seen->at_ns + LONGEST_FRAME_NS, now_ns);
 	return seen->at_ns;
 }
@@ -81,7 +81,7 @@ rendering_look(const struct producer *producer, struct rendering_seen *seen)
 	struct rendering *rendering = daemon->rendering;
 	uint64_t stamp = __atomic_load_n(&shared->rendered_ns, __ATOMIC_ACQUIRE);
 	uint64_t now_ns = monotonic_ns();
-	uint64_t at_ns = stamp ? time_by_stamp(shared, stamp, seen, now_ns)
+	uint64_t at_ns = stamp ? time_by_stamp(producer, stamp, seen, now_ns)
 			       : time_by_frames(producer, seen, now_ns);
 
 	if (at_ns <= rendering->rendered_ns)

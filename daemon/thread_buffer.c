@@ -51,7 +51,7 @@ thread_buffer_new(struct producer *producer, int32_t tid, int fd, struct thread_
 	if (!thread)
 		return problem_set(problem, -ENOMEM, "judderd is out of memory");
 	thread->producer = producer;
-	thread->about.tid = tid == producer->own_pid ? producer->identity.pid : tid;
+	thread->about.tid = namespaces_thread_id(&producer->namespaces, tid, fd);
 	thread->about.name = thread->name;
 	r = shared_memory_map(fd, buffer_size(SHM_BUFFER_MIN_WORDS),
 			      buffer_size(SHM_BUFFER_MAX_WORDS), PROT_READ | PROT_WRITE, &mapping,
@@ -107,10 +107,10 @@ update_name(struct thread_buffer *thread, bool ask_proc)
 		memcpy(thread->shared_name, name, SHM_THREAD_NAME_BYTES);
 	else
 		memcpy(name, thread->name, sizeof(name));
-	if (ask_proc && !thread->is_retired && producer->own_pid == producer->identity.pid) {
+	if (ask_proc && !thread->is_retired && !id_is_stand_in(thread->about.tid)) {
 		char current[sizeof(name)];
 
-		snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", producer->own_pid,
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", producer->identity.pid,
 			 thread->about.tid);
 		if (read_text_file(path, current, sizeof(current)) > 0)
 			text_copy(name, sizeof(name), current);

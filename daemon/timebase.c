@@ -151,16 +151,16 @@ uint64_t
 timebase_from_monotonic(const struct timebase *timebase, uint64_t monotonic_ns)
 {
 	bool is_before_suspend = monotonic_ns < timebase->suspended_at_ns;
+	uint64_t slept_ns = is_before_suspend ? timebase->slept_before_ns : timebase->last.slept_ns;
 
-	return MIN(monotonic_ns, TIME_MAX_NS) +
-	       (is_before_suspend ? timebase->slept_before_ns : timebase->last.slept_ns);
+	return time_plus(MIN(monotonic_ns, TIME_MAX_NS), (int64_t)slept_ns);
 }
 
 uint64_t
 timebase_to_monotonic(const struct timebase *timebase, uint64_t boottime_ns)
 {
-	uint64_t if_before_ns = boottime_ns - MIN(boottime_ns, timebase->slept_before_ns);
-	uint64_t if_after_ns = boottime_ns - MIN(boottime_ns, timebase->last.slept_ns);
+	uint64_t if_before_ns = time_plus(boottime_ns, -(int64_t)timebase->slept_before_ns);
+	uint64_t if_after_ns = time_plus(boottime_ns, -(int64_t)timebase->last.slept_ns);
 
 	return MIN(MAX(MIN(if_before_ns, timebase->suspended_at_ns), if_after_ns),
 		   timebase->last.ticks[TICKS_MONOTONIC]);

@@ -18,7 +18,7 @@ enum tick_clock {
 
 struct clock_reading {
 	uint64_t ticks[2];       /* by tick_clock */
-	uint64_t slept_ns;       /* BOOTTIME - MONOTONIC */
+	uint64_t slept_ns;       /* BOOTTIME - MONOTONIC; in a time namespace it can wrap */
 	uint64_t uncertainty_ns; /* of that */
 };
 

@@ -15,6 +15,7 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/time_namespace.h"
 
 DEFINE_CLEANUP(struct tep_handle *, tep_free)
 DEFINE_CLEANUP(struct kernel_reader *, kernel_reader_free)
@@ -159,9 +160,11 @@ read_page(struct kernel_reader *reader, struct cpu *cpu)
 		cpu->batch_bytes += (size_t)kbuffer_subbuffer_size(cpu->parser);
 		follows_hole = kbuffer_missed_events(cpu->parser) != 0;
 		cpu->record = kbuffer_read_event(cpu->parser, &cpu->at_ns);
+		cpu->at_ns = monotonic_from_host(cpu->at_ns);
 		if (follows_hole) {
 			reader->skip_until_ns =
-				MAX(reader->skip_until_ns, kbuffer_timestamp(cpu->parser));
+				MAX(reader->skip_until_ns,
+				    monotonic_from_host(kbuffer_timestamp(cpu->parser)));
 			count_lost(reader, count_overwritten(reader, cpu));
 			reader->consumer->hole(reader->consumer, reader->read_until_ns);
 		}
@@ -197,6 +200,7 @@ kernel_reader_drain(struct kernel_reader *reader, uint64_t now_ns, struct kernel
 					 (size_t)kbuffer_event_size(cpu->parser), cpu->at_ns);
 		reader->read_until_ns = cpu->at_ns;
 		cpu->record = kbuffer_next_event(cpu->parser, &cpu->at_ns);
+		cpu->at_ns = monotonic_from_host(cpu->at_ns);
 		read_page(reader, cpu);
 	}
 	reader->read_until_ns = now_ns;

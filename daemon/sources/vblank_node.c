@@ -14,6 +14,7 @@
 #include <xf86drm.h>
 
 #include "base/clock.h"
+#include "base/time_namespace.h"
 #include "daemon/sources/vblank_activity.h"
 #include "daemon/sources/vblank_layout.h"
 #include "daemon/sources/vblank_planes.h"
@@ -119,7 +120,7 @@ take_event(struct pipe *pipe, const struct drm_event_crtc_sequence *event, struc
 	for (size_t i = 0; i < pipe->crtc.n_outputs; i++)
 		host->vsync(host, &(struct source_vsync){
 					  .output = pipe->crtc.outputs[i],
-					  .at_ns = (uint64_t)event->time_ns,
+					  .at_ns = monotonic_from_host((uint64_t)event->time_ns),
 					  .sequence = event->sequence,
 					  .refresh_ns = pipe->crtc.refresh_ns,
 					  .is_variable = pipe->crtc.is_variable,

@@ -1,5 +1,7 @@
 #include "producers/display/clocks.h"
 
+#include "base/time_namespace.h"
+
 #define READING_TRIES 3
 #define READING_TOLERANCE_NS (5 * NS_PER_US)
 #define UST_MAX_AGE_NS (2 * NS_PER_S)
@@ -28,6 +30,23 @@ clock_offset_to_monotonic(clockid_t clock, int64_t *offset_ns)
 	return true;
 }
 
+static uint64_t
+distance_ns(uint64_t a_ns, uint64_t b_ns)
+{
+	return a_ns > b_ns ? a_ns - b_ns : b_ns - a_ns;
+}
+
+uint64_t
+recent_time_as_ours(clockid_t clock, uint64_t at_ns)
+{
+	uint64_t if_hosts_ns = time_plus(at_ns, own_clock_offset_ns(clock)), now_ns;
+
+	if (if_hosts_ns == at_ns)
+		return at_ns;
+	now_ns = clock_ns(clock);
+	return distance_ns(if_hosts_ns, now_ns) < distance_ns(at_ns, now_ns) ? if_hosts_ns : at_ns;
+}
+
 static bool
 is_recent(uint64_t at_ns, uint64_t now_ns)
 {
@@ -37,15 +56,16 @@ is_recent(uint64_t at_ns, uint64_t now_ns)
 uint64_t
 ust_to_monotonic(uint64_t ust, uint64_t now_ns)
 {
-	uint64_t at_ns = ust * NS_PER_US;
+	uint64_t at_ns = recent_time_as_ours(CLOCK_MONOTONIC, ust * NS_PER_US);
 	int64_t offset_ns;
 
 	if (is_recent(at_ns, now_ns))
 		return at_ns;
-	if (is_recent(ust, now_ns))
-		return ust;
+	at_ns = recent_time_as_ours(CLOCK_MONOTONIC, ust);
+	if (is_recent(at_ns, now_ns))
+		return at_ns;
 	clock_offset_to_monotonic(CLOCK_REALTIME, &offset_ns);
-	at_ns += (uint64_t)offset_ns;
+	at_ns = ust * NS_PER_US + (uint64_t)offset_ns;
 	return is_recent(at_ns, now_ns) ? at_ns : 0;
 }
 

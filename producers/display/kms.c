@@ -20,6 +20,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/macros.h"
+#include "base/time_namespace.h"
 #include "producers/display/feed_private.h"
 #include "producers/display/kms_request.h"
 
@@ -151,8 +152,9 @@ fence_time_ns(int fd)
 	struct sync_fence_info fence = { 0 };
 	struct sync_file_info file = { .num_fences = 1, .sync_fence_info = (uintptr_t)&fence };
 
-	return ioctl(fd, SYNC_IOC_FILE_INFO, &file) == 0 && fence.status == 1 ? fence.timestamp_ns
-									      : 0;
+	return ioctl(fd, SYNC_IOC_FILE_INFO, &file) == 0 && fence.status == 1
+		       ? monotonic_from_host(fence.timestamp_ns)
+		       : 0;
 }
 
 static void
@@ -342,7 +344,7 @@ kms_flip_completed(int fd, uint32_t crtc_id, uint64_t at_ns)
 		return;
 	take_lock();
 	DL_FOREACH (feeds, feed)
-		complete_flip(feed, fd, crtc_id, at_ns);
+		complete_flip(feed, fd, crtc_id, monotonic_from_host(at_ns));
 	drop_lock();
 	errno = saved_errno;
 }

@@ -14,5 +14,5 @@ void kms_buffer_locked(struct gbm_surface *surface, struct gbm_bo *buffer);
 /* Makes a DRM ioctl through `real`, and notes what it does. */
 int kms_ioctl(int (*real)(int, unsigned long, ...), int fd, unsigned long request, void *argument);
 
-/* Before the app's handler gets the event. */
+/* Before the app's handler gets the event. The time is the kernel's. */
 void kms_flip_completed(int fd, uint32_t crtc_id, uint64_t at_ns);

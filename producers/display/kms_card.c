@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/drm_mode.h"
+#include "base/time_namespace.h"
 #include "producers/display/library.h"
 
 #define SONAME "libdrm.so.2"
@@ -218,5 +219,6 @@ kms_last_vblank_ns(int fd, uint32_t crtc_id)
 {
 	uint64_t at_ns;
 
-	return lib.drmCrtcGetSequence(fd, crtc_id, NULL, &at_ns) == 0 ? at_ns : 0;
+	return lib.drmCrtcGetSequence(fd, crtc_id, NULL, &at_ns) == 0 ? monotonic_from_host(at_ns)
+								      : 0;
 }

@@ -112,7 +112,7 @@ report_presented(struct wayland_feed *feed, const struct request *request)
 	feed->last_presented_ns = request->presented_ns;
 	if (!feed->queue.has_clock || !clock_offset_to_monotonic(feed->queue.clock, &offset_ns))
 		return;
-	at_ns = request->presented_ns + (uint64_t)offset_ns;
+	at_ns = recent_time_as_ours(feed->queue.clock, request->presented_ns) + (uint64_t)offset_ns;
 	if (at_ns + CLOCK_TOLERANCE_NS < request->swapped_ns ||
 	    at_ns > monotonic_ns() + CLOCK_TOLERANCE_NS)
 		return;

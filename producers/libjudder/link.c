@@ -1,5 +1,6 @@
 #include "producers/libjudder/link.h"
 
+#include <fcntl.h>
 #include <linux/sockios.h>
 #include <poll.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "base/time_namespace.h"
 #include "ipc/categories.h"
 #include "ipc/channel.h"
 #include "ipc/producer.pb-c.h"
@@ -130,11 +132,14 @@ say_hello(void)
 	Producer__ToDaemon message = PRODUCER__TO_DAEMON__INIT;
 	Producer__Hello hello = PRODUCER__HELLO__INIT;
 	autoclose int names_fd = names_share();
+	struct clock_offsets offsets = { 0 };
 
 	if (names_fd < 0)
 		return names_fd;
 	hello.name = bytes_of(program_invocation_short_name);
 	hello.pid = getpid();
+	hello.has_monotonic_offset_ns = clock_offsets_read(0, &offsets);
+	hello.monotonic_offset_ns = offsets.monotonic_ns;
 	hello.has_state = true;
 	hello.state = bytes_of(state_label);
 	message.body_case = PRODUCER__TO_DAEMON__BODY_HELLO;
@@ -330,6 +335,7 @@ link_add_thread(uint32_t id, int memfd)
 
 	thread.id = id;
 	thread.tid = gettid();
+	fcntl(memfd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, thread.tid });
 	message.body_case = PRODUCER__TO_DAEMON__BODY_ADD_THREAD;
 	message.add_thread = &thread;
 	r = send_message(&message, memfd);

@@ -1,6 +1,7 @@
 #include "producers/vulkan/display_timing.h"
 
 #include "base/cleanup.h"
+#include "producers/display/clocks.h"
 
 /* The window may have moved to another display. */
 #define PRESENTS_PER_REFRESH_QUERY 64
@@ -41,7 +42,9 @@ report_one(struct swapchain *swapchain, const VkPastPresentationTimingGOOGLE *ti
 		return;
 	}
 	capture_surface_set_display_source(frame.surface, DISPLAY_SOURCE_DISPLAY_TIMING);
-	capture_frame_presented(frame, timing->actualPresentTime, swapchain->refresh_ns, 0);
+	capture_frame_presented(frame,
+				recent_time_as_ours(CLOCK_MONOTONIC, timing->actualPresentTime),
+				swapchain->refresh_ns, 0);
 }
 
 void

@@ -9,6 +9,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "producers/display/clocks.h"
 
 /* Clocks that differ by 100 ppm drift 25 us apart in this time. */
 #define CALIBRATION_INTERVAL_NS (250 * NS_PER_MS)
@@ -39,7 +40,7 @@ calibrate(struct device *device, struct gpu_clock *clock)
 			continue;
 		best_ns = deviation_ns;
 		clock->ticks = times[0];
-		clock->at_ns = times[1];
+		clock->at_ns = recent_time_as_ours(CLOCK_MONOTONIC, times[1]);
 		clock->is_calibrated = true;
 	}
 }

@@ -129,6 +129,21 @@ COMMAND(timed)
 	return 0;
 }
 
+/* As many instants, whose arg `n` counts on from the last call. Gives how many there have been. */
+COMMAND(numbered)
+{
+	static int64_t count;
+
+	for (long i = 0; i < number; i++, count++)
+		JUDDER_INSTANT("gfx", "numbered", JUDDER_INT("n", count));
+	return count;
+}
+
+COMMAND(become_user)
+{
+	return setuid((uid_t)number);
+}
+
 COMMAND(now)
 {
 	return (int64_t)boottime_ns();
@@ -457,6 +472,29 @@ COMMAND(threads)
 	return 0;
 }
 
+static void *
+last(void *barrier)
+{
+	JUDDER_INSTANT("gfx", "lasting");
+	prctl(PR_SET_NAME, "lasting");
+	pthread_barrier_wait(barrier);
+	pause();
+	return NULL;
+}
+
+/* It writes one event, then takes the name "lasting", and stays. */
+COMMAND(lasting_thread)
+{
+	static pthread_barrier_t barrier;
+	pthread_t thread;
+
+	pthread_barrier_init(&barrier, NULL, 2);
+	if (pthread_create(&thread, NULL, last, &barrier) != 0)
+		abort();
+	pthread_barrier_wait(&barrier);
+	return 0;
+}
+
 static void
 trace_in_destructor(void *unused)
 {
@@ -661,6 +699,8 @@ static const struct {
 	ENTRY(nest),
 	ENTRY(instant),
 	ENTRY(timed),
+	ENTRY(numbered),
+	ENTRY(become_user),
 	ENTRY(now),
 	ENTRY(enabled),
 	ENTRY(evaluated),
@@ -678,6 +718,7 @@ static const struct {
 	ENTRY(flush),
 	ENTRY(rename_thread),
 	ENTRY(threads),
+	ENTRY(lasting_thread),
 	ENTRY(short_threads),
 	ENTRY(fork_inside_span),
 	ENTRY(exec_again),
