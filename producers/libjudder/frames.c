@@ -41,7 +41,8 @@ struct frame_start {
 	_Atomic uint64_t frame;
 	_Atomic uint64_t at_ns;
 	struct thread_mark mark;
-	_Atomic uint64_t driver_wait_ns; /* the thread's total, or unknown in an app's own frame */
+	_Atomic bool has_lead;           /* as the shim's and the layer's frames have */
+	_Atomic uint64_t driver_wait_ns; /* the thread's total */
 };
 
 struct judder_surface {
@@ -163,7 +164,8 @@ write_begin(uint16_t name_id, struct judder_surface *surface, uint64_t frame, ui
 	writer_write(SHM_ASYNC_BEGIN, name_id, &payload);
 	start->at_ns = lead.end_ns;
 	set_mark(&start->mark, lead.start);
-	start->driver_wait_ns = has_lead ? driver_wait_total() : THREAD_TIME_UNKNOWN;
+	start->has_lead = has_lead;
+	start->driver_wait_ns = has_lead ? driver_wait_total() : 0;
 	start->frame = frame;
 }
 
@@ -202,10 +204,9 @@ write_end(uint16_t name_id, struct judder_surface *surface, uint64_t frame, bool
 	bool is_known = start->frame == frame;
 	struct thread_clocks now = thread_clocks_now();
 	struct thread_clocks spent = since_mark(is_known ? &start->mark : &no_mark, now);
-	bool has_waits =
-		spent.cpu_ns != THREAD_TIME_UNKNOWN && start->driver_wait_ns != THREAD_TIME_UNKNOWN;
+	bool has_lead = start->has_lead && spent.cpu_ns != THREAD_TIME_UNKNOWN;
 	/* The clocks are read in turn, and only a frame with a lead may run for over its length. */
-	uint64_t cpu_ns = has_waits || spent.cpu_ns == THREAD_TIME_UNKNOWN
+	uint64_t cpu_ns = has_lead || spent.cpu_ns == THREAD_TIME_UNKNOWN
 				  ? spent.cpu_ns
 				  : MIN(spent.cpu_ns, now.wall_ns - start->at_ns);
 	const struct judder_arg_ args[] = {
@@ -217,9 +218,8 @@ write_end(uint16_t name_id, struct judder_surface *surface, uint64_t frame, bool
 		surface->api ? JUDDER_STR(ARG_DISPLAY_SOURCE, surface->display_source)
 			     : judder_no_arg_(),
 		TIME_ARG(ARG_RUN_QUEUE, spent.run_queue_ns),
-		has_waits
-			? JUDDER_UINT(ARG_DRIVER_WAIT, driver_wait_total() - start->driver_wait_ns)
-			: judder_no_arg_(),
+		has_lead ? JUDDER_UINT(ARG_DRIVER_WAIT, driver_wait_total() - start->driver_wait_ns)
+			 : judder_no_arg_(),
 	};
 	struct payload payload;
 
