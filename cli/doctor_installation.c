@@ -11,7 +11,7 @@
 #include "cli/doctor_checks.h"
 #include "cli/locate.h"
 #include "cli/workers.h"
-#include "daemon/config.h"
+#include "ipc/sockets.h"
 
 #define REINSTALL "install judder again"
 #define ERROR_PREFIX DAEMON_FILE ": error: "

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/config_loader.h"
+#include "ipc/sockets.h"
 
 static const struct storage_config storage_defaults = { .disk_budget_bytes = 200 * MIB,
 							.min_free_bytes = 100 * MIB,

@@ -10,8 +10,6 @@
 #include "daemon/telemetry/config.h"
 #include "ipc/session_rules.h"
 
-#define CONFIG_DEFAULT_PATH SYSCONFDIR "/judder/judder.conf"
-
 struct session_config {
 	char name[SESSION_NAME_MAX + 1];
 	uint64_t buffer_bytes;

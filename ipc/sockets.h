@@ -1,9 +1,10 @@
-/* Where the daemon's sockets are. */
+/* Where the daemon's sockets and its config are. */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/un.h>
 
+#define CONFIG_DEFAULT_PATH SYSCONFDIR "/judder/judder.conf"
 #define RUNTIME_DIR_VARIABLE "JUDDER_RUNTIME_DIR"
 #define RUNTIME_DIR_DEFAULT "/run/judder"
 #define PRODUCER_SOCKET "producer.sock"

@@ -13,6 +13,7 @@
 #include "daemon/store/store.h"
 #include "daemon/telemetry/telemetry.h"
 #include "daemon/triggers/triggers.h"
+#include "ipc/sockets.h"
 
 struct reload {
 	struct event *hangup;
