@@ -1,12 +1,14 @@
 dist_doc_DATA = \
 	docs/architecture.md \
+	docs/compatibility.md \
 	docs/device.md \
 	docs/fleet.md \
 	docs/getting-started.md \
 	docs/instrumenting.md \
 	docs/limits.md \
 	docs/metrics.md \
-	docs/performance.md
+	docs/performance.md \
+	docs/testing.md
 
 # The man pages' sources are installed too, as the other pages link to them.
 referencedir = $(docdir)/reference

@@ -31,6 +31,10 @@ check_PROGRAMS += tests/integration/programs/tracer tests/integration/programs/p
 tests_integration_programs_tracer_LDADD = libjudder.la
 tests_integration_programs_tracer_LDFLAGS = $(helper_ldflags)
 
+check_PROGRAMS += tests/integration/programs/released_app
+tests_integration_programs_released_app_LDADD = libjudder.la
+tests_integration_programs_released_app_LDFLAGS = $(helper_ldflags)
+
 check_LTLIBRARIES += tests/integration/programs/plugin.la
 tests_integration_programs_plugin_la_LIBADD = libjudder.la
 # Without an -rpath, libtool makes no shared object.

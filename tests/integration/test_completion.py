@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from harness.interface import options_in
 from harness.programs import BUILD, JUDDERD, SOURCE
 
 LIBRARY = pathlib.Path("/usr/share/bash-completion/bash_completion")
@@ -37,12 +38,6 @@ def offers(sandbox):
         return {line: set(words.split())
                 for line, words in zip(lines, result.stdout.splitlines(), strict=True)}
     return press_tab
-
-
-def options_in(text):
-    """Wherever the help names them, apart from what it quotes."""
-    return {"--help", *re.findall(r"(?<![\w-])(--[a-z][a-z-]*|-[a-z]\b)",
-                                  re.sub(r"'judder [^']*'", "", text))}
 
 
 def test_every_command_and_option(sandbox, offers):

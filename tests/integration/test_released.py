@@ -1,0 +1,206 @@
+"""What each release stored still opens whole, and each name that it offered is still there."""
+
+import gzip
+import json
+import shutil
+
+import pytest
+
+from harness import exchange, interface, storage, web_servers
+from harness.programs import BUILD, JUDDERD, SOURCE, TIMEOUT, wait_until
+from harness.protobuf import fields
+from harness.tracer import snapshot
+from harness.traces import Trace
+from harness.uplink import UPLINK, Receiver, Uplink, needs_uplink
+
+MS = 1_000_000
+
+
+@pytest.fixture(params=sorted((SOURCE / "tests/released").glob("[0-9]*")), ids=lambda at: at.name)
+def release(request):
+    return request.param
+
+
+def start_daemon(sandbox, release):
+    return sandbox.start_daemon((release / "judder.conf").read_text())
+
+
+def stored_snapshot(release):
+    path, = release.glob("state/snapshots/*.pftrace")
+    return path
+
+
+def copy_writable(source, target):
+    shutil.copytree(source, target, copy_function=shutil.copyfile)
+    for path in [target, *target.rglob("*")]:
+        path.chmod(0o700)
+
+
+def check_story(trace):
+    """All that released_app.c does."""
+    spans = trace.slices.where(category="gfx")
+    assert sorted((span.name, span.depth) for span in spans) == [
+        ("compile", 2), ("fetch", 0), ("level 3", 1), ("load", 0), ("stall", 0), ("upload", 2)]
+    assert spans.one(name="upload").args == {
+        "offset": -7, "bytes": 2**64 - 1, "cached": True, "scale": 0.25, "file": "wåll.png"}
+    load = spans.one(name="load")
+    assert load.thread_dur > 0 and load.process.name == "released_app"
+    assert spans.one(name="fetch").dur >= 700 * MS
+    assert trace.instants.where(category="input").column("name") == ["key a", "tap"]
+    assert (trace.flows.one().source.name, trace.flows.one().target.name) == ("load", "tap")
+    assert trace.counters.one(name="textures").value == 42
+    assert trace.counters.where(name="triangles", gap=False).column("value") == [0, 900]
+    assert trace.slices.where(name="scene").column("dur") == [3 * MS] * 12
+    shown = trace.instants.where(name="presented").column("ts")
+    assert [(after - before) // MS for before, after in zip(shown, shown[1:])] == [
+        50, 50, 50, 50, 50, 50, 150, 50, 50, 100]
+    account = trace.accounts.one(process="released_app")
+    assert account.written == account.kept > 0
+
+
+def assert_holds(now, then, path=""):
+    """Fields may be added, and a sum's last bits differ between machines."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert key in now, f"{path}.{key} is gone"
+            assert_holds(now[key], value, f"{path}.{key}")
+    elif isinstance(then, list):
+        for index, pair in enumerate(zip(now, then, strict=True)):
+            assert_holds(*pair, f"{path}[{index}]")
+    else:
+        assert now == (pytest.approx(then) if isinstance(then, float) else then), path
+
+
+def test_its_snapshot_is_read_whole(sandbox, release):
+    sandbox.judder("convert", stored_snapshot(release), "-o", "today.pftrace")
+    check_story(Trace(sandbox.directory / "today.pftrace"))
+
+
+def test_its_snapshot_gives_its_report_and_its_report_is_read(sandbox, release):
+    shutil.copy(stored_snapshot(release), sandbox.directory / "snapshot.pftrace")
+    report = sandbox.judder("report", "snapshot.pftrace", "--format", "json").stdout
+    assert_holds(json.loads(report), json.loads((release / "report.json").read_text()))
+    sandbox.judder("compare", release / "report.json", "snapshot.pftrace",
+                   "--fail-on", "frame_time.max>+1%")
+
+
+def test_its_state_directory_is_taken_over(sandbox, release):
+    copy_writable(release / "state", sandbox.state)
+    daemon = start_daemon(sandbox, release)
+    incident, = storage.incidents(sandbox)
+    assert (incident["trigger"], incident["app"]) == ("map-stall", "released_app")
+    trigger, = (row for row in sandbox.status()["triggers"] if row["name"] == "map-stall")
+    assert trigger["fired"] == 1
+    assert "warning" not in daemon.log()
+
+
+def test_its_ring_file_is_recovered(sandbox, release):
+    (sandbox.runtime / "rings").mkdir(parents=True, mode=0o700)
+    ring = gzip.decompress((release / "default.ring.gz").read_bytes())
+    (sandbox.runtime / "rings/default.ring").write_bytes(ring)
+    daemon = start_daemon(sandbox, release)
+    incident, = wait_until(lambda: storage.incidents(sandbox), "the recovery")
+    check_story(Trace(incident["path"]))
+    assert "damaged" not in daemon.log()
+
+
+@needs_uplink
+def test_its_spool_is_sent(sandbox, release):
+    uplink = Uplink(sandbox)
+    copy_writable(release / "uplink-state", uplink.state)
+    n_batches = len(list(uplink.spool.glob("*.batch")))
+    start_daemon(sandbox, release)
+    with web_servers.scripted_server() as server:
+        receiver = Receiver(server)
+        uplink.push(receiver.url)
+        queue = uplink.await_queue(lambda queue: queue["sent"] > n_batches)
+        uplink.stop()
+    assert queue["dropped"] == queue["refused"] == 0
+    assert 11 in [value for _, value in receiver.samples("judder_frames_drawn_total",
+                                                         surface="map", release="1.5")]
+
+
+@needs_uplink
+def test_what_it_uploaded_does_not_go_again(sandbox, release):
+    uplink = Uplink(sandbox)
+    copy_writable(release / "uplink-state", uplink.state)
+    copy_writable(release / "state", sandbox.state)
+    start_daemon(sandbox, release)
+    sandbox.judder("trigger", "crash")
+    with web_servers.scripted_server() as server:
+        uplink.write_config("upload", {"url": server.url, "check_every": "100ms", "earlier": "yes"})
+        uplink.restart()
+        uplink.await_report(lambda report: report["upload"]["sent"]
+                            and not report["upload"]["backlog"])
+        uplink.stop()
+    assert [path.split("-")[-1] for path, _ in server.stored
+            if path.endswith(".pftrace")] == ["crash.pftrace"]
+
+
+@pytest.mark.parametrize("program, name", [
+    (JUDDERD, "judder.conf"), pytest.param(UPLINK, "uplink.conf", marks=needs_uplink)])
+def test_its_config_means_the_same(sandbox, release, program, name):
+    result = sandbox.run(program, "--check-config", "--config", release / name)
+    today = iter(result.stdout.splitlines())
+    assert [line for line in (release / f"{name}.checked").read_text().splitlines()
+            if line not in today] == []
+
+
+def recorded_steps(release):
+    return json.loads((release / "exchange.json").read_text())
+
+
+def kind_of(message):
+    """The version, and the number of the body."""
+    (_, version), (number, _) = fields(message[4:])
+    return version, number
+
+
+def test_its_library_is_recorded_by_this_daemon(sandbox, release):
+    start_daemon(sandbox, release)
+    steps = recorded_steps(release)
+    assert list(map(kind_of, exchange.play_producer(sandbox, steps))) == [
+        kind_of(bytes.fromhex(step["bytes"])) for step in steps if step["from"] == "daemon"]
+    check_story(snapshot(sandbox))
+
+
+def test_this_library_talks_to_its_daemon(sandbox, release):
+    process, app = exchange.start_app(sandbox, interface.RELEASED_APP)
+    steps = recorded_steps(release)
+    known = {kind_of(bytes.fromhex(step["bytes"])) for step in steps if step["from"] == "producer"}
+    settings = next(step for step in steps if step["from"] == "daemon")
+    said = set()
+    with app:
+        app.send(bytes.fromhex(settings["bytes"]))
+        while message := exchange.receive(app)[0]:
+            said.add(kind_of(message))
+    process.wait(TIMEOUT)
+    assert said == known
+
+
+def test_an_app_written_for_it_is_recorded(sandbox, daemon):
+    assert sandbox.run(interface.RELEASED_APP, status=None).stdout == ""
+    check_story(snapshot(sandbox))
+
+
+def released_names(release, *kinds):
+    names = {line for line in (release / "names.txt").read_text().splitlines()
+             if line.split()[0] in kinds}
+    assert names
+    return names
+
+
+def test_its_symbols_and_macros_are_all_there(sandbox, release):
+    names, today = released_names(release, "library"), interface.library(sandbox)
+    assert names - today == set()
+    nodes = {name.split()[2] for name in names if name.split()[1] == "symbol"}
+    assert {name for name in today - names if name.split()[2] in nodes} == set(), (
+        "a new symbol needs a new version node")
+
+
+def test_its_options_fields_and_metrics_are_all_there(sandbox, release):
+    if "#undef WITH_" in (BUILD / "config.h").read_text():
+        pytest.skip("some parts are not built")
+    start_daemon(sandbox, release)
+    today = interface.options(sandbox) | interface.outputs(sandbox, stored_snapshot(release))
+    assert released_names(release, "option", "json", "metric") - today == set()
