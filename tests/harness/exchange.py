@@ -10,8 +10,12 @@ import os
 import select
 import socket
 import struct
+import time
 
 from harness.programs import TIMEOUT
+
+FIRST_TIME_AT = 200  # in a thread's buffer
+LONGEST_NS = 10**10
 
 
 def _listen(directory):
@@ -67,9 +71,19 @@ def record(sandbox, app):
     return [step for step, _ in steps]
 
 
-def _memfd(memory):
+def _redated(data, began_ns, new_start_ns):
+    """Its times are another boot's, and judderd believes none that is still to come."""
+    data = bytearray(data + bytes(8))
+    for at in range(len(data) - 8):
+        value, = struct.unpack_from("Q", data, at)
+        if abs(value - began_ns) < LONGEST_NS:
+            struct.pack_into("Q", data, at, value - began_ns + new_start_ns)
+    return data
+
+
+def _memfd(memory, began_ns, new_start_ns):
     fd = os.memfd_create("recorded", os.MFD_ALLOW_SEALING)
-    os.write(fd, bytes.fromhex(memory["start"]))
+    os.write(fd, _redated(bytes.fromhex(memory["start"]), began_ns, new_start_ns))
     os.ftruncate(fd, memory["size"])
     fcntl.fcntl(fd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
     return fd
@@ -77,13 +91,15 @@ def _memfd(memory):
 
 def play_producer(sandbox, steps):
     """Returns judderd's messages, one where the recorded daemon sent one."""
-    answers = []
+    first_buffer = [step["memory"] for step in steps if "memory" in step][1]
+    began_ns, = struct.unpack_from("Q", bytes.fromhex(first_buffer["start"]), FIRST_TIME_AT)
+    new_start_ns, answers = time.monotonic_ns() - LONGEST_NS, []
     with _connect(sandbox) as daemon:
         for step in steps:
             if step["from"] == "daemon":
                 answers.append(receive(daemon)[0])
                 continue
-            fds = [_memfd(step["memory"])] if "memory" in step else []
+            fds = [_memfd(step["memory"], began_ns, new_start_ns)] if "memory" in step else []
             socket.send_fds(daemon, [bytes.fromhex(step["bytes"])], fds)
             for fd in fds:
                 os.close(fd)

@@ -109,13 +109,12 @@ def test_its_spool_is_sent(sandbox, release):
     uplink = Uplink(sandbox)
     copy_writable(release / "uplink-state", uplink.state)
     n_batches = len(list(uplink.spool.glob("*.batch")))
-    start_daemon(sandbox, release)
     with web_servers.scripted_server() as server:
         receiver = Receiver(server)
-        uplink.push(receiver.url)
-        queue = uplink.await_queue(lambda queue: queue["sent"] > n_batches)
+        uplink.push(receiver.url, interval="1h")
+        wait_until(lambda: len(receiver.accepted) >= n_batches, "the batches")
         uplink.stop()
-    assert queue["dropped"] == queue["refused"] == 0
+    assert [value for _, value in receiver.samples("judder_up")].count(1) >= n_batches
     assert 11 in [value for _, value in receiver.samples("judder_frames_drawn_total",
                                                          surface="map", release="1.5")]
 
