@@ -38,8 +38,54 @@ distclean-local:
 
 # The readers of files.
 
+if ENABLE_FUZZERS
+fuzz_mutate_protobuf = tests/fuzz/mutate_protobuf.c tests/fuzz/mutate.h
+fuzz_mutate_text = tests/fuzz/mutate_text.c tests/fuzz/mutate.h
+endif
+fuzz_rig = tests/fuzz/rig.c tests/fuzz/rig.h
+fuzz_commands = tests/fuzz/commands.c tests/fuzz/commands.h $(fuzz_rig)
+fuzz_cli = $(filter-out cli/main.$(OBJEXT),$(judder_OBJECTS))
+EXTRA_DIST += tests/fuzz/config.dict tests/fuzz/csv.dict tests/fuzz/fdinfo.dict \
+	tests/fuzz/json.dict tests/fuzz/perfetto.dict
+
+fuzz_targets += tests/fuzz/perfetto
+tests_fuzz_perfetto_SOURCES = tests/fuzz/perfetto.c $(fuzz_commands) $(fuzz_mutate_protobuf)
+tests_fuzz_perfetto_LDADD = daemon/store/label.lo daemon/store/incident.lo $(tests_fuzz_json_LDADD)
+tests_fuzz_perfetto_DEPENDENCIES = daemon/store/label.lo daemon/store/incident.lo \
+	$(tests_fuzz_json_DEPENDENCIES)
+tests_fuzz_perfetto_LDFLAGS = $(fuzz_ldflags)
+
+fuzz_targets += tests/fuzz/json
+tests_fuzz_json_SOURCES = tests/fuzz/json.c $(fuzz_commands) $(fuzz_mutate_text)
+tests_fuzz_json_LDADD = $(fuzz_cli) libfuzz.la $(judder_LDADD)
+tests_fuzz_json_DEPENDENCIES = $(fuzz_cli) libfuzz.la $(judder_DEPENDENCIES)
+tests_fuzz_json_LDFLAGS = $(fuzz_ldflags)
+
+fuzz_targets += tests/fuzz/csv
+tests_fuzz_csv_SOURCES = tests/fuzz/csv.c $(fuzz_commands) $(fuzz_mutate_text)
+tests_fuzz_csv_LDADD = $(tests_fuzz_json_LDADD)
+tests_fuzz_csv_DEPENDENCIES = $(tests_fuzz_json_DEPENDENCIES)
+tests_fuzz_csv_LDFLAGS = $(fuzz_ldflags)
+
+fuzz_targets += tests/fuzz/config
+tests_fuzz_config_SOURCES = tests/fuzz/config.c cli/compare_rule.c $(fuzz_rig) $(fuzz_mutate_text)
+tests_fuzz_config_LDADD = libfuzz.la libconfig.la $(fuzz_uplink) libsources.la libmetrics.la \
+	libtrace.la libipc.la libbase.la
+tests_fuzz_config_LDFLAGS = $(fuzz_ldflags) -Wl,--wrap=usage_error
+if WITH_UPLINK
+fuzz_uplink = libuplink.la
+endif
+
+if WITH_FDINFO
+fuzz_targets += tests/fuzz/fdinfo
+tests_fuzz_fdinfo_SOURCES = tests/fuzz/fdinfo.c $(fuzz_rig) $(fuzz_mutate_text)
+tests_fuzz_fdinfo_LDADD = libfuzz.la libsources.la libbase.la
+tests_fuzz_fdinfo_LDFLAGS = $(fuzz_ldflags)
+endif
+
 if WITH_SYSFS
 fuzz_targets += tests/fuzz/gpu_metrics
+tests_fuzz_gpu_metrics_SOURCES = tests/fuzz/gpu_metrics.c $(fuzz_rig) $(fuzz_mutate_text)
 tests_fuzz_gpu_metrics_LDADD = libfuzz.la libsources.la libbase.la
 tests_fuzz_gpu_metrics_LDFLAGS = $(fuzz_ldflags)
 endif
