@@ -44,7 +44,7 @@ enum frame_fact_type {
 
 struct frame_fact {
 	enum frame_fact_type type;
-	uint64_t frame;
+	uint64_t frame; /* from 1 */
 	int64_t at_ns;
 	union {
 		int64_t target_ns; /* a begin's; may be unknown */

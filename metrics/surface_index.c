@@ -62,7 +62,7 @@ add_event(struct surface_index *index, const struct timeline_event *event, enum 
 	key.process = track->process;
 	key.name = timeline_string_arg(timeline, event, index->keys.surface);
 	if (!key.name || !timeline_int_arg(timeline, event, index->keys.surface_id, &key.id) ||
-	    !timeline_int_arg(timeline, event, index->keys.frame, &number) || number < 0) {
+	    !timeline_int_arg(timeline, event, index->keys.frame, &number) || number < 1) {
 		index->n_without_args++;
 		return 0;
 	}

@@ -487,6 +487,15 @@ def test_the_rates_per_second_of_all_surfaces_are_limited(sandbox, scene):
     assert has_note(report, "too long for fps_per_second: 1")
 
 
+def test_frames_are_numbered_from_one(sandbox, scene):
+    surface = scene.surface()
+    surface.frames = -1
+    surface.steady(10, 4)
+    report = scene.report(sandbox)
+    assert totals(report) == (3, 0, 0, 0)
+    assert has_note(report, "ignored for naming no surface or frame: 2")
+
+
 def test_surfaces_are_kept_apart(sandbox, scene):
     one, other = scene.app(100), scene.app(200)
     one.surface("map").steady(10, 5)
