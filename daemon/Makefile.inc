@@ -9,6 +9,7 @@ libdaemon_la_SOURCES = \
 	daemon/doorbell.c daemon/doorbell.h \
 	daemon/exporter.c daemon/exporter.h \
 	daemon/feed.c daemon/feed.h \
+	daemon/heap.c daemon/heap.h \
 	daemon/ledger.c daemon/ledger.h \
 	daemon/listener.c daemon/listener.h \
 	daemon/name_table.c daemon/name_table.h \
@@ -29,6 +30,7 @@ libdaemon_la_SOURCES = \
 	daemon/server.c daemon/server.h \
 	daemon/session.c daemon/session.h \
 	daemon/shared_memory.c daemon/shared_memory.h \
+	daemon/sharing.c daemon/sharing.h \
 	daemon/snapshot.c daemon/snapshot.h \
 	daemon/source_hub.c daemon/source_hub.h \
 	daemon/span_stack.c daemon/span_stack.h \

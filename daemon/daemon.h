@@ -27,6 +27,7 @@ struct daemon {
 	size_t n_abandoned_snapshots; /* those of them whose caller has left the bus */
 	uint64_t n_dropped_events;    /* by producers, whose buffers were full */
 	size_t n_top_watchers;
+	bool is_heap_trim_due;
 
 	struct own_work_log *own_work;
 	struct clock_watch *clock_watch;

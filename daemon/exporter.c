@@ -13,6 +13,7 @@
 #include "base/thread.h"
 #include "daemon/clock_watch.h"
 #include "daemon/doorbell.h"
+#include "daemon/heap.h"
 #include "daemon/own_work.h"
 #include "daemon/store/store.h"
 #include "daemon/telemetry/telemetry.h"
@@ -356,6 +357,7 @@ exporter_free(struct exporter *exporter)
 	free(exporter->result.path);
 	closep(&exporter->options.pipe_fd);
 	closep(&exporter->cancel_fd);
+	heap_trim_soon(exporter->daemon);
 	free(exporter);
 }
 

@@ -1,8 +1,15 @@
 #include "daemon/feed.h"
 
 #include <string.h>
+#include <utlist.h>
 
 #include "base/text.h"
+
+/* A mirror's head has an id, an ordinal and three counts of its own. */
+#define HEAD_DIFFERENCE_BYTES (5 * (size_t)VARINT_MAX_BYTES)
+
+#define FOR_EACH_MIRROR(mirror, feed) \
+	for (struct feed * (mirror) = (feed)->mirrors; (mirror); (mirror) = (mirror)->next_mirror)
 
 struct feed *
 feed_new(struct ring *ring, uint64_t id, const struct producer_identity *identity)
@@ -17,24 +24,80 @@ feed_new(struct ring *ring, uint64_t id, const struct producer_identity *identit
 	return feed;
 }
 
+static void
+pass_on_counts(struct feed *feed)
+{
+	FOR_EACH_MIRROR (mirror, feed) {
+		mirror->counts.stored += feed->counts.stored - feed->mirrored.stored;
+		mirror->counts.dropped += feed->counts.dropped - feed->mirrored.dropped;
+		mirror->counts.unmatched += feed->counts.unmatched - feed->mirrored.unmatched;
+		mirror->counts.frames += feed->counts.frames - feed->mirrored.frames;
+	}
+	feed->mirrored = feed->counts;
+}
+
+static void
+commit_page(struct feed *feed)
+{
+	struct ring_addition addition = ring_commit(&feed->owner, feed->writer->at);
+
+	/* A mirror's chunk may have been closed since the last write. */
+	if (addition.after == addition.before)
+		return;
+	FOR_EACH_MIRROR (mirror, feed) {
+		ring_commit_copy(&mirror->owner, addition);
+		mirror->owner.open->n_events = feed->owner.open->n_events;
+		mirror->owner.open->first_ns = feed->owner.open->first_ns;
+	}
+}
+
 void
 feed_commit(struct feed *feed)
 {
 	if (feed->owner.open)
-		ring_commit(&feed->owner, feed->writer->at);
+		commit_page(feed);
+	if (feed->mirrors)
+		pass_on_counts(feed);
 	feed->thread = NULL;
+}
+
+static void
+stop_writing(struct feed *feed)
+{
+	feed->owner.open = NULL;
+	feed->n_labels = 0;
+	free(STEAL(feed->writer));
+	free(STEAL(feed->labels));
+}
+
+void
+feed_add_mirror(struct feed *feed, struct feed *mirror)
+{
+	pass_on_counts(feed);
+	stop_writing(mirror);
+	feed->unsettled_ns = MAX(feed->unsettled_ns, mirror->unsettled_ns);
+	mirror->unsettled_ns = 0;
+	LL_PREPEND2(feed->mirrors, mirror, next_mirror);
+}
+
+void
+feed_release_mirrors(struct feed *feed)
+{
+	FOR_EACH_MIRROR (mirror, feed) {
+		mirror->owner.open = NULL;
+		mirror->unsettled_ns = feed->unsettled_ns;
+		memcpy(mirror->state, feed->state, sizeof(mirror->state));
+	}
+	feed->mirrors = NULL;
 }
 
 void
 feed_depart(struct feed *feed)
 {
 	feed_commit(feed);
-	feed->owner.open = NULL;
-	feed->owner.has_departed = true;
+	stop_writing(feed);
 	feed->n_threads = 0;
-	feed->n_labels = 0;
-	free(STEAL(feed->writer));
-	free(STEAL(feed->labels));
+	feed->owner.has_departed = true;
 }
 
 void
@@ -46,36 +109,78 @@ feed_free(struct feed *feed)
 }
 
 static bool
-add_page(struct feed *feed)
+move_to_new_page(struct feed *feed, struct chunk_writer *writer)
 {
 	struct ring_page *page = ring_add_page(feed->ring, &feed->owner);
 
 	if (page) {
-		feed->writer->at = page->bytes;
-		feed->writer->end = page->bytes + sizeof(page->bytes);
+		writer->at = page->bytes;
+		writer->end = page->bytes + sizeof(page->bytes);
 	}
 	return page != NULL;
+}
+
+static bool
+add_page(struct feed *feed)
+{
+	if (ring_chunk_is_full(feed->ring, feed->owner.open))
+		return false;
+	FOR_EACH_MIRROR (mirror, feed)
+		if (ring_chunk_is_full(mirror->ring, mirror->owner.open))
+			return false;
+	FOR_EACH_MIRROR (mirror, feed)
+		if (!ring_add_page(mirror->ring, &mirror->owner))
+			return false;
+	return move_to_new_page(feed, feed->writer);
+}
+
+static bool
+begin_chunk(struct feed *feed, struct chunk_writer *writer, const char *state)
+{
+	if (ring_open_chunk(feed->ring, &feed->owner) < 0 || !move_to_new_page(feed, writer)) {
+		feed->owner.open = NULL;
+		return false;
+	}
+	chunk_put_head(writer, &(struct chunk_head){ .producer_id = feed->id,
+						     .ordinal = ++feed->ordinal,
+						     .pid = feed->identity.pid,
+						     .uid = feed->identity.uid,
+						     .name = feed->identity.name,
+						     .state = state,
+						     .n_stored = feed->counts.stored,
+						     .n_dropped = feed->counts.dropped,
+						     .n_unmatched = feed->counts.unmatched });
+	ring_commit(&feed->owner, writer->at);
+	return true;
 }
 
 static bool
 open_chunk(struct feed *feed)
 {
 	feed->thread = NULL;
+	feed->owner.open = NULL;
 	if (!feed->writer && !(feed->writer = malloc(sizeof(*feed->writer))))
 		return false;
-	if (ring_open_chunk(feed->ring, &feed->owner) < 0 || !add_page(feed)) {
-		feed->owner.open = NULL;
+	pass_on_counts(feed);
+	FOR_EACH_MIRROR (mirror, feed)
+		if (!begin_chunk(mirror, feed->writer, feed->state))
+			return false;
+	if (!begin_chunk(feed, feed->writer, feed->state))
 		return false;
-	}
-	chunk_put_head(feed->writer, &(struct chunk_head){ .producer_id = feed->id,
-							   .ordinal = ++feed->ordinal,
-							   .pid = feed->identity.pid,
-							   .uid = feed->identity.uid,
-							   .name = feed->identity.name,
-							   .state = feed->state,
-							   .n_stored = feed->counts.stored,
-							   .n_dropped = feed->counts.dropped,
-							   .n_unmatched = feed->counts.unmatched });
+	if (feed->mirrors)
+		feed->writer->end -= HEAD_DIFFERENCE_BYTES;
+	return true;
+}
+
+/* A ring may close a chunk after any commit, and a commit forgets the thread. */
+static bool
+has_open_chunks(const struct feed *feed)
+{
+	if (!feed->owner.open || feed->thread)
+		return feed->owner.open != NULL;
+	FOR_EACH_MIRROR (mirror, feed)
+		if (!mirror->owner.open)
+			return false;
 	return true;
 }
 
@@ -95,10 +200,10 @@ feed_reserve(struct feed *feed, const struct record_thread *thread, size_t bound
 	if (thread)
 		bound += chunk_thread_bound(thread);
 	if (bound > sizeof(((struct ring_page *)NULL)->bytes) ||
-	    (!feed->owner.open && !open_chunk(feed)))
+	    (!has_open_chunks(feed) && !open_chunk(feed)))
 		return false;
 	while ((size_t)(feed->writer->end - feed->writer->at) < bound) {
-		ring_commit(&feed->owner, feed->writer->at);
+		commit_page(feed);
 		if (!add_page(feed) && !open_chunk(feed))
 			return false;
 	}

@@ -2,6 +2,9 @@
  * One producer's way into one session's ring, and the count of what went through it. It outlives
  * the producer for as long as its chunks do. What is written must be committed before anything
  * else touches the ring.
+ *
+ * A feed may have mirrors in other rings. Nothing is written to those: their chunks begin and end
+ * with its own, each under a head of its own, and each commit copies the bytes and counts to them.
  */
 #pragma once
 
@@ -44,6 +47,9 @@ struct feed {
 	struct feed_label *labels;          /* two for each name id: as a begin and as an instant */
 	size_t n_labels;
 
+	struct feed *mirrors, *next_mirror;
+	struct feed_counts mirrored; /* its counts when they were last passed on */
+
 	struct feed *prev, *next; /* in the session */
 };
 
@@ -69,6 +75,11 @@ void feed_settle(struct feed *feed, uint64_t drained_ns);
 
 /* Has a trace close the spans that are open here, as it does where chunks are missing. */
 void feed_mark_gap(struct feed *feed);
+
+/* Both must be committed. The mirror is of the same producer and state, and has no mirrors. */
+void feed_add_mirror(struct feed *feed, struct feed *mirror);
+/* Each goes on by itself, in a new chunk. */
+void feed_release_mirrors(struct feed *feed);
 
 /* Also forgets the current thread, which may be renamed or freed afterwards. */
 void feed_commit(struct feed *feed);

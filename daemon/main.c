@@ -1,7 +1,6 @@
-#include <malloc.h>
 
 #include "base/log.h"
-#include "base/units.h"
+#include "daemon/heap.h"
 #include "daemon/program/arguments.h"
 #include "daemon/server.h"
 #include "daemon/service/journal.h"
@@ -20,15 +19,6 @@ static const char usage[] =
 	"  --help, --version\n"
 	"\n"
 	"The sockets are in $" RUNTIME_DIR_VARIABLE " (default " RUNTIME_DIR_DEFAULT ").\n";
-
-/* Left alone, glibc raises this with each large block freed, and keeps a snapshot's memory. */
-static void
-return_large_blocks_at_once(void)
-{
-#ifdef M_MMAP_THRESHOLD
-	mallopt(M_MMAP_THRESHOLD, 128 * KIB);
-#endif
-}
 
 static int
 run_with_config(const char *path, const char *state_dir, bool only_check)
@@ -51,7 +41,7 @@ main(int argc, char **argv)
 	struct arguments arguments = arguments_parse(&program, argc, argv);
 
 	journal_take_over_log();
-	return_large_blocks_at_once();
+	heap_init();
 	if (!arguments.is_private)
 		return run_with_config(arguments.config_path, arguments.state_dir,
 				       arguments.only_checks_config);

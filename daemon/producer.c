@@ -64,6 +64,7 @@ producer_drain_thread(struct producer *producer, uint32_t id, struct problem *pr
 {
 	struct thread_buffer *thread;
 
+	sharing_update(producer);
 	HASH_FIND(hh, producer->threads, &id, sizeof(id), thread);
 	return thread ? drain_thread(producer, thread, problem) : 0;
 }
@@ -81,7 +82,7 @@ note_dropped(struct producer *producer, uint64_t count)
 	producer->daemon->n_dropped_events += count;
 	if (count)
 		live_note_loss(producer);
-	FOR_EACH_SLOT (slot, count ? producer->sessions : 0) {
+	FOR_EACH_SLOT (slot, count ? producer_written_sessions(producer) : 0) {
 		producer->feeds[slot]->counts.dropped += count;
 		feed_write(producer->feeds[slot], NULL, &note, 0);
 		feed_commit(producer->feeds[slot]);
@@ -95,6 +96,7 @@ producer_drain(struct producer *producer, struct problem *problem)
 	struct thread_buffer *thread, *next;
 	int result = 0;
 
+	sharing_update(producer);
 	if (producer->names.shared)
 		result = name_table_take_dropped(&producer->names, &dropped, problem);
 	/* One damaged buffer does not cost the others what they hold. */
@@ -113,7 +115,7 @@ producer_drain(struct producer *producer, struct problem *problem)
 bool
 producer_is_unsettled(const struct producer *producer)
 {
-	FOR_EACH_SLOT (slot, producer->sessions)
+	FOR_EACH_SLOT (slot, producer_written_sessions(producer))
 		if (producer->feeds[slot]->unsettled_ns)
 			return true;
 	return false;
@@ -126,7 +128,7 @@ producer_settle(struct producer *producer, uint64_t threads_known_ns, struct pro
 
 	if (r < 0)
 		return r;
-	FOR_EACH_SLOT (slot, producer->sessions)
+	FOR_EACH_SLOT (slot, producer_written_sessions(producer))
 		feed_settle(producer->feeds[slot], threads_known_ns);
 	sessions_written(producer->daemon, producer->sessions);
 	return 0;
@@ -146,7 +148,7 @@ producer_prepare_snapshot(struct producer *producer, const struct session *sessi
 	if (!(producer->sessions >> session->slot & 1))
 		return;
 	for (struct thread_buffer *thread = producer->threads; thread; thread = thread->hh.next)
-		thread_buffer_note_present(thread, session->slot);
+		thread_buffer_note_present(thread, sharing_writer_of(producer, session->slot));
 }
 
 void
@@ -158,6 +160,7 @@ producer_join_session(struct producer *producer, struct session *session)
 		text_copy(feed->state, sizeof(feed->state), producer->state);
 		producer->feeds[session->slot] = feed;
 		producer->sessions |= UINT32_C(1) << session->slot;
+		producer->sharing.may_grow = true;
 		count_threads(producer);
 	}
 	name_table_match_sessions(&producer->names, producer->daemon);
@@ -168,6 +171,7 @@ producer_leave_session(struct producer *producer, struct session *session)
 {
 	if (!(producer->sessions >> session->slot & 1))
 		return;
+	sharing_end(producer, session->slot);
 	for (struct thread_buffer *thread = producer->threads; thread; thread = thread->hh.next)
 		thread_buffer_leave_session(thread, session->slot);
 	producer->sessions &= ~(UINT32_C(1) << session->slot);
@@ -179,6 +183,7 @@ producer_change_categories(struct producer *producer, struct session *session)
 {
 	uint32_t losing = name_table_match_sessions(&producer->names, producer->daemon);
 
+	sharing_end(producer, session->slot);
 	if (!((losing & producer->sessions) >> session->slot & 1))
 		return;
 	/* The ends of spans that are open may never come now. */
@@ -194,6 +199,8 @@ producer_deinit(struct producer *producer)
 {
 	while (producer->threads)
 		remove_thread(producer, producer->threads);
+	FOR_EACH_SLOT (slot, producer->sharing.mirrors)
+		sharing_end(producer, slot);
 	FOR_EACH_SLOT (slot, producer->sessions)
 		session_feed_departs(producer->daemon->sessions[slot], producer->feeds[slot]);
 	live_forget_producer(producer);

@@ -5,6 +5,7 @@
 #include "daemon/namespaces.h"
 #include "daemon/quota.h"
 #include "daemon/session.h"
+#include "daemon/sharing.h"
 
 /* Start from zero, with `daemon`, `drained_ns` and the identity's pid and uid set. */
 struct producer {
@@ -17,11 +18,19 @@ struct producer {
 	size_t mapped_bytes;
 	uint64_t drained_ns; /* when all of it last was, or when it connected */
 	uint32_t sessions;   /* those that it has a feed into */
+	struct sharing sharing;
 	struct feed *feeds[SESSIONS_MAX];
 	struct live_surface *surfaces;
 	struct app_levels *levels;
 	struct app_states *states;
 };
+
+/* Those whose feeds are not mirrors. Only they have span stacks. */
+static inline uint32_t
+producer_written_sessions(const struct producer *producer)
+{
+	return producer->sessions & ~producer->sharing.mirrors;
+}
 
 /* Calls that fail say why the producer must be cut off. */
 

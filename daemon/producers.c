@@ -9,6 +9,7 @@
 #include "base/usual_length.h"
 #include "daemon/clock_watch.h"
 #include "daemon/connection.h"
+#include "daemon/heap.h"
 #include "daemon/listener.h"
 #include "daemon/live/live.h"
 #include "daemon/own_work.h"
@@ -26,6 +27,9 @@
 /* A buffer that fills faster than these asks to be drained. */
 #define POLL_BUSY_NS (100 * NS_PER_MS)
 #define POLL_IDLE_NS NS_PER_S
+/* Among more producers, each has left the caches by its next drain, so they take turns. */
+#define PRODUCERS_PER_TURN 32
+#define TURNS_MAX 8
 
 struct peer {
 	struct producer producer;
@@ -37,6 +41,9 @@ struct peer {
 	bool is_being_collected, is_owed_flush;
 	uint64_t flush_number;
 	uint64_t serial_sent, serial_applied;
+	uint64_t heard_ns; /* its latest message */
+	unsigned turn;
+	bool had_events; /* at its latest poll */
 	struct peer *prev, *next;
 };
 
@@ -48,6 +55,7 @@ struct producers {
 	struct event *poll;
 	uint64_t poll_interval_ns, usual_poll_ns, usual_read_ns;
 	bool expects_more;
+	unsigned n_peers, n_connections, n_polls;
 };
 
 static void
@@ -97,9 +105,11 @@ peer_free(struct peer *peer)
 	struct producers *producers = peer->producer.daemon->producers;
 
 	DL_DELETE(producers->peers, peer);
+	producers->n_peers--;
 	quota_release(&producers->quotas, &peer->quota);
 	producer_deinit(&peer->producer);
 	connection_deinit(&peer->connection);
+	heap_trim_soon(peer->producer.daemon);
 	free(peer);
 }
 
@@ -350,6 +360,7 @@ on_readable(evutil_socket_t fd, short what, void *data)
 	struct daemon *daemon = peer->producer.daemon;
 	struct drain_start start = start_drain();
 
+	peer->heard_ns = start.at_ns;
 	serve(peer);
 	end_drain(daemon, start, &daemon->producers->usual_read_ns);
 	/* A message announces the first frame after a rest, which a trigger must see as soon as
@@ -366,6 +377,25 @@ read_clocks(struct daemon *daemon)
 		settings_changed(daemon->producers);
 }
 
+/* 1 if the polls are slow already, or if a trigger or a stream may be waiting for any event. */
+static unsigned
+count_turns(const struct daemon *daemon)
+{
+	if (daemon->producers->poll_interval_ns > POLL_BUSY_NS || live_wants_any_event(daemon))
+		return 1;
+	FOR_EACH_SLOT (slot, daemon->recording)
+		if (daemon->sessions[slot]->is_stream)
+			return 1;
+	return MIN(1 + daemon->producers->n_peers / PRODUCERS_PER_TURN, TURNS_MAX);
+}
+
+/* A first frame comes with a message, and so do a trigger and a buffer that is filling. */
+static bool
+can_wait(const struct peer *peer, uint64_t now_ns)
+{
+	return !peer->rendering.at_ns && now_ns - peer->heard_ns > POLL_IDLE_NS;
+}
+
 static void
 on_poll(evutil_socket_t fd, short what, void *data)
 {
@@ -374,14 +404,22 @@ on_poll(evutil_socket_t fd, short what, void *data)
 	struct peer *peer, *next;
 	bool was_busy = producers->expects_more;
 	struct drain_start start = start_drain();
+	unsigned n_turns = count_turns(daemon);
 
 	producers->expects_more = false;
+	producers->n_polls++;
 	read_clocks(daemon);
-	producers_look_for_rendering(daemon);
 	DL_FOREACH_SAFE (producers->peers, peer, next) {
-		int r = drain(peer);
+		int r;
 
-		was_busy |= r > 0;
+		if ((peer->turn + producers->n_polls) % n_turns && can_wait(peer, start.at_ns)) {
+			was_busy |= peer->had_events;
+			continue;
+		}
+		look_for_rendering(peer);
+		r = drain(peer);
+		if (r >= 0)
+			was_busy |= peer->had_events = r > 0;
 		if (r >= 0 && producer_is_unsettled(&peer->producer))
 			serve(peer);
 	}
@@ -404,10 +442,12 @@ on_connection(struct daemon *daemon, int fd, const struct ucred *credentials)
 		return;
 	}
 	peer->producer.daemon = daemon;
+	peer->turn = producers->n_connections++;
 	peer->producer.drained_ns = boottime_ns();
 	peer->producer.identity =
 		(struct producer_identity){ credentials->pid, credentials->uid, "?" };
 	DL_APPEND(producers->peers, peer);
+	producers->n_peers++;
 	if (connection_init(&peer->connection, daemon, fd, MESSAGE_MAX_BYTES, on_readable, peer) <
 	    0) {
 		peer_free(peer);
@@ -490,10 +530,12 @@ producers_expect_more(struct daemon *daemon)
 void
 producers_look_for_rendering(struct daemon *daemon)
 {
+	uint64_t now_ns = boottime_ns();
 	struct peer *peer;
 
 	DL_FOREACH (daemon->producers->peers, peer)
-		look_for_rendering(peer);
+		if (!can_wait(peer, now_ns))
+			look_for_rendering(peer);
 }
 
 void

@@ -124,7 +124,7 @@ decode_with_payload(struct thread_buffer *thread, struct tick_scale *scale, cons
 				 parsed.has_own_name ? 0 : (uint16_t)(words[0] >> SHM_NAME_SHIFT));
 	if (type == SHM_STATE)
 		text_copy(producer->state, sizeof(producer->state), parsed.record.name);
-	FOR_EACH_SLOT (slot, name->sessions & producer->sessions)
+	FOR_EACH_SLOT (slot, name->sessions & producer_written_sessions(producer))
 		deliver(thread, slot, &parsed.record, 0, parsed.has_own_name);
 	triggers_note_record(producer, &parsed.record);
 	return (int)n_words;
@@ -133,7 +133,7 @@ decode_with_payload(struct thread_buffer *thread, struct tick_scale *scale, cons
 static void
 decode_dropped_begin(struct thread_buffer *thread, const struct name *name)
 {
-	FOR_EACH_SLOT (slot, name->sessions & thread->producer->sessions)
+	FOR_EACH_SLOT (slot, name->sessions & producer_written_sessions(thread->producer))
 		if (thread_buffer_stack(thread, slot))
 			span_stack_begin_dropped(thread->stacks[slot], name->category);
 }
@@ -224,7 +224,7 @@ records_decode(struct thread_buffer *thread, uint64_t *words, size_t count)
 		int taken = (int)time_plain_run(thread, &scale, words + at, room, times_ns);
 
 		if (taken > 0) {
-			FOR_EACH_SLOT (slot, producer->sessions)
+			FOR_EACH_SLOT (slot, producer_written_sessions(producer))
 				deliver_plain_run(thread, slot, words + at, times_ns,
 						  (size_t)taken);
 		} else {

@@ -7,6 +7,7 @@
 #include <utlist.h>
 #include <zlib.h>
 
+#include "base/array.h"
 #include "base/io.h"
 #include "base/macros.h"
 #include "base/text.h"
@@ -25,7 +26,7 @@ struct ring {
 	struct ring_chunk *chunks;
 	struct ring_chunk *set_aside; /* in the order in which they left */
 	size_t n_pages_set_aside;
-	struct ring_owner *owners;
+	ARRAY_OF(struct ring_owner *) owners; /* those with chunks, in no order */
 };
 
 /* Held while a chunk's bytes are read by a snapshot, or moved to the heap. */
@@ -181,8 +182,12 @@ remove_chunk(struct ring *ring, struct ring_chunk *chunk)
 	owner->n_pages -= chunk->n_pages;
 	if (owner->open == chunk)
 		owner->open = NULL;
-	if (!owner->chunks)
-		DL_DELETE(ring->owners, owner);
+	if (owner->chunks) {
+		owner->oldest_id = owner->chunks->id;
+	} else {
+		ring->owners.items[owner->place] = ring->owners.items[--ring->owners.count];
+		ring->owners.items[owner->place]->place = owner->place;
+	}
 	if (chunk->n_references == 0)
 		free(chunk);
 }
@@ -200,6 +205,7 @@ ring_free(struct ring *ring)
 		unlink(ring->path);
 	free(ring->path);
 	free(ring->freed);
+	free(ring->owners.items);
 	free(ring);
 }
 
@@ -213,17 +219,19 @@ static bool
 holds_more(const struct ring_owner *owner, const struct ring_owner *other)
 {
 	return !other || owner->n_pages > other->n_pages ||
-	       (owner->n_pages == other->n_pages && owner->chunks->id < other->chunks->id);
+	       (owner->n_pages == other->n_pages && owner->oldest_id < other->oldest_id);
 }
 
 /* There always is one, since a ring has more pages than the one chunk that is exempt. */
 static struct ring_owner *
 choose_victim(const struct ring *ring, const struct ring_owner *asker)
 {
-	struct ring_owner *live = NULL, *largest_departed = NULL, *oldest_departed = NULL, *owner;
+	struct ring_owner *live = NULL, *largest_departed = NULL, *oldest_departed = NULL;
 	size_t departed_pages = 0;
 
-	DL_FOREACH (ring->owners, owner) {
+	for (size_t i = 0; i < ring->owners.count; i++) {
+		struct ring_owner *owner = ring->owners.items[i];
+
 		if (owner->chunks == asker->open)
 			continue;
 		if (!owner->has_departed) {
@@ -233,7 +241,7 @@ choose_victim(const struct ring *ring, const struct ring_owner *asker)
 		departed_pages += owner->n_pages;
 		if (holds_more(owner, largest_departed))
 			largest_departed = owner;
-		if (!oldest_departed || owner->chunks->id < oldest_departed->chunks->id)
+		if (!oldest_departed || owner->oldest_id < oldest_departed->oldest_id)
 			oldest_departed = owner;
 	}
 	if (!largest_departed || (live && live->n_pages > DEPARTED_WEIGHT * departed_pages))
@@ -300,16 +308,27 @@ ring_open_chunk(struct ring *ring, struct ring_owner *owner)
 {
 	struct ring_chunk *chunk = calloc(1, sizeof(*chunk));
 
-	owner->open = chunk;
-	if (!chunk)
+	owner->open = NULL;
+	if (!chunk || (!owner->chunks && ARRAY_APPEND(&ring->owners, owner) < 0)) {
+		free(chunk);
 		return -ENOMEM;
+	}
+	owner->open = chunk;
 	chunk->id = ++ring->n_chunks_opened;
 	chunk->owner = owner;
-	if (!owner->chunks)
-		DL_APPEND(ring->owners, owner);
+	if (!owner->chunks) {
+		owner->oldest_id = chunk->id;
+		owner->place = ring->owners.count - 1;
+	}
 	DL_APPEND(ring->chunks, chunk);
 	DL_APPEND2(owner->chunks, chunk, owner_prev, owner_next);
 	return 0;
+}
+
+bool
+ring_chunk_is_full(const struct ring *ring, const struct ring_chunk *chunk)
+{
+	return chunk->n_pages == ring->pages_per_chunk;
 }
 
 struct ring_page *
@@ -318,7 +337,7 @@ ring_add_page(struct ring *ring, struct ring_owner *owner)
 	struct ring_chunk *chunk = owner->open;
 	struct ring_page *page;
 
-	if (chunk->n_pages == ring->pages_per_chunk)
+	if (ring_chunk_is_full(ring, chunk))
 		return NULL;
 	while (ring->n_freed == 0 && ring->n_touched == ring->n_pages) {
 		struct ring_owner *victim = choose_victim(ring, owner);
@@ -336,14 +355,37 @@ ring_add_page(struct ring *ring, struct ring_owner *owner)
 	return page;
 }
 
-void
+static struct ring_page *
+last_page(const struct ring_owner *owner)
+{
+	return owner->open->pages[owner->open->n_pages - 1];
+}
+
+struct ring_addition
 ring_commit(struct ring_owner *owner, const uint8_t *end)
 {
-	struct ring_page *page = owner->open->pages[owner->open->n_pages - 1];
-	uint32_t committed = (uint32_t)page->commit, used = (uint32_t)(end - page->bytes);
-	uint64_t crc = crc32(page->commit >> 32, page->bytes + committed, used - committed);
+	struct ring_page *page = last_page(owner);
+	uint64_t before = page->commit;
+	uint32_t committed = (uint32_t)before, used = (uint32_t)(end - page->bytes);
+	uint64_t crc = crc32(before >> 32, page->bytes + committed, used - committed);
 
 	__atomic_store_n(&page->commit, crc << 32 | used, __ATOMIC_RELEASE);
+	return (struct ring_addition){ page->bytes + committed, before, crc << 32 | used };
+}
+
+void
+ring_commit_copy(struct ring_owner *owner, struct ring_addition addition)
+{
+	struct ring_page *page = last_page(owner);
+	uint8_t *at = page->bytes + (uint32_t)page->commit;
+	uint32_t size = (uint32_t)addition.after - (uint32_t)addition.before;
+
+	memcpy(at, addition.bytes, size);
+	/* The same bytes lead from the same checksum to the same checksum. */
+	if (page->commit == addition.before)
+		__atomic_store_n(&page->commit, addition.after, __ATOMIC_RELEASE);
+	else
+		ring_commit(owner, at + size);
 }
 
 static int

@@ -41,10 +41,11 @@ struct ring_owner {
 	struct ring_chunk *open;   /* being written; the ring may take it away between writes */
 	struct ring_chunk *chunks; /* oldest first */
 	size_t n_pages;
+	uint64_t oldest_id; /* of that first chunk, so that comparing owners reads only them */
+	bool has_departed;
+	size_t place;           /* among those with chunks */
 	size_t n_set_aside;     /* chunks; the owner must outlive them */
 	uint64_t n_overwritten; /* events */
-	bool has_departed;
-	struct ring_owner *prev, *next; /* among those with chunks */
 };
 
 /* With a NULL `path` the ring is in private memory. Otherwise ring_free() removes the file. */
@@ -73,8 +74,19 @@ int ring_open_chunk(struct ring *ring, struct ring_owner *owner);
 /* NULL if the open chunk has all the pages that a chunk may have. */
 struct ring_page *ring_add_page(struct ring *ring, struct ring_owner *owner);
 
+bool ring_chunk_is_full(const struct ring *ring, const struct ring_chunk *chunk);
+
+/* What a commit has added to a page, and the page's `commit` before and after. */
+struct ring_addition {
+	const uint8_t *bytes;
+	uint64_t before, after;
+};
+
 /* Makes the open chunk's last page, up to `end`, visible to snapshots and to recovery. */
-void ring_commit(struct ring_owner *owner, const uint8_t *end);
+struct ring_addition ring_commit(struct ring_owner *owner, const uint8_t *end);
+
+/* Adds the same to another owner's last page, which must have room. */
+void ring_commit_copy(struct ring_owner *owner, struct ring_addition addition);
 
 struct chunk_list {
 	struct ring_chunk **chunks;

@@ -122,6 +122,41 @@ span_stack_deinit(struct span_stack *stack)
 	free(stack->spans);
 }
 
+bool
+span_stacks_match(const struct span_stack *a, const struct span_stack *b)
+{
+	static const struct span_stack empty;
+
+	a = a ?: &empty;
+	b = b ?: &empty;
+	if (a->depth != b->depth || a->n_too_deep != b->n_too_deep)
+		return false;
+	/* A span that was not stored has no time, and no two on a thread have the same. */
+	for (uint32_t i = 0; i < a->depth; i++)
+		if (a->spans[i].begin_ns != b->spans[i].begin_ns ||
+		    a->spans[i].category != b->spans[i].category)
+			return false;
+	return true;
+}
+
+bool
+span_stack_copy(struct span_stack *to, const struct span_stack *from)
+{
+	for (uint32_t i = 0; i < from->depth; i++) {
+		struct span *span = push(to, from->spans[i].category);
+
+		if (!span)
+			return false;
+		*span = from->spans[i];
+		if (span->ordinal)
+			span->ordinal = to->feed->ordinal;
+		if (span->own_name)
+			span->name = (span->own_name = strdup(span->own_name)) ?: "";
+	}
+	to->n_too_deep = from->n_too_deep;
+	return true;
+}
+
 /* Everything is copied to locals, since each byte stored could otherwise have changed it. */
 size_t
 span_stack_add_plain(struct span_stack *stack, const struct name *names, uint32_t slot,

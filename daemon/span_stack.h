@@ -37,6 +37,11 @@ struct span span_stack_end(struct span_stack *stack, const struct record *end);
 void span_stack_note_open(struct span_stack *stack, uint64_t now_ns);
 void span_stack_deinit(struct span_stack *stack);
 
+/* Whether the same events would do the same to both. NULL is an empty one. */
+bool span_stacks_match(const struct span_stack *a, const struct span_stack *b);
+/* Into an empty one, whose feed has been a mirror of the other's. False if memory is short. */
+bool span_stack_copy(struct span_stack *to, const struct span_stack *from);
+
 /*
  * The usual path: stores one-word begins, ends and instants (ipc/shm.h), or skips those that the
  * session in `slot` does not want. Gives how many it did; the next needs the calls above, as does

@@ -11,7 +11,9 @@
 
 /* Small enough to stay in the first-level cache between the copy and the decoding. */
 #define BLOCK_WORDS 2048
-#define NAME_CHECK_NS NS_PER_S
+/* Most threads are named early or never, and a look costs as much as hundreds of events. */
+#define NAME_WAIT_MIN_NS NS_PER_S
+#define NAME_WAIT_MAX_NS (16 * NS_PER_S)
 
 static size_t
 buffer_size(uint32_t n_words)
@@ -84,6 +86,14 @@ thread_buffer_stack(struct thread_buffer *thread, uint32_t slot)
 	return thread->stacks[slot];
 }
 
+void
+thread_buffer_drop_stack(struct thread_buffer *thread, uint32_t slot)
+{
+	if (thread->stacks[slot])
+		span_stack_deinit(thread->stacks[slot]);
+	free(STEAL(thread->stacks[slot]));
+}
+
 static void
 note_in_session(struct thread_buffer *thread, uint32_t slot, enum record_type type, uint64_t count)
 {
@@ -114,7 +124,9 @@ update_name(struct thread_buffer *thread, bool ask_proc)
 			 thread->about.tid);
 		if (read_text_file(path, current, sizeof(current)) > 0)
 			text_copy(name, sizeof(name), current);
-		thread->name_checked_ns = monotonic_ns();
+		thread->name_wait_ns =
+			MAX(NAME_WAIT_MIN_NS, MIN(2 * thread->name_wait_ns, NAME_WAIT_MAX_NS));
+		thread->name_due_ns = monotonic_ns() + thread->name_wait_ns;
 	}
 	text_make_utf8(name, strlen(name));
 	if (strcmp(name, thread->name) == 0)
@@ -175,11 +187,11 @@ drain(struct thread_buffer *thread, struct problem *problem)
 	r = name_table_update(&producer->names, producer->daemon, problem);
 	if (r < 0)
 		return r;
-	update_name(thread, monotonic_ns() - thread->name_checked_ns >= NAME_CHECK_NS);
+	update_name(thread, monotonic_ns() >= thread->name_due_ns);
 	clock_watch_read(producer->daemon);
 
 	r = drain_until(thread, head, problem);
-	FOR_EACH_SLOT (slot, producer->sessions) {
+	FOR_EACH_SLOT (slot, producer_written_sessions(producer)) {
 		producer->feeds[slot]->counts.dropped += dropped - thread->n_dropped_seen;
 		if (dropped != thread->n_dropped_seen)
 			note_in_session(thread, slot, RECORD_DROPPED,
@@ -218,6 +230,5 @@ thread_buffer_leave_session(struct thread_buffer *thread, uint32_t slot)
 	if (!thread->stacks[slot])
 		return;
 	span_stack_note_open(thread->stacks[slot], boottime_ns());
-	span_stack_deinit(thread->stacks[slot]);
-	free(STEAL(thread->stacks[slot]));
+	thread_buffer_drop_stack(thread, slot);
 }

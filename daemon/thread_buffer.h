@@ -20,7 +20,7 @@ struct thread_buffer {
 	struct record_thread about;
 	char name[SHM_THREAD_NAME_BYTES + 1];
 	char shared_name[SHM_THREAD_NAME_BYTES]; /* as last seen in the buffer */
-	uint64_t name_checked_ns;
+	uint64_t name_due_ns, name_wait_ns;      /* for the next look in /proc */
 
 	bool has_clock;
 	enum tick_clock clock;
@@ -43,6 +43,8 @@ int thread_buffer_drain(struct thread_buffer *thread, struct problem *problem);
 /* Writes the thread's name, if that has changed, and its open spans into a session. */
 void thread_buffer_note_present(struct thread_buffer *thread, uint32_t slot);
 void thread_buffer_leave_session(struct thread_buffer *thread, uint32_t slot);
+
+void thread_buffer_drop_stack(struct thread_buffer *thread, uint32_t slot);
 
 /* Made if need be. NULL if memory is short. */
 struct span_stack *thread_buffer_stack(struct thread_buffer *thread, uint32_t slot);

@@ -61,4 +61,7 @@ void live_forget_source(struct daemon *daemon, const struct source_host *source)
 bool live_wants_frames(const struct daemon *daemon);
 bool live_is_busy(const struct daemon *daemon);
 
+/* Whether an app's span or counter could fire a trigger. */
+bool live_wants_any_event(const struct daemon *daemon);
+
 bool live_has_surfaces(const struct daemon *daemon, int32_t pid);

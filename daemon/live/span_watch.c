@@ -14,10 +14,13 @@ covers(const struct watch *watch, const struct producer *producer, uint32_t slot
 {
 	const char *pattern = watch->config.when.pattern;
 
-	/* Each session that records a span passes it on. */
-	return strcasecmp(watch->config.session, producer->daemon->sessions[slot]->config.name) ==
-		       0 &&
-	       text_matches(pattern, name) && watch_covers_app(watch, producer->identity.name);
+	/* Each session that records a span passes it on, for itself and for its mirrors. */
+	FOR_EACH_SLOT (own, UINT32_C(1) << slot | producer->sharing.mirrors_of[slot])
+		if (strcasecmp(watch->config.session,
+			       producer->daemon->sessions[own]->config.name) == 0)
+			return text_matches(pattern, name) &&
+			       watch_covers_app(watch, producer->identity.name);
+	return false;
 }
 
 void

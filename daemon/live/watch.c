@@ -36,6 +36,13 @@ live_wants_frames(const struct daemon *daemon)
 }
 
 bool
+live_wants_any_event(const struct daemon *daemon)
+{
+	return live_watches(daemon->live, CONDITION_SPAN) ||
+	       live_watches(daemon->live, CONDITION_COUNTER);
+}
+
+bool
 live_is_busy(const struct daemon *daemon)
 {
 	return boottime_ns() < daemon->live->busy_until_ns;

@@ -1,0 +1,107 @@
+#include "daemon/sharing.h"
+
+#include <string.h>
+
+#include "daemon/thread_buffer.h"
+
+/* A stream closes its chunks several times a second, and would close the others' too. */
+static bool
+want_the_same(const struct session *a, const struct session *b)
+{
+	return !a->is_stream && !b->is_stream &&
+	       strcmp(a->config.categories, b->config.categories) == 0;
+}
+
+static bool
+have_seen_the_same(const struct producer *producer, uint32_t a, uint32_t b)
+{
+	for (struct thread_buffer *thread = producer->threads; thread; thread = thread->hh.next)
+		if (!span_stacks_match(thread->stacks[a], thread->stacks[b]))
+			return false;
+	return strcmp(producer->feeds[a]->state, producer->feeds[b]->state) == 0;
+}
+
+static void
+make_mirror(struct producer *producer, uint32_t writer, uint32_t mirror)
+{
+	struct sharing *sharing = &producer->sharing;
+	uint32_t joining = UINT32_C(1) << mirror | sharing->mirrors_of[mirror];
+
+	for (struct thread_buffer *thread = producer->threads; thread; thread = thread->hh.next) {
+		/* Even an empty one says that the session must hear of the thread's new names. */
+		if (thread->stacks[mirror])
+			thread_buffer_stack(thread, writer);
+		thread_buffer_drop_stack(thread, mirror);
+	}
+	feed_release_mirrors(producer->feeds[mirror]);
+	FOR_EACH_SLOT (slot, joining)
+		feed_add_mirror(producer->feeds[writer], producer->feeds[slot]);
+	sharing->mirrors_of[mirror] = 0;
+	sharing->mirrors_of[writer] |= joining;
+	sharing->mirrors |= joining;
+}
+
+static void
+look_for_writer(struct producer *producer, uint32_t slot)
+{
+	struct session *const *sessions = producer->daemon->sessions;
+	uint32_t earlier = (UINT32_C(1) << slot) - 1;
+
+	FOR_EACH_SLOT (writer, producer_written_sessions(producer) & earlier) {
+		if (!want_the_same(sessions[writer], sessions[slot]))
+			continue;
+		if (have_seen_the_same(producer, writer, slot)) {
+			make_mirror(producer, writer, slot);
+			return;
+		}
+		producer->sharing.may_grow = true;
+	}
+}
+
+void
+sharing_update(struct producer *producer)
+{
+	if (!producer->sharing.may_grow)
+		return;
+	producer->sharing.may_grow = false;
+	FOR_EACH_SLOT (slot, producer_written_sessions(producer))
+		look_for_writer(producer, slot);
+}
+
+uint32_t
+sharing_writer_of(const struct producer *producer, uint32_t slot)
+{
+	FOR_EACH_SLOT (writer, producer_written_sessions(producer))
+		if (producer->sharing.mirrors_of[writer] >> slot & 1)
+			return writer;
+	return slot;
+}
+
+static void
+copy_stacks(struct producer *producer, uint32_t writer, uint32_t mirror)
+{
+	bool is_whole = true;
+
+	for (struct thread_buffer *thread = producer->threads; thread; thread = thread->hh.next)
+		if (thread->stacks[writer])
+			is_whole &= thread_buffer_stack(thread, mirror) &&
+				    span_stack_copy(thread->stacks[mirror], thread->stacks[writer]);
+	if (!is_whole)
+		feed_mark_gap(producer->feeds[mirror]);
+}
+
+void
+sharing_end(struct producer *producer, uint32_t slot)
+{
+	struct sharing *sharing = &producer->sharing;
+	uint32_t writer = sharing_writer_of(producer, slot);
+
+	sharing->may_grow = true;
+	if (!sharing->mirrors_of[writer])
+		return;
+	feed_release_mirrors(producer->feeds[writer]);
+	FOR_EACH_SLOT (mirror, sharing->mirrors_of[writer])
+		copy_stacks(producer, writer, mirror);
+	sharing->mirrors &= ~sharing->mirrors_of[writer];
+	sharing->mirrors_of[writer] = 0;
+}
