@@ -101,6 +101,23 @@ EXTRA_DIST += tests/perf/aggregates.py
 perf_programs += tests/perf/aggregate_frames
 tests_perf_aggregate_frames_LDADD = libdaemon.la
 
+EXTRA_DIST += tests/perf/footprint.py tests/perf/layers.h tests/perf/paced.py tests/perf/scale.py
+perf_paced_programs = tests/perf/paced_apps tests/perf/paced_apps_disabled
+perf_programs += $(perf_paced_programs)
+tests_perf_paced_apps_LDADD = libjudder.la
+tests_perf_paced_apps_LDFLAGS = $(helper_ldflags)
+tests_perf_paced_apps_disabled_SOURCES = tests/perf/paced_apps.c
+tests_perf_paced_apps_disabled_CPPFLAGS = $(AM_CPPFLAGS) -DJUDDER_DISABLE
+
+.PHONY: bench-footprint bench-scale
+bench-footprint: all $(perf_paced_programs) tests/perf/busy_app $(perf_app_programs) \
+		$(perf_app_modules)
+	@$(run_bench) $(top_srcdir)/tests/perf/footprint.py
+
+# PARTS='threads sessions' picks parts.
+bench-scale: all $(perf_paced_programs)
+	@$(run_bench) $(top_srcdir)/tests/perf/scale.py $(PARTS)
+
 EXTRA_DIST += tests/perf/top.py
 .PHONY: bench-top
 bench-top: all $(perf_trigger_programs)

@@ -11,6 +11,7 @@ import time
 
 from harness.programs import BUILD, wait_until
 from perf import aggregates, apps, causes, fleet, gpu_clients, pages, reports, runner, top, triggers
+from perf import footprint, scale
 from perf.table import row
 from perf.tracers import Judder, Lttng
 
@@ -139,6 +140,8 @@ def main():
         snapshot_speed(judder, lttng, lttng_event_bytes)
     triggers.main()
     aggregates.main()
+    footprint.main()
+    scale.main()
     fleet.main()
     top.main()
     gpu_clients.main()

@@ -12,36 +12,19 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "tests/perf/layers.h"
 
 #define REFRESH_NS (NS_PER_S / 60)
+#define LAYERS_PER_THREAD 10
 #define FRAMES_PER_FLUSH 50 /* so that no buffer fills */
 
 static long n_frames;
-
-#define STEP(name)                              \
-	{                                       \
-		JUDDER_SCOPE("renderer", name); \
-	}
-#define LAYER(name)                                                                         \
-	{                                                                                   \
-		JUDDER_SCOPE("renderer", "layer " name);                                    \
-		STEP("cull " name) STEP("sort " name) STEP("bind " name) STEP("draw " name) \
-	}
-#define FIVE_LAYERS(name) \
-	LAYER(name "1") LAYER(name "2") LAYER(name "3") LAYER(name "4") LAYER(name "5")
-
-static void
-draw_layers(void)
-{
-	FIVE_LAYERS("roads ");
-	FIVE_LAYERS("labels ");
-}
 
 static void *
 run_worker(void *unused)
 {
 	for (long i = 0; i < n_frames; i++) {
-		draw_layers();
+		draw_layers(LAYERS_PER_THREAD);
 		if (i % FRAMES_PER_FLUSH == 0)
 			judder_flush();
 	}
@@ -55,7 +38,7 @@ draw_frame(struct judder_surface *surface, bool has_spans, bool is_late)
 	uint64_t frame = judder_frame_begin(surface, target_ns), submit_ns;
 
 	if (has_spans)
-		draw_layers();
+		draw_layers(LAYERS_PER_THREAD);
 	judder_frame_submit(surface, frame);
 	submit_ns = monotonic_ns();
 	judder_frame_gpu(surface, frame, "graphics", "shadows", submit_ns, submit_ns + 100);

@@ -1,0 +1,101 @@
+"""`make bench-scale`: judderd's CPU time for an event, among many. See docs/performance.md."""
+
+import dataclasses
+import functools
+import re
+import resource
+import sys
+import time
+
+from harness.programs import SOURCE, wait_until
+from perf.paced import AT_60_FPS, Load, drawing
+from perf.table import row
+from perf.tracers import cpu_ns
+from perf.triggers import SHIPPED, running
+
+UNIT = (SOURCE / "conf/systemd/judderd.service.in").read_text()
+DESCRIPTORS = int(re.search(r"LimitNOFILE=(\d+)", UNIT)[1])
+# A stutter of these apps would start a snapshot, whose cost is not that of their events.
+CONFIG = SHIPPED.replace("missed_frames >= 3 in 5s", "missed_frames >= 1000 in 5s")
+MEASURED_S = 4
+# A million events a second have filled a ring by then.
+SETTLE_S = 4
+
+FAST = Load(10_000, 50)
+AT_10_FPS = Load(10, 50, has_frames=True)
+
+
+def limit_descriptors():
+    count = min(DESCRIPTORS, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    resource.setrlimit(resource.RLIMIT_NOFILE, (count, count))
+
+
+def count_threads(session):
+    return sum(producer["threads"] for producer in session["producers"])
+
+
+@functools.cache
+def measure(load):
+    """Gives the daemon's ns for each event that the apps wrote, and the number that were lost."""
+    config = CONFIG + "".join(
+        f"[session other-{i}]\ncategories = *{f',-unused-{i}' * load.sessions_differ}\n"
+        for i in range(1, load.sessions))
+    n_threads = load.processes * load.threads
+    with running(config, preexec_fn=limit_descriptors) as (sandbox, daemon), \
+            drawing(sandbox, load) as apps:
+        wait_until(lambda: count_threads(sandbox.session()) == n_threads, "all to join")
+        time.sleep(SETTLE_S if load.rate * n_threads > 1000 else 0.5)
+        # A status empties every buffer, so the time is that of exactly the events between two.
+        before = sandbox.status()["sessions"]
+        start_ns, first_draw = cpu_ns(daemon.process.pid), apps.draws()
+        time.sleep(MEASURED_S)
+        n_draws = apps.draws() - first_draw
+        after = sandbox.status()["sessions"]
+        took_ns = cpu_ns(daemon.process.pid) - start_ns
+    written = [new["events"]["written"] - old["events"]["written"]
+               for old, new in zip(before, after)]
+    assert len(written) == load.sessions and all(count_threads(s) == n_threads for s in after)
+    # Each thread's first draw may have been under way.
+    assert min(written) >= (n_draws - n_threads) * load.events_per_draw
+    return took_ns / min(written), max(session["events"]["dropped"] for session in after)
+
+
+def compare(what, many, one):
+    (ours, dropped), (theirs, _) = measure(many), measure(one)
+    row(what, f"{ours:.1f} ns", f"{theirs:.1f} ns", f"{ours / theirs:.2f} x one, {dropped} dropped",
+        "<= 2, 0", ours <= 2 * theirs and dropped == 0)
+
+
+def producers():
+    apps = dataclasses.replace(AT_10_FPS, processes=1000)
+    compare("1,000 producers, 1 M/s in all", Load(10, 50, processes=1000), FAST)
+    compare("  with frames", apps, dataclasses.replace(FAST, has_frames=True))
+    compare("  against one at 10 fps", apps, AT_10_FPS)
+
+
+def threads():
+    compare("256 threads, 1 M/s in all", Load(39, 50, threads=256), FAST)
+    compare("  against one at the same rate", Load(39, 50, threads=256), Load(39, 50))
+
+
+def sessions():
+    compare("16 sessions, 1 M/s", dataclasses.replace(FAST, sessions=16), FAST)
+    compare("  one app at 60 fps", dataclasses.replace(AT_60_FPS, sessions=16), AT_60_FPS)
+    ours, _ = measure(dataclasses.replace(FAST, sessions=16, sessions_differ=True))
+    theirs, _ = measure(FAST)
+    row("  1 M/s, category lists differ", f"{ours:.1f} ns", f"{theirs:.1f} ns",
+        f"{ours / theirs:.2f} x one, {ours / theirs / 16:.2f} a copy")
+
+
+PARTS = {part.__name__: part for part in [producers, threads, sessions]}
+
+
+def main(names=()):
+    print()
+    row("judderd's CPU for an event", "many", "one", "", "target")
+    for name in names or PARTS:
+        PARTS[name]()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
