@@ -5,11 +5,11 @@
 
 struct sysfs_counter {
 	char part[2 * SYSFS_PART_SIZE];
-	enum gpu_quantity quantity;
 	const struct sysfs_sensor *giver; /* NULL while it is unknown */
 	uint64_t known_until_ns;          /* no sample may lie before this */
-	bool holds_level;
 	double level;
+	enum gpu_quantity quantity;
+	bool holds_level;
 
 	/* The reading from which the next interval starts. */
 	bool has_base;

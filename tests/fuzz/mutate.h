@@ -13,7 +13,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 static inline size_t
 pick(unsigned *seed, size_t n_choices)
 {
-	return (size_t)rand_r(seed) % n_choices;
+	return n_choices ? (size_t)rand_r(seed) % n_choices : 0;
 }
 
 /* Small, or near a power of two or of ten, and of either sign. */
