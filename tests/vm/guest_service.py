@@ -354,6 +354,17 @@ def freeze(system):
                               system.journal("UNIT=judderd.service") if "UNIT_RESULT" in entry]
 
 
+def bad_start(system):
+    EXTRA_CONFIG.write_text("[session second]\nbuffer = lots\n")
+    system.seen["restart"] = system.outcome("systemctl", "restart", "judderd.service")
+    wait_until(lambda: system.unit("judderd.socket")["ActiveState"] == "inactive",
+               "the sockets to close")
+    system.seen["unit"] = system.unit()
+    EXTRA_CONFIG.unlink()
+    system.run("systemctl", "start", "judderd.service")
+    system.seen["mended"] = system.status()
+
+
 def remove_and_purge(system):
     def what_is_left():
         patterns = ["etc/judder*", "var/lib/judder*", "run/judder*", "run/judder/*.sock",
@@ -380,7 +391,7 @@ def installed_system():
 def main():
     passed = [play(scenario, installed_system) for scenario in (
         install, stutter, helper, kill, close_app, bus, outsider, reload, uplink_metrics, upgrade,
-        freeze, uplink_sending, remove_and_purge)]
+        freeze, uplink_sending, bad_start, remove_and_purge)]
     if not all(passed):
         subprocess.run(["journalctl", "--output=short-monotonic", "_TRANSPORT=journal",
                         "_TRANSPORT=stdout", "_TRANSPORT=syslog"])

@@ -150,6 +150,13 @@ def test_a_reload_keeps_the_history(service_scenario):
     assert after["default"]["events"]["kept"] >= before["default"]["events"]["kept"] > 0
 
 
+def test_a_bad_config_at_a_start_keeps_the_service_down_until_it_is_mended(service_scenario):
+    seen = service_scenario("bad_start")
+    assert seen.restart["status"] != 0
+    assert seen.unit["ActiveState"] == "failed"
+    assert sessions(seen.mended).keys() == {"default"}
+
+
 def test_an_upgrade_saves_the_history_and_restarts(service_scenario):
     seen = service_scenario("upgrade")
     assert_serving(seen)
