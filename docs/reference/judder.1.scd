@@ -150,10 +150,11 @@ only session, or else to *default*. Without *-o*, the daemon saves the trace in
 
 ## incidents
 
-Lists the snapshots that the daemon has saved, oldest first: the local time, the
-trigger, the app, the cause, the severity and the file. Below them are what was
-seen, the evidence of the worst frame, and any note. In place of a trigger there may be *(periodic)*, *(recovered)* or
-*(manual)*. _storage.md_ says which snapshots are kept.
+Lists the snapshots that the daemon has saved, in the order of their saving: the
+local time, the trigger, the app, the cause, the severity and the file. Below
+them are what was seen, the evidence of the worst frame, and any note. In place
+of a trigger there may be *(periodic)*, *(recovered)* or *(manual)*. _storage.md_
+says which snapshots are kept.
 
 *--since* _TIME_
 	Only those of that long ago or less, even if the wall clock was set meanwhile.
@@ -626,7 +627,7 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 ## incidents --json
 
 *incidents*[]
-	Oldest first: *time* (the wall clock's then, in UTC), *age_seconds*, *kind*
+	As they were saved: *time* (the wall clock's then, in UTC), *age_seconds*, *kind*
 	(*"triggered"*, *"periodic"*, *"recovered"* or *"manual"*), *trigger*,
 	*firings*, *note*, *session*, *path* and *bytes*; and of the worst firing,
 	*severity*, *pid*, *app*, *surface*, *detail*, *cause* and *evidence*. What
