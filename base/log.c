@@ -12,6 +12,7 @@
 #include "base/text.h"
 
 #define LIMIT_WINDOW_S 10
+#define LIMIT_WINDOW_DOUBLINGS 6
 #define LIMIT_MESSAGES 50
 #define ONCE_KEYS 1024
 
@@ -147,11 +148,23 @@ log_warning_once(const char *key, const char *format, ...)
 bool
 log_limit_allows(struct log_limit *limit)
 {
-	uint64_t now = monotonic_ns();
+	uint64_t now = monotonic_ns(), age_ns = now - limit->window_start_ns;
+	uint64_t window_ns = (LIMIT_WINDOW_S * NS_PER_S) << limit->doublings;
 
-	if (now - limit->window_start_ns > LIMIT_WINDOW_S * NS_PER_S)
-		*limit = (struct log_limit){ .window_start_ns = now };
+	/* A flood that lasts gets ever longer windows, since each line may be a write to flash. */
+	if (age_ns > window_ns) {
+		bool goes_on = limit->count > LIMIT_MESSAGES && age_ns < 2 * window_ns;
+
+		*limit = (struct log_limit){
+			.window_start_ns = now,
+			.doublings =
+				goes_on ? MIN(limit->doublings + 1, LIMIT_WINDOW_DOUBLINGS) : 0,
+		};
+	}
 	if (limit->count == LIMIT_MESSAGES)
-		log_warning("more messages like these are left out for up to %d s", LIMIT_WINDOW_S);
-	return limit->count++ < LIMIT_MESSAGES;
+		log_warning("more messages like these are left out for up to %d s",
+			    LIMIT_WINDOW_S << limit->doublings);
+	if (limit->count <= LIMIT_MESSAGES)
+		limit->count++;
+	return limit->count <= LIMIT_MESSAGES;
 }

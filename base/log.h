@@ -54,7 +54,7 @@ bool log_can_show_status(void);
 /* For messages that a client can provoke. Start from zero; one thread only. */
 struct log_limit {
 	uint64_t window_start_ns;
-	unsigned count;
+	unsigned count, doublings;
 };
 
 /* True if one more message fits the limit. Says once per window that others are left out. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -85,6 +86,33 @@ category_lists(void **state)
 	assert_non_null(category_list_problem("gfx,-"));
 }
 
+static unsigned
+count_allowed(struct log_limit *limit, uint64_t seconds_later)
+{
+	unsigned count = 0;
+
+	limit->window_start_ns -= seconds_later * NS_PER_S;
+	for (int i = 0; i < 100; i++)
+		count += log_limit_allows(limit);
+	return count;
+}
+
+static void
+a_lasting_flood_of_messages_gets_ever_fewer_through(void **state)
+{
+	struct log_limit limit = { .window_start_ns = monotonic_ns() };
+
+	log_set_level(LOG_LEVEL_ERROR);
+	assert_int_equal(count_allowed(&limit, 0), 50);
+	for (uint64_t window_s = 10; window_s <= 640; window_s *= 2) {
+		assert_int_equal(count_allowed(&limit, window_s / 2 + 1), 0);
+		assert_int_equal(count_allowed(&limit, window_s / 2), 50);
+	}
+	assert_int_equal(count_allowed(&limit, 641), 50);
+	assert_int_equal(count_allowed(&limit, 1300), 50);
+	assert_int_equal(count_allowed(&limit, 11), 50);
+}
+
 int
 main(void)
 {
@@ -92,6 +120,7 @@ main(void)
 		cmocka_unit_test(quantities),
 		cmocka_unit_test(text_is_made_safe),
 		cmocka_unit_test(category_lists),
+		cmocka_unit_test(a_lasting_flood_of_messages_gets_ever_fewer_through),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
