@@ -26,6 +26,7 @@ libdaemon_la_SOURCES = \
 	daemon/resampler.c daemon/resampler.h \
 	daemon/rights.c daemon/rights.h \
 	daemon/ring.c daemon/ring.h \
+	daemon/ring_users.c daemon/ring_users.h \
 	daemon/runtime.c daemon/runtime.h \
 	daemon/server.c daemon/server.h \
 	daemon/session.c daemon/session.h \

@@ -18,6 +18,7 @@ feed_new(struct ring *ring, uint64_t id, const struct producer_identity *identit
 
 	if (feed) {
 		feed->ring = ring;
+		feed->owner.uid = identity->uid;
 		feed->id = id;
 		feed->identity = *identity;
 	}
@@ -96,8 +97,8 @@ feed_depart(struct feed *feed)
 {
 	feed_commit(feed);
 	stop_writing(feed);
+	ring_depart(feed->ring, &feed->owner);
 	feed->n_threads = 0;
-	feed->owner.has_departed = true;
 }
 
 void

@@ -11,8 +11,9 @@
 #include "base/io.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "daemon/ring_users.h"
 
-/* How many of a live producer's pages one of the departed's counts for. */
+/* How many of the running producers' pages one of the departed's counts for. */
 #define DEPARTED_WEIGHT 3
 
 struct ring {
@@ -22,6 +23,7 @@ struct ring {
 	size_t n_touched; /* later pages are free, and have never been written */
 	uint32_t *freed;
 	size_t n_freed;
+	struct ring_users users;
 	uint64_t n_chunks_opened;
 	struct ring_chunk *chunks;
 	struct ring_chunk *set_aside; /* in the order in which they left */
@@ -179,6 +181,7 @@ remove_chunk(struct ring *ring, struct ring_chunk *chunk)
 	}
 	DL_DELETE(ring->chunks, chunk);
 	DL_DELETE2(owner->chunks, chunk, owner_prev, owner_next);
+	ring_users_take(&ring->users, owner->uid, owner->has_departed, chunk->n_pages);
 	owner->n_pages -= chunk->n_pages;
 	if (owner->open == chunk)
 		owner->open = NULL;
@@ -203,6 +206,7 @@ ring_free(struct ring *ring)
 		munmap(ring->mapping, mapping_size(ring));
 	if (ring->path)
 		unlink(ring->path);
+	free(ring->users.all.items);
 	free(ring->path);
 	free(ring->freed);
 	free(ring->owners.items);
@@ -228,6 +232,10 @@ choose_victim(const struct ring *ring, const struct ring_owner *asker)
 {
 	struct ring_owner *live = NULL, *largest_departed = NULL, *oldest_departed = NULL;
 	size_t departed_pages = 0;
+	struct ring_user exempt = { asker->uid,
+				    { asker->chunks == asker->open ? asker->n_pages : 0 } };
+	struct ring_user live_user = ring_users_fullest(&ring->users, false, exempt);
+	struct ring_user departed_user = ring_users_fullest(&ring->users, true, exempt);
 
 	for (size_t i = 0; i < ring->owners.count; i++) {
 		struct ring_owner *owner = ring->owners.items[i];
@@ -235,16 +243,20 @@ choose_victim(const struct ring *ring, const struct ring_owner *asker)
 		if (owner->chunks == asker->open)
 			continue;
 		if (!owner->has_departed) {
-			live = holds_more(owner, live) ? owner : live;
+			if (owner->uid == live_user.uid && holds_more(owner, live))
+				live = owner;
 			continue;
 		}
 		departed_pages += owner->n_pages;
+		if (owner->uid != departed_user.uid)
+			continue;
 		if (holds_more(owner, largest_departed))
 			largest_departed = owner;
 		if (!oldest_departed || owner->oldest_id < oldest_departed->oldest_id)
 			oldest_departed = owner;
 	}
-	if (!largest_departed || (live && live->n_pages > DEPARTED_WEIGHT * departed_pages))
+	if (!largest_departed ||
+	    (live && live_user.n_pages[false] > DEPARTED_WEIGHT * departed_pages))
 		return live;
 	/* A flood is still a flood when it has left; the rest go in order of age. */
 	return largest_departed->n_pages > ring->n_pages / 8 ? largest_departed : oldest_departed;
@@ -346,6 +358,8 @@ ring_add_page(struct ring *ring, struct ring_owner *owner)
 			return NULL;
 		evict(ring, victim->chunks);
 	}
+	if (ring_users_add(&ring->users, owner->uid, false, 1) < 0)
+		return NULL;
 	page = ring->mapping + (ring->n_freed ? ring->freed[--ring->n_freed] : ++ring->n_touched);
 	page->commit = 0;
 	page->index = chunk->n_pages;
@@ -386,6 +400,16 @@ ring_commit_copy(struct ring_owner *owner, struct ring_addition addition)
 		__atomic_store_n(&page->commit, addition.after, __ATOMIC_RELEASE);
 	else
 		ring_commit(owner, at + size);
+}
+
+void
+ring_depart(struct ring *ring, struct ring_owner *owner)
+{
+	owner->open = NULL;
+	owner->has_departed = true;
+	/* In this order the user is never new. */
+	ring_users_add(&ring->users, owner->uid, true, owner->n_pages);
+	ring_users_take(&ring->users, owner->uid, false, owner->n_pages);
 }
 
 static int

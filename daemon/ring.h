@@ -1,8 +1,9 @@
 /*
  * A session's ring: a fixed pool of pages, lent to producers in chunks (trace/ring/format.h).
  *
- * When the pool is empty, whoever holds most gives up their oldest chunk, so a flood overwrites
- * itself. Producers that have left count as one holder, which is pressed down to a quarter.
+ * When the pool is empty, the user who holds most gives up the oldest chunk of their largest
+ * producer, so a flood overwrites itself, however many connections it has. Producers that have left
+ * count as one holder, which is pressed down to a quarter.
  *
  * A snapshot takes references to closed chunks and reads them from another thread. A chunk that
  * must leave the ring while referenced is copied to the heap first, so a snapshot neither stops
@@ -36,10 +37,11 @@ struct ring_chunk {
 	struct ring_chunk *owner_prev, *owner_next;
 };
 
-/* Start from zero. */
+/* Start from zero, with `uid` set. */
 struct ring_owner {
 	struct ring_chunk *open;   /* being written; the ring may take it away between writes */
 	struct ring_chunk *chunks; /* oldest first */
+	uint32_t uid;
 	size_t n_pages;
 	uint64_t oldest_id; /* of that first chunk, so that comparing owners reads only them */
 	bool has_departed;
@@ -87,6 +89,9 @@ struct ring_addition ring_commit(struct ring_owner *owner, const uint8_t *end);
 
 /* Adds the same to another owner's last page, which must have room. */
 void ring_commit_copy(struct ring_owner *owner, struct ring_addition addition);
+
+/* Once, when it has written its last. */
+void ring_depart(struct ring *ring, struct ring_owner *owner);
 
 struct chunk_list {
 	struct ring_chunk **chunks;
