@@ -263,7 +263,7 @@ tell_store(const struct exporter *exporter)
 	if (exporter->error == 0) {
 		telemetry_take_snapshot(exporter->daemon, &exporter->result, &label->incident,
 					exporter->options.since_ns, exporter->ended.boottime_ns);
-		store_saved(exporter->daemon, label, exporter->result.path);
+		store_saved(exporter->daemon, label, exporter->result.path, exporter->result.bytes);
 	} else if (exporter->error != -ECANCELED) {
 		store_failed(exporter->daemon, label,
 			     exporter_explain(exporter, exporter->error, &why), &why);

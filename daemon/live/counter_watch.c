@@ -12,6 +12,7 @@
 
 /* For the sources together, and as many for the apps. The oldest gives way. */
 #define EPISODES_MAX 128
+#define EPISODES_PER_APP 32
 /* Intervals that are closer than this adjoin. */
 #define ROUNDING_NS NS_PER_MS
 
@@ -49,6 +50,7 @@ report_if_due(struct episode *episode)
 		     (struct sighting){ .since_ns = at_ns - MIN(held_ns, at_ns),
 					.at_ns = at_ns,
 					.severity = watch_severity(watch, episode->worst),
+					.producer = episode->origin.producer,
 					.pid = episode->pid,
 					.app = episode->app },
 		     "%s at %.10g%s%s%s%s", episode->name, round(episode->worst * 100) / 100,
@@ -103,16 +105,22 @@ on_deadline(evutil_socket_t fd, short what, void *data)
 static struct episode *
 begin_episode(struct watch *watch, struct counter_origin origin, const struct source_sample *sample)
 {
-	struct episode *episode, *oldest = NULL;
-	size_t count = 0;
+	struct episode *episode, *oldest = NULL, *oldest_own = NULL;
+	size_t count = 0, n_own = 0;
 
 	LL_FOREACH (watch->episodes, episode) {
 		if (!episode->origin.producer == !origin.producer) {
 			oldest = episode;
 			count++;
 		}
+		if (origin.producer && episode->origin.producer == origin.producer) {
+			oldest_own = episode;
+			n_own++;
+		}
 	}
-	if (count >= EPISODES_MAX)
+	if (n_own >= EPISODES_PER_APP)
+		end_episode(oldest_own);
+	else if (count >= EPISODES_MAX)
 		end_episode(oldest);
 	episode = calloc(1, sizeof(*episode));
 	if (!episode)

@@ -42,6 +42,7 @@ live_note_hang_up(struct producer *producer)
 			watch_report(watch,
 				     (struct sighting){ .since_ns = now_ns,
 							.at_ns = now_ns,
+							.producer = producer,
 							.pid = producer->identity.pid,
 							.app = producer->identity.name },
 				     "died without saying goodbye");

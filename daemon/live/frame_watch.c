@@ -89,6 +89,7 @@ sighting_on(const struct live_surface *surface, const struct tally *tally, int64
 	return (struct sighting){ .since_ns = (uint64_t)MAX(since_ns, 0),
 				  .at_ns = (uint64_t)MAX(at_ns, 0),
 				  .severity = watch_severity(tally->watch, value),
+				  .producer = surface->producer,
 				  .pid = surface->producer->identity.pid,
 				  .app = surface->producer->identity.name,
 				  .surface = surface->name };

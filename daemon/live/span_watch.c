@@ -45,6 +45,7 @@ live_take_span(struct thread_buffer *thread, uint32_t slot, const struct span *s
 					     .since_ns = span->begin_ns,
 					     .at_ns = end_ns,
 					     .severity = watch_severity(watch, (double)length_ns),
+					     .producer = producer,
 					     .pid = producer->identity.pid,
 					     .app = producer->identity.name },
 				     "span %s took %s", span->name,

@@ -11,6 +11,7 @@ struct sighting {
 	const char *detail;        /* such as "frame_time 120 ms" */
 	int32_t pid;               /* 0 for the machine */
 	const char *app, *surface; /* "" if there is none */
+	const struct producer *producer; /* whose word it is; NULL for a source or a controller */
 };
 
 struct watch;

@@ -16,7 +16,8 @@ libdaemon_la_SOURCES += \
 	daemon/store/memory.c daemon/store/memory.h \
 	daemon/store/messages.c daemon/store/messages.h \
 	daemon/store/snapshot_file.c daemon/store/snapshot_file.h \
-	daemon/store/store.c daemon/store/store.h
+	daemon/store/store.c daemon/store/store.h \
+	daemon/store/user_writes.c daemon/store/user_writes.h
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_store

@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "base/text.h"
+#include "daemon/store/user_writes.h"
 
 /* A smaller snapshot might fit where the last one did not, so one is tried again after this. */
 #define REFUSAL_LASTS_NS (10 * NS_PER_MINUTE)
@@ -21,6 +22,7 @@ struct store {
 	struct store_listener *listeners;
 	struct store_history history;
 	struct refusal refusals[2]; /* by whether it was periodic */
+	struct user_writes user_writes;
 };
 
 int
@@ -110,6 +112,16 @@ store_check_room(const struct daemon *daemon, enum incident_kind kind, struct pr
 		return -EDQUOT;
 	}
 	return archive_check_day(store->archive, kind, 1, why);
+}
+
+bool
+store_has_room_for_user(struct daemon *daemon, uint32_t uid)
+{
+	struct store *store = daemon->store;
+
+	return user_writes_have_room(&store->user_writes, uid, store_age_ns(daemon),
+				     memory_written_today(store->memory),
+				     daemon->config->storage.daily_write_bytes);
 }
 
 void
@@ -209,11 +221,14 @@ store_prepare(const struct daemon *daemon, const char *session, const struct inc
 }
 
 void
-store_saved(struct daemon *daemon, const struct label *label, const char *path)
+store_saved(struct daemon *daemon, const struct label *label, const char *path, uint64_t bytes)
 {
 	struct store *store = daemon->store;
 	struct store_listener *listener, *next;
 
+	if (label->incident.kind == INCIDENT_TRIGGERED && label->uid != LABEL_NO_UID)
+		user_writes_add(&store->user_writes, (uint32_t)label->uid, store_age_ns(daemon),
+				catalog_cost(bytes));
 	store->history.n_saved++;
 	store->history.is_failing = false;
 	keeper_ask(store->keeper, CHORE_COUNT);

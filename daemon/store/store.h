@@ -27,6 +27,9 @@ void store_save_state(struct daemon *daemon, const char *name, const char *text)
 /* Fails if a snapshot of this kind would be refused, as far as is known without the disk. */
 int store_check_room(const struct daemon *daemon, enum incident_kind kind, struct problem *why);
 
+/* False if this user's apps have had their share of the day's writes. */
+bool store_has_room_for_user(struct daemon *daemon, uint32_t uid);
+
 struct store_listener {
 	void (*on_saved)(struct store_listener *listener, const char *session, const char *path,
 			 const struct incident *incident);
@@ -63,6 +66,7 @@ uint64_t store_time_since(const struct daemon *daemon, const struct label *label
 /* For the exporter: before it saves a snapshot, and after. The incident's at_ns is set. */
 int store_prepare(const struct daemon *daemon, const char *session, const struct incident *incident,
 		  const struct ledger *ledger, struct snapshot_request *out);
-void store_saved(struct daemon *daemon, const struct label *label, const char *path);
+void store_saved(struct daemon *daemon, const struct label *label, const char *path,
+		 uint64_t bytes);
 void store_failed(struct daemon *daemon, const struct label *label, int error,
 		  const struct problem *why);

@@ -56,6 +56,41 @@ allowance_spend(struct allowance *allowance, uint64_t now_ns)
 	allowance->started_ns = now_ns;
 }
 
+static bool
+is_recent(const struct allowance_user *user, uint64_t now_ns)
+{
+	return time_left_ns(user->started_ns, NS_PER_DAY, now_ns) > 0;
+}
+
+bool
+allowance_is_owed_to(const struct allowance *allowance, uint32_t uid, uint64_t now_ns)
+{
+	size_t n_others = 0;
+
+	for (size_t i = 0; i < allowance->n_users; i++) {
+		if (!is_recent(&allowance->users[i], now_ns))
+			continue;
+		if (allowance->users[i].uid == uid)
+			return false;
+		n_others++;
+	}
+	return n_others > 0 && n_others < ALLOWANCE_USERS &&
+	       !time_left_ns(allowance->failed_ns, allowance->retry_ns, now_ns);
+}
+
+void
+allowance_note_user(struct allowance *allowance, uint32_t uid, uint64_t now_ns)
+{
+	size_t n_kept = 0;
+
+	for (size_t i = 0; i < allowance->n_users; i++)
+		if (allowance->users[i].uid != uid && is_recent(&allowance->users[i], now_ns))
+			allowance->users[n_kept++] = allowance->users[i];
+	if (n_kept < ALLOWANCE_USERS)
+		allowance->users[n_kept++] = (struct allowance_user){ uid, now_ns };
+	allowance->n_users = n_kept;
+}
+
 void
 allowance_settle(struct allowance *allowance, uint64_t spent_ns, uint64_t now_ns, bool has_failed)
 {

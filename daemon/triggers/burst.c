@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "daemon/live/live.h"
+#include "daemon/producer.h"
 #include "daemon/store/store.h"
 #include "daemon/triggers/trigger.h"
 
@@ -152,6 +153,9 @@ add_member(struct burst *burst, const struct firing *firing)
 	*member = (struct member){ .trigger = firing->trigger, .spent_ns = firing->age_ns };
 	burst->n_members++;
 	allowance_spend(&firing->trigger->allowance, firing->age_ns);
+	if (firing->sighting->producer)
+		allowance_note_user(&firing->trigger->allowance,
+				    firing->sighting->producer->identity.uid, firing->age_ns);
 	snapshot->since_ns = MIN(snapshot->since_ns, firing->since_ns);
 	snapshot->due_ns = MAX(snapshot->due_ns, firing->due_ns);
 	add_firing(burst, member, firing);
@@ -301,6 +305,26 @@ explain_start(const struct trigger *trigger, struct problem *why)
 			    format_duration(trigger->config.after_ns).text);
 }
 
+static bool
+is_allowed(const struct firing *firing, struct problem *why)
+{
+	const struct producer *producer = firing->sighting->producer;
+	struct trigger *trigger = firing->trigger;
+
+	if (!allowance_permits(&trigger->allowance, &trigger->config, firing->age_ns, why) &&
+	    !(producer &&
+	      allowance_is_owed_to(&trigger->allowance, producer->identity.uid, firing->age_ns)))
+		return false;
+	/* Not left to the store, whose refusal would pause the trigger for everybody. */
+	if (!producer || store_has_room_for_user(producer->daemon, producer->identity.uid))
+		return true;
+	if (log_limit_allows(&trigger->triggers->share_log_limit))
+		log_warning("no snapshot of trigger '%s' for %s: the last quarter of "
+			    "daily_write_budget is kept for users other than uid %u",
+			    firing->name, producer->identity.name, producer->identity.uid);
+	return false;
+}
+
 static int
 fire(const struct firing *firing, struct problem *why)
 {
@@ -315,7 +339,7 @@ fire(const struct firing *firing, struct problem *why)
 	sessions = sessions_of(trigger);
 	if (!sessions)
 		return explain_no_session(trigger, why);
-	if (!allowance_permits(&trigger->allowance, &trigger->config, firing->age_ns, why))
+	if (!is_allowed(firing, why))
 		return FIRING_SUPPRESSED;
 	FOR_EACH_SLOT (slot, sessions) {
 		if (share_burst(triggers->daemon->sessions[slot], firing))

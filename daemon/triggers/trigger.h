@@ -30,7 +30,7 @@ struct triggers {
 	struct snapshot_queue *queue;
 	struct miss_log *misses;
 	struct event *user_signal;
-	struct log_limit log_limit;
+	struct log_limit log_limit, share_log_limit;
 	bool is_stopping;
 };
 

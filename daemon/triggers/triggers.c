@@ -25,17 +25,13 @@ trigger_find(const struct triggers *triggers, const char *name)
 
 /* An incident has the config's spelling of its trigger, or else the caller's own name. */
 static int
-fire_by_name(struct trigger *trigger, const char *name, uint64_t at_ns, const char *app,
-	     int32_t pid, struct problem *why)
+fire_by_name(struct trigger *trigger, const char *name, struct sighting sighting,
+	     struct problem *why)
 {
-	struct sighting sighting = { .since_ns = at_ns,
-				     .at_ns = at_ns,
-				     .severity = 1,
-				     .detail = "asked for by name",
-				     .pid = pid,
-				     .app = app,
-				     .surface = "" };
-
+	sighting.since_ns = sighting.at_ns;
+	sighting.severity = 1;
+	sighting.detail = "asked for by name";
+	sighting.surface = "";
 	if (strcmp(trigger->config.name, TRIGGER_OTHERS_NAME) != 0)
 		name = trigger->config.name;
 	return burst_fire(trigger, *name ? name : "(unnamed)", &sighting, why);
@@ -55,9 +51,9 @@ triggers_fire(struct daemon *daemon, const char *name, const char *app, int32_t 
 		return problem_set(why, -EINVAL, "a trigger needs a name");
 	/* What the apps wrote until now is part of the evidence. */
 	producers_collect(daemon);
-	r = fire_by_name(trigger_find(triggers, name)
-				 ?: trigger_find(triggers, TRIGGER_OTHERS_NAME),
-			 name, boottime_ns(), app ?: "", pid, why);
+	r = fire_by_name(
+		trigger_find(triggers, name) ?: trigger_find(triggers, TRIGGER_OTHERS_NAME), name,
+		(struct sighting){ .at_ns = boottime_ns(), .pid = pid, .app = app ?: "" }, why);
 	if (r >= 0)
 		*result = (enum firing_result)r;
 	return MIN(r, 0);
@@ -80,7 +76,11 @@ triggers_note_record(struct producer *producer, const struct record *record)
 	if (!trigger || strcasecmp(record->name, TRIGGER_SIGNAL_NAME) == 0)
 		trigger = trigger_find(triggers, TRIGGER_OTHERS_NAME);
 	if (!*trigger->config.apps || text_list_matches(trigger->config.apps, app))
-		fire_by_name(trigger, record->name, record->ts_ns, app, producer->identity.pid,
+		fire_by_name(trigger, record->name,
+			     (struct sighting){ .at_ns = record->ts_ns,
+						.pid = producer->identity.pid,
+						.app = app,
+						.producer = producer },
 			     NULL);
 }
 

@@ -85,6 +85,22 @@ a_lost_clock_costs_one_cooldown(void **state)
 	assert_true(fire(&allowance, rules.cooldown_ns));
 }
 
+static void
+few_users_are_owed_a_snapshot_and_once_a_day(void **state)
+{
+	struct allowance allowance = { 0 };
+	uint32_t uid = 1;
+
+	assert_false(allowance_is_owed_to(&allowance, uid, 0));
+	do
+		allowance_note_user(&allowance, uid, uid * NS_PER_HOUR);
+	while (++uid < 20 && allowance_is_owed_to(&allowance, uid, uid * NS_PER_HOUR));
+	assert_int_equal(uid, ALLOWANCE_USERS + 1);
+	assert_false(allowance_is_owed_to(&allowance, 1, 25 * NS_PER_HOUR - 1));
+	assert_true(allowance_is_owed_to(&allowance, 1, 25 * NS_PER_HOUR));
+	assert_false(allowance_is_owed_to(&allowance, 2, 25 * NS_PER_HOUR));
+}
+
 int
 main(void)
 {
@@ -93,6 +109,7 @@ main(void)
 		cmocka_unit_test(no_day_of_a_year_holds_more_than_the_cap),
 		cmocka_unit_test(failures_cost_only_a_growing_pause),
 		cmocka_unit_test(a_lost_clock_costs_one_cooldown),
+		cmocka_unit_test(few_users_are_owed_a_snapshot_and_once_a_day),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
