@@ -6,6 +6,8 @@
 #include "trace/timeline_details.h"
 
 #define MAX_RESTING_SURFACES 64
+/* Of one process. The unsettled frames of any more go without a verdict. */
+#define MAX_ACTIVE_SURFACES 256
 #define BUSY_THREAD_EVENTS 1024
 
 /* Past a group's limit, its oldest events are left behind. */
@@ -32,6 +34,7 @@ struct track_plan {
 	 */
 	const struct timeline_event *first_frame, *first_active_frame;
 	bool has_later_event;
+	uint32_t n_active_surfaces; /* of a process */
 };
 
 struct carry {
@@ -112,6 +115,9 @@ choose_frames(struct carry *carry)
 		struct known_surface *known = verdicts_surface(round, surface);
 
 		if (known->is_resting && n_resting-- > MAX_RESTING_SURFACES)
+			continue;
+		if (!known->is_resting && surface->key.process != TIMELINE_NO_TRACK &&
+		    carry->tracks[surface->key.process].n_active_surfaces++ >= MAX_ACTIVE_SURFACES)
 			continue;
 		known->round = round->annotator->round;
 		ARRAY_FOR_EACH (entry, &surface->events)

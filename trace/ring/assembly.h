@@ -25,6 +25,7 @@ struct assembled_producer {
 	struct thread_track *threads;
 	struct lane *lanes;
 	struct counter_track *counters;
+	size_t n_named_tracks;         /* those lanes and counters */
 	uint64_t last_ns;              /* where its latest chunk ended */
 	struct async_edge *arrivals;   /* not yet in order */
 	struct async_edge *open_edges; /* begins, oldest first */
@@ -39,6 +40,7 @@ struct assembler {
 	int error;
 	uint64_t since_ns, first_ns;
 	uint64_t n_tracks, notes_track_id;
+	size_t n_named_tracks;            /* of all apps */
 	size_t open_bytes, arrived_bytes; /* of all producers' async edges */
 	struct assembled_producer *producers;
 	struct assembled_producer judder; /* has the lane of its own work */
@@ -88,6 +90,8 @@ uint64_t declare_track(struct assembler *assembler, struct trace_track track);
 struct trace_track track_for(struct assembler *assembler, struct assembled_producer *producer,
 			     const struct record *record, enum trace_track_kind kind,
 			     const char *name);
+/* Counts one more lane or counter of a new name, unless the producer has too many. */
+bool tracks_admit_name(struct assembler *assembler, struct assembled_producer *producer);
 void tracks_free(struct assembler *assembler);
 
 static inline void

@@ -25,6 +25,10 @@ find_counter(struct assembler *assembler, struct assembled_producer *producer,
 	HASH_FIND(hh, producer->counters, key.bytes, key.length, counter);
 	if (counter)
 		return counter;
+	if (!tracks_admit_name(assembler, producer)) {
+		producer->tally.unmatched++;
+		return NULL;
+	}
 	counter = assembly_allocate(assembler, sizeof(*counter), &key);
 	if (counter)
 		ASSEMBLY_ADD(assembler, producer->counters, counter, counter + 1, key.length);

@@ -3,6 +3,8 @@
 
 #include "trace/ring/assembly.h"
 
+#define SHARED_LANE "(too many tracks)"
+
 struct sibling {
 	uint64_t track_id;
 	uint64_t busy_until_ns;
@@ -12,6 +14,7 @@ struct sibling {
 struct lane {
 	uint64_t instants_track_id;
 	struct sibling *siblings; /* the one that has waited longest is first */
+	bool is_shared;           /* by the names that got none of their own */
 	UT_hash_handle hh;
 };
 
@@ -25,22 +28,36 @@ static struct lane *
 find_lane(struct assembler *assembler, struct assembled_producer *producer,
 	  const struct record *record)
 {
+	bool is_shared;
 	struct lane *lane;
 	struct key key;
 
 	key_init(&key, (uint64_t)record->subject_pid, lane_name(record), "");
 	HASH_FIND(hh, producer->lanes, key.bytes, key.length, lane);
-	if (!lane && (lane = assembly_allocate(assembler, sizeof(*lane), &key)))
+	is_shared = !lane && !tracks_admit_name(assembler, producer);
+	if (is_shared) {
+		key_init(&key, 0, "", SHARED_LANE);
+		HASH_FIND(hh, producer->lanes, key.bytes, key.length, lane);
+	}
+	if (!lane && (lane = assembly_allocate(assembler, sizeof(*lane), &key))) {
+		lane->is_shared = is_shared;
 		ASSEMBLY_ADD(assembler, producer->lanes, lane, lane + 1, key.length);
+	}
 	return lane;
+}
+
+static const char *
+shown_name(const struct lane *lane, const struct record *record)
+{
+	return lane->is_shared ? SHARED_LANE : lane_name(record);
 }
 
 static uint64_t
 declare_lane(struct assembler *assembler, struct assembled_producer *producer,
-	     const struct record *record)
+	     const struct lane *lane, const struct record *record)
 {
 	return declare_track(assembler, track_for(assembler, producer, record, TRACE_TRACK_LANE,
-						  lane_name(record)));
+						  shown_name(lane, record)));
 }
 
 void
@@ -52,7 +69,7 @@ lanes_add_instant(struct assembler *assembler, struct assembled_producer *produc
 	if (!lane)
 		return;
 	if (!lane->instants_track_id)
-		lane->instants_track_id = declare_lane(assembler, producer, record);
+		lane->instants_track_id = declare_lane(assembler, producer, lane, record);
 	emit_record(assembler, producer, record, TRACE_INSTANT, lane->instants_track_id);
 }
 
@@ -74,7 +91,7 @@ take_sibling(struct assembler *assembler, struct assembled_producer *producer, s
 	}
 	sibling = assembly_allocate(assembler, sizeof(*sibling), NULL);
 	if (sibling)
-		sibling->track_id = declare_lane(assembler, producer, begin);
+		sibling->track_id = declare_lane(assembler, producer, lane, begin);
 	return sibling;
 }
 
@@ -103,10 +120,11 @@ lanes_add_stage(struct assembler *assembler, struct assembled_producer *producer
 {
 	struct lane *lane = find_lane(assembler, producer, record);
 	struct sibling *sibling = lane ? take_sibling(assembler, producer, lane, record) : NULL;
-	struct trace_track queue = { .pid = producer->pid, .name = lane_name(record) };
+	struct trace_track queue = { .pid = producer->pid };
 
 	if (!sibling)
 		return;
+	queue.name = shown_name(lane, record);
 	emit_stage(assembler, producer, record, &queue, sibling->track_id);
 	sibling->busy_until_ns = record->ts_ns + record->duration_ns;
 	DL_APPEND(lane->siblings, sibling);

@@ -2,6 +2,11 @@
 #include "base/macros.h"
 #include "trace/ring/assembly.h"
 
+/* Each name takes memory until the trace ends. Past the total, only apps with few get more. */
+#define NAMED_TRACKS_PER_APP 4096
+#define NAMED_TRACKS_IN_ALL 16384
+#define NAMED_TRACKS_FEW 64
+
 /* The latest holder of a pid. */
 struct process_track {
 	int32_t pid;
@@ -120,6 +125,20 @@ track_for(struct assembler *assembler, struct assembled_producer *producer,
 						   record->subject_name, false, record->ts_ns);
 	}
 	return track;
+}
+
+bool
+tracks_admit_name(struct assembler *assembler, struct assembled_producer *producer)
+{
+	bool is_crowded = assembler->n_named_tracks >= NAMED_TRACKS_IN_ALL;
+
+	if (!producer->pid)
+		return true;
+	if (producer->n_named_tracks >= (is_crowded ? NAMED_TRACKS_FEW : NAMED_TRACKS_PER_APP))
+		return false;
+	producer->n_named_tracks++;
+	assembler->n_named_tracks++;
+	return true;
 }
 
 void
