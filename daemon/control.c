@@ -204,7 +204,8 @@ admit(struct daemon *daemon, int fd, const struct ucred *peer, bool is_uplink)
 	else if (!may_control(fd, peer) && !(is_uplink && is_uplink_user(peer->uid)))
 		refuse(client, is_uplink ? UPLINK_REFUSAL : CONTROL_REFUSAL);
 	else if (daemon->control->n_clients[is_uplink] > CLIENTS_MAX)
-		refuse(client, "judderd has too many control clients; try again later");
+		refuse(client, "judderd is at its limit of " STRING_OF(
+				       CLIENTS_MAX) " control clients; try again later");
 }
 
 static void

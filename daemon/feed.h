@@ -46,6 +46,7 @@ struct feed {
 	const struct record_thread *thread; /* the open chunk's current one */
 	struct feed_label *labels;          /* two for each name id: as a begin and as an instant */
 	size_t n_labels;
+	size_t open_span_bytes; /* what its threads' stacks take */
 
 	struct feed *mirrors, *next_mirror;
 	struct feed_counts mirrored; /* its counts when they were last passed on */
@@ -88,6 +89,13 @@ static inline size_t
 feed_label_index(bool is_instant, uint16_t name_id)
 {
 	return 2 * (size_t)name_id + is_instant;
+}
+
+/* What grows with the producer's names and open spans. */
+static inline size_t
+feed_heap_bytes(const struct feed *feed)
+{
+	return feed->n_labels * sizeof(*feed->labels) + feed->open_span_bytes;
 }
 
 /* After writing them to the open chunk. */

@@ -100,7 +100,7 @@ entry_is_valid(const struct name_table *table, struct shm_name entry, size_t byt
 {
 	const struct name *category = name_table_get(table, entry.category_id);
 
-	if (entry.length > bytes_left || table->count == SHM_NAMES_MAX)
+	if (entry.length > bytes_left)
 		return false;
 	if (entry.category_id == 0)
 		return entry.length <= SHM_WORD_MAX;
@@ -123,6 +123,9 @@ name_table_update(struct name_table *table, const struct daemon *daemon, struct 
 		memcpy(&entry, at, sizeof(entry));
 		/* The compiler must not read the shared bytes again in place of the copy. */
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+		if (table->count == SHM_NAMES_MAX)
+			return problem_set(problem, -EPROTO, "it has more than %d names",
+					   SHM_NAMES_MAX);
 		if (!entry_is_valid(table, entry, left - sizeof(entry)))
 			return problem_set(problem, -EPROTO, "name %u in its name table is damaged",
 					   table->count + 1);

@@ -33,11 +33,11 @@ uint32_t name_table_match_sessions(struct name_table *table, const struct daemon
 /* The events that no buffer took, since the last call. */
 int name_table_take_dropped(struct name_table *table, uint64_t *count, struct problem *problem);
 
-/* About what the copy takes. */
+/* About what the copy takes, with malloc's overhead and the latest level of each counter. */
 static inline uint64_t
 name_table_bytes(const struct name_table *table)
 {
-	return table->n_bytes_read + 2 * (uint64_t)table->count * sizeof(struct name);
+	return table->n_bytes_read + (uint64_t)table->capacity * (sizeof(struct name) + 40);
 }
 
 /* NULL if there is no such id. */

@@ -137,9 +137,14 @@ producer_settle(struct producer *producer, uint64_t threads_known_ns, struct pro
 struct usage
 producer_usage(const struct producer *producer)
 {
-	return (struct usage){ .threads = HASH_COUNT(producer->threads),
-			       .buffer_bytes = producer->mapped_bytes,
-			       .name_bytes = name_table_bytes(&producer->names) };
+	struct usage usage = { .connections = 1,
+			       .threads = HASH_COUNT(producer->threads),
+			       .buffer_bytes = producer->mapped_bytes + sizeof(struct shm_names),
+			       .heap_bytes = name_table_bytes(&producer->names) };
+
+	FOR_EACH_SLOT (slot, producer->sessions)
+		usage.heap_bytes += feed_heap_bytes(producer->feeds[slot]);
+	return usage;
 }
 
 void

@@ -265,6 +265,8 @@ read_messages(struct peer *peer, uint64_t started_ns, struct problem *problem)
 		int r = channel_receive(&peer->connection.channel, &producer__to_daemon__descriptor,
 					&message);
 
+		if (r == -EAGAIN && channel_has_spare_fds(&peer->connection.channel))
+			r = -ETOOMANYREFS;
 		if (r < 0)
 			return r == -EAGAIN ? 0 : describe_channel_error(r, problem);
 		r = handle_message(peer, (Producer__ToDaemon *)message, problem);
@@ -453,7 +455,7 @@ on_connection(struct daemon *daemon, int fd, const struct ucred *credentials)
 		peer_free(peer);
 		return;
 	}
-	if (quota_join(&producers->quotas, credentials->uid, &peer->quota, &problem) < 0) {
+	if (quota_join(&producers->quotas, credentials, &peer->quota, &problem) < 0) {
 		reject(peer, &problem);
 		return;
 	}

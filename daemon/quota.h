@@ -1,29 +1,41 @@
-/* What one user's producers may cost the daemon together, so that others can still connect. */
+/*
+ * What producers may cost the daemon. A process has less than its user, and a user less than all
+ * together, so that whoever reaches a limit leaves room for the others.
+ */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/socket.h>
 
 #include "daemon/daemon.h"
 
 struct usage {
-	uint64_t threads, buffer_bytes, name_bytes;
+	uint64_t connections, threads;
+	uint64_t buffer_bytes; /* the producer's memory, which the daemon maps */
+	uint64_t heap_bytes;   /* the daemon's own, for names and open spans */
+};
+
+enum quota_scope {
+	QUOTA_PROCESS,
+	QUOTA_USER,
+	QUOTA_ALL,
+	N_QUOTA_SCOPES,
 };
 
 struct quotas {
-	uint64_t connections_per_user;
-	struct user_quota *users;
+	struct usage limits[N_QUOTA_SCOPES];
+	struct quota_account *accounts[N_QUOTA_SCOPES];
 };
 
-/* One producer's part. Start from zero. */
+/* One connection's part. Start from zero. */
 struct quota_share {
-	struct user_quota *user;
+	struct quota_account *accounts[N_QUOTA_SCOPES];
 	struct usage usage;
 };
 
 void quotas_init(struct quotas *quotas);
 
-/* Both fail with -EDQUOT when the user is then over a limit. */
-int quota_join(struct quotas *quotas, uid_t uid, struct quota_share *share,
+/* Both fail with -EDQUOT when it is then over a limit. */
+int quota_join(struct quotas *quotas, const struct ucred *peer, struct quota_share *share,
 	       struct problem *problem);
 int quota_charge(struct quota_share *share, struct usage now, struct problem *problem);
 

@@ -2,14 +2,34 @@
 
 #include <string.h>
 
+#include "base/units.h"
+
+/* The quota is looked at only between drains, and one drain can open a million spans. */
+#define FEED_BYTES_MAX (4 * MIB)
+
+static bool
+may_grow(const struct span_stack *stack)
+{
+	return stack->feed->open_span_bytes < FEED_BYTES_MAX;
+}
+
+static size_t
+own_name_bytes(const struct span *span)
+{
+	return span->own_name ? strlen(span->own_name) + 1 : 0;
+}
+
 static struct span *
 push(struct span_stack *stack, const char *category)
 {
-	if (stack->depth == stack->capacity && stack->capacity < SPAN_DEPTH_MAX) {
+	if (stack->depth == stack->capacity && stack->capacity < SPAN_DEPTH_MAX &&
+	    may_grow(stack)) {
 		uint32_t capacity = stack->capacity ? 2 * stack->capacity : 4;
 		struct span *grown = reallocarray(stack->spans, capacity, sizeof(*grown));
 
 		if (grown) {
+			stack->feed->open_span_bytes +=
+				(capacity - stack->capacity) * sizeof(*grown);
 			stack->spans = grown;
 			stack->capacity = capacity;
 		}
@@ -38,8 +58,9 @@ span_stack_begin(struct span_stack *stack, const struct record *begin, uint16_t 
 	span->ordinal = stack->feed->ordinal;
 	if (name_is_lasting)
 		span->name = begin->name;
-	else if ((span->own_name = strdup(begin->name)))
+	else if (may_grow(stack) && (span->own_name = strdup(begin->name)))
 		span->name = span->own_name;
+	stack->feed->open_span_bytes += own_name_bytes(span);
 }
 
 void
@@ -87,6 +108,7 @@ span_stack_end(struct span_stack *stack, const struct record *end)
 		stack->n_too_deep--;
 	else if (holds_category(stack, end->category))
 		span = stack->spans[--stack->depth];
+	stack->feed->open_span_bytes -= own_name_bytes(&span);
 
 	if (span.ordinal)
 		write_end(stack, &span, *end);
@@ -117,8 +139,13 @@ span_stack_note_open(struct span_stack *stack, uint64_t now_ns)
 void
 span_stack_deinit(struct span_stack *stack)
 {
-	while (stack->depth > 0)
-		free(stack->spans[--stack->depth].own_name);
+	while (stack->depth > 0) {
+		struct span *span = &stack->spans[--stack->depth];
+
+		stack->feed->open_span_bytes -= own_name_bytes(span);
+		free(span->own_name);
+	}
+	stack->feed->open_span_bytes -= stack->capacity * sizeof(*stack->spans);
 	free(stack->spans);
 }
 
@@ -152,6 +179,7 @@ span_stack_copy(struct span_stack *to, const struct span_stack *from)
 			span->ordinal = to->feed->ordinal;
 		if (span->own_name)
 			span->name = (span->own_name = strdup(span->own_name)) ?: "";
+		to->feed->open_span_bytes += own_name_bytes(span);
 	}
 	to->n_too_deep = from->n_too_deep;
 	return true;

@@ -211,6 +211,12 @@ channel_receive(struct channel *channel, const ProtobufCMessageDescriptor *descr
 	return 0;
 }
 
+bool
+channel_has_spare_fds(const struct channel *channel)
+{
+	return channel->n_fds > (size_t)(channel->in.start < channel->in.end);
+}
+
 int
 channel_take_fd(struct channel *channel)
 {

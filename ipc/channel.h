@@ -50,3 +50,6 @@ int channel_receive(struct channel *channel, const ProtobufCMessageDescriptor *d
 
 /* The oldest descriptor that came with the messages received so far, or -1. */
 int channel_take_fd(struct channel *channel);
+
+/* Once no whole message is left: whether it holds more than the one that a part may come with. */
+bool channel_has_spare_fds(const struct channel *channel);
