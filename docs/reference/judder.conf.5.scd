@@ -53,7 +53,8 @@ powers of 1024), or bytes. A duration is a number with *ns*, *us*, *ms*, *s*,
 
 *daily_write_budget* = _size_
 	What judderd may write in a day, to spare the flash. With 0, it saves only
-	the snapshots that a person asks for. Default: 100M.
+	the snapshots that a person asks for. No one user's apps get the last
+	quarter. Default: 100M.
 
 # [session NAME]
 
@@ -128,6 +129,8 @@ triggers. Two more exist even without a section, and take no *when*:
 
 *max_per_day* = _count_
 	The most snapshots in any 24 hours, up to 100000; 0 allows none. Default: 24.
+	When one user's apps have used up this or the cooldown, each other user's
+	still get one snapshot a day.
 
 A duration over 365d counts as 365d, with a warning. Cooldowns and caps survive
 restarts.

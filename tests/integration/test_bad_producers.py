@@ -1,92 +1,15 @@
 """A producer that breaks the protocol loses its connection, and costs nobody else anything."""
 
-import fcntl
-import mmap
 import os
 import random
-import resource
-import socket
 import struct
 
 import pytest
 
-from harness.programs import TIMEOUT, wait_until
 from harness.protobuf import message
-from harness.tracer import Tracer, check_account, snapshot, wait_for_producers
-
-# From ipc/shm.h, restated so that a change of layout shows.
-NAMES_BYTES, NAMES_MAGIC, NAMES_USED, NAMES_START = 1 << 20, 0x6E64756A, 8, 64
-WORDS, BUFFER_MAGIC, HEAD, DROPPED, WORDS_START = 8192, 0x6264756A, 64, 72, 192
-INSTANT, CLOCK, PAYLOAD = 3, 12, 0x80
-CATEGORY, NAME = 1, 2
-
-
-def memory(size, header, seals=fcntl.F_SEAL_SHRINK):
-    fd = os.memfd_create("test", os.MFD_ALLOW_SEALING)
-    os.ftruncate(fd, size)
-    fcntl.fcntl(fd, fcntl.F_ADD_SEALS, seals)
-    mapping = mmap.mmap(fd, size)
-    struct.pack_into(f"{len(header)}I", mapping, 0, *header)
-    return fd, mapping
-
-
-class RawProducer:
-    def __init__(self, sandbox):
-        self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.connect(str(sandbox.runtime / "producer.sock"))
-        self.socket.settimeout(TIMEOUT)
-        self.head = 0
-
-    def send(self, *body, version=1, fd=None):
-        data = message((1, version), *body)
-        socket.send_fds(self.socket, [struct.pack("<I", len(data)) + data],
-                        [] if fd is None else [fd])
-        if fd is not None:
-            os.close(fd)
-
-    def hello(self, version=1, header=(NAMES_MAGIC, 1), size=NAMES_BYTES):
-        fd, self.names = memory(size, header)
-        self.add_name(0, b"gfx")
-        self.add_name(CATEGORY, b"sound")
-        self.send((2, message((1, "raw\x1b[31m"), (2, os.getpid()))), version=version, fd=fd)
-        return self
-
-    def add_name(self, category, text):
-        used, = struct.unpack_from("I", self.names, NAMES_USED)
-        struct.pack_into(f"HH{len(text)}s", self.names, NAMES_START + used, category, len(text),
-                         text)
-        struct.pack_into("I", self.names, NAMES_USED, used + 4 + len(text))
-        return self
-
-    def thread(self, header=(BUFFER_MAGIC, 1, WORDS), tid=77, **options):
-        fd, self.buffer = memory(WORDS_START + 8 * WORDS, header, **options)
-        self.send((3, message((1, 1), (2, tid))), fd=fd)
-        return self
-
-    def write(self, *words):
-        struct.pack_into(f"{len(words)}Q", self.buffer, WORDS_START + 8 * self.head, *words)
-        self.head += len(words)
-        return self.poke(self.buffer, HEAD, self.head)
-
-    def write_payload(self, fields, size=None):
-        data = struct.pack("H", 2 + len(fields) if size is None else size) + fields
-        data += bytes(-len(data) % 8)
-        return self.write(INSTANT | PAYLOAD | NAME << 8, *struct.unpack(f"{len(data) // 8}Q", data))
-
-    def poke(self, mapping, offset, value):
-        struct.pack_into("I", mapping, offset, value)
-        return self
-
-    def ready(self):
-        """Connected, with one sound event written."""
-        return self.hello().thread().write(CLOCK, 1, INSTANT | NAME << 8)
-
-    def wait_for_hang_up(self):
-        try:
-            while self.socket.recv(4096):
-                pass
-        except ConnectionResetError:
-            pass
+from harness.raw_producer import (BUFFER_MAGIC, CATEGORY, CLOCK, DROPPED, HEAD, INSTANT, NAME,
+                                  NAMES_MAGIC, NAMES_USED, PAYLOAD, WORDS, WORDS_START, RawProducer)
+from harness.tracer import Tracer, check_account, snapshot
 
 
 def send_pipe(raw):
@@ -95,10 +18,8 @@ def send_pipe(raw):
     raw.hello().send((3, message((1, 1), (2, 77))), fd=reader)
 
 
-def send_spare_fds(raw):
-    raw.hello()
-    for _ in range(5):
-        raw.send((4, 1), fd=os.open("/dev/null", os.O_RDONLY))
+def send_spare_fd(raw):
+    raw.hello().send((4, 1), fd=os.open("/dev/null", os.O_RDONLY))
 
 
 FAULTS = {
@@ -108,7 +29,7 @@ FAULTS = {
     "no hello": (lambda raw: raw.send((5, 1)), "hello first"),
     "second hello": (lambda raw: raw.hello().hello(), "and once"),
     "unknown message": (lambda raw: raw.hello().send((99, 1)), "unknown kind"),
-    "spare descriptors": (send_spare_fds, "more descriptors"),
+    "spare descriptor": (send_spare_fd, "more descriptors"),
     "names version": (lambda raw: raw.hello(header=(NAMES_MAGIC, 7)), "has version 7"),
     "names too small": (lambda raw: raw.hello(size=4096), "wrong size"),
     "no memfd": (lambda raw: raw.hello().send((3, message((1, 1), (2, 77)))), "without its memfd"),
@@ -199,22 +120,8 @@ def test_any_mix_of_records_gives_a_well_formed_trace(sandbox, daemon):
                 struct.pack_into("Q", raw.buffer, start, word | PAYLOAD)
         if tid % 2:
             raw.buffer[WORDS_START + rng.randrange(8 * raw.head)] = rng.getrandbits(8)
-        raw.socket.close()
+        raw.hang_up()
     trace = snapshot(sandbox)
     assert sum(trace.accounts.column("kept")) > 2000
     for account in trace.accounts:
         assert account.written == account.kept + account.unmatched + account.overwritten
-
-
-def test_a_user_cannot_take_every_descriptor(sandbox):
-    daemon = sandbox.start_daemon(
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
-    hoard = [RawProducer(sandbox) for _ in range(100)]
-    hoard[-1].wait_for_hang_up()
-    assert "at the limit of 32 connections" in daemon.log()
-    assert daemon.log().count("disconnected") == 50 and "left out" in daemon.log()
-    assert sandbox.status()["daemon"]["producers_rejected"] == 68
-
-    hoard.clear()
-    wait_for_producers(sandbox, 0)
-    wait_until(Tracer(sandbox).enabled, "a new app to be let in")

@@ -1,0 +1,448 @@
+"""Clients that take all that they can, and the limits of docs/limits.md. Good apps lose nothing."""
+
+import contextlib
+import itertools
+import os
+import pathlib
+import random
+import re
+import resource
+import socket
+import struct
+import time
+
+import pytest
+
+from harness.programs import SANITIZER_FLAGS, TIMEOUT, wait_until
+from harness.protobuf import fields, message
+from harness.raw_producer import (CATEGORY, CLOCK, HEAD, INSTANT, NAME, NAMES_START, NAMES_USED,
+                                  PAYLOAD, WORDS, WORDS_START, RawProducer, connect_as_new_process)
+from harness.storage import AT_ONCE, config, incidents, storage
+from harness.tracer import Tracer, snapshot
+from harness.traces import Trace
+
+US, OTHER, THIRD = os.geteuid(), 65534, 65533
+KIB, MIB = 1 << 10, 1 << 20
+# From ipc/shm.h.
+BEGIN, ASYNC_END, LANE_INSTANT, LEVEL, STATE = 1, 5, 6, 8, 10
+ARG_UINT, ARG_STRING, OWN_NAME, LANE, VALUE = 2, 5, 11, 12, 14
+
+needs_users = pytest.mark.skipif(US != 0, reason="needs root, to be other users")
+
+
+def app_of(sandbox, uid):
+    app = Tracer(sandbox)
+    assert app.become_user(uid) == 0
+    return app
+
+
+class Scene:
+    """A daemon with good apps: one of the unruly client's user and, if we may, one of another."""
+
+    def __init__(self, sandbox, more_config="", buffer="512K", events=500, uids=(US, OTHER),
+                 **options):
+        self.sandbox = sandbox
+        self.daemon = sandbox.start_daemon(config(f"buffer = {buffer}\n{more_config}"), **options)
+        self.uids = [uid for uid in uids if US in (0, uid)]
+        self.apps = []
+        self.add_apps(events)
+        self.proc = pathlib.Path(f"/proc/{self.daemon.process.pid}")
+        self.memory_before = self.status("RssAnon")
+        self.descriptors_before = self.descriptors()
+
+    def add_apps(self, events):
+        for uid in self.uids:
+            self.apps.append(app := app_of(self.sandbox, uid))
+            app.numbered(events)
+            wait_until(lambda: app.flush() == 0, "a good app to be heard")
+
+    def status(self, key):
+        return KIB * int(re.search(rf"{key}:\s*(\d+)", (self.proc / "status").read_text())[1])
+
+    def descriptors(self):
+        return len(os.listdir(self.proc / "fd"))
+
+    def unruly(self, count=1, uid=US):
+        """The connections of one new process."""
+        return [RawProducer(self.sandbox, connected)
+                for connected in connect_as_new_process(self.sandbox, count, uid)]
+
+    def go_on(self):
+        for app in self.apps:
+            app.numbered(10)
+
+    def check_memory(self, at_most):
+        # The sanitizers keep what has been freed.
+        assert SANITIZER_FLAGS or self.status("RssAnon") - self.memory_before < at_most
+
+    def check_events(self, trace):
+        for app in self.apps:
+            numbered = trace.instants.where(pid=app.pid, name="numbered")
+            assert [event.args["n"] for event in numbered] == list(range(app.numbered(0)))
+
+    def check(self):
+        """With apps that come only now, too."""
+        self.go_on()
+        self.add_apps(100)
+        trace = snapshot(self.sandbox)
+        self.check_events(trace)
+        return trace
+
+
+def text(kind, value, key=0):
+    return struct.pack("<BHH", kind, key, len(value)) + value + b"\0"
+
+
+def number(kind, value, key=0):
+    return struct.pack("<BHd" if kind == VALUE else "<BHQ", kind, key, value)
+
+
+def record(kind, name, *parts):
+    payload = b"".join(parts)
+    payload = struct.pack("H", 2 + len(payload)) + payload
+    return struct.pack("Q", kind | PAYLOAD | name << 8) + payload + bytes(-len(payload) % 8)
+
+
+def clock():
+    return struct.pack("QQ", CLOCK, time.monotonic_ns())
+
+
+def start(raw, words=WORDS):
+    return raw.hello().big_thread(words).write_bytes(clock())
+
+
+def flood(raw):
+    """Nearly a small buffer's worth, in few events, so that traces are quick to read."""
+    return raw.write_bytes(b"".join(
+        record(INSTANT, NAME, text(ARG_STRING, os.urandom(500).hex().encode(), CATEGORY))
+        for _ in range(60)))
+
+
+def test_a_flood_overwrites_only_itself_and_holds_up_nobody(sandbox):
+    scene = Scene(sandbox)
+    raw, = scene.unruly()
+    start(raw, 128 * KIB).write_bytes(struct.pack("Q", INSTANT | NAME << 8) * (128 * KIB - 2))
+    assert raw.flush() is None
+    # The same words again and again cost it nothing, and it never reads an answer.
+    for _ in range(16):
+        raw.head += 128 * KIB
+        raw.poke(raw.buffer, HEAD, raw.head)
+        for _ in range(50):
+            raw.send((4, 1))
+        scene.go_on()
+        wait_until(lambda: struct.unpack_from("I", raw.buffer, 128)[0] == raw.head, "the drain")
+    for _ in range(10):
+        assert flood(raw).flush() is None
+    scene.check_memory(MIB)
+    assert max(scene.check().accounts.column("overwritten")) > 2_000_000
+
+
+@needs_users
+@pytest.mark.parametrize("stays", [True, False], ids=["staying", "leaving"])
+def test_a_flood_from_many_processes_takes_only_its_users_share(sandbox, stays):
+    scene = Scene(sandbox, events=4000, uids=[OTHER])
+    crashed = app_of(sandbox, OTHER)
+    crashed.numbered(100)
+    crashed.send("die_after_event")
+    crashed.process.wait(TIMEOUT)
+    crowd = [raw for _ in range(5) for raw in scene.unruly(16)]
+    for raw in crowd:
+        assert flood(start(raw)).flush() is None
+        if not stays:
+            raw.hang_up()
+    assert len(scene.check().instants.where(pid=crashed.pid, category="gfx")) == 101
+
+
+def test_buffers_and_names_that_change_while_they_are_read(sandbox):
+    scene = Scene(sandbox)
+    rng = random.Random(1)
+    one = record(INSTANT, NAME, text(ARG_STRING, 40 * b"x", CATEGORY))
+    sound = one * (8 * WORDS // len(one))
+    for turn, raw in enumerate(scene.unruly(15) + scene.unruly(15)):
+        start(raw).write_bytes(sound[:-len(one)])
+        for _ in range(200):
+            raw.add_name(CATEGORY, b"spare")
+        mapping, first, size = [(raw.buffer, WORDS_START, len(sound)), (raw.buffer, 0, WORDS_START),
+                                (raw.names, NAMES_USED, NAMES_START + 1800)][turn % 3]
+        changes = [(first + rng.randrange(size), rng.getrandbits(8)) for _ in range(300)]
+        with contextlib.suppress(ConnectionError):
+            for at, byte in changes:
+                if at % 8 == 0:
+                    raw.send((4, 1))
+                before, mapping[at] = mapping[at], byte
+                if at % 16:
+                    mapping[at] = before
+        reason = raw.flush()
+        assert reason is None or re.search("damaged|impossible|misstates|version", reason)
+        raw.socket.close()
+        scene.go_on()
+    wait_until(lambda: scene.descriptors() <= scene.descriptors_before, "descriptors to be closed")
+    scene.check_memory(2 * MIB)
+    assert sandbox.status()["daemon"]["producers_rejected"] > 5
+    scene.check()
+
+
+def test_memory_that_was_never_written_is_not_read_to_its_end(sandbox):
+    scene = Scene(sandbox)
+    peak_before = scene.status("VmHWM")
+    raw, = scene.unruly()
+    start(raw, 8 * MIB).poke(raw.buffer, HEAD, 8 * MIB)
+    assert "damaged record" in raw.flush()
+    assert scene.status("VmHWM") - peak_before < 8 * MIB
+    scene.check()
+
+
+def test_a_million_names(sandbox):
+    """For instants, triggers, states, surfaces, counters and tracks, made up at run time."""
+    scene = Scene(sandbox, '[trigger hot]\nwhen = counter "*" > 1 for 1h\n[trigger *]\nafter = 1h\n'
+                  "session = none\n[session none]\nsources = none\ncategories = none\n")
+    raw = start(scene.unruly()[0], 128 * KIB)
+    frame, trigger, surface, surface_id, frame_name = 3, 4, 5, 6, 7
+    for word in [b"frame", b"judder.trigger", b"surface", b"surface_id"]:
+        raw.add_name(0, word)
+    raw.add_name(frame, b"frame")
+    prefixes = (b"%04d" % i for i in itertools.count())
+
+    def invent(thousands, make):
+        batch = b"".join(make(b"@@@@%03d" % i) for i in range(1000))
+        for _ in range(thousands // 5):
+            raw.write_bytes(b"".join(batch.replace(b"@@@@", next(prefixes)) for _ in range(5)))
+            assert raw.flush() is None
+        scene.go_on()
+
+    invent(50, lambda name: record(INSTANT, trigger, text(OWN_NAME, name)))
+    invent(50, lambda name: record(STATE, NAME, text(OWN_NAME, name)))
+    invent(50, lambda name: record(
+        ASYNC_END, frame_name, text(ARG_STRING, name, surface), number(ARG_UINT, 1, frame),
+        struct.pack("<BH", ARG_UINT, surface_id), name + b"\0"))
+    invent(50, lambda name: record(LEVEL, NAME, text(OWN_NAME, name), number(VALUE, 2)))
+    invent(795, lambda name: record(INSTANT, NAME, text(OWN_NAME, name)))
+    for _ in range(10):
+        assert flood(raw).flush() is None
+    invent(5, lambda name: record(LANE_INSTANT, NAME, text(LANE, b"L" + name))
+           + record(LEVEL, NAME, text(OWN_NAME, name), number(VALUE, 0)))
+    scene.check_memory(8 * MIB)
+    assert daemon_lines(scene, "fired") == 1
+
+    trace = scene.check()
+    account = trace.accounts.one(written=lambda count: count > 1_000_000)
+    lanes = trace.instants.where(name="sound", tid=None)
+    assert len(lanes) == 5000 and lanes[-1].track == "(too many tracks)"
+    assert len(trace.counters.where(pid=account.pid)) + account.unmatched == 5000
+    assert sum(track.kind in ("lane", "counter") for track in trace.tracks.where(
+        pid=account.pid)) == 4096 + 1
+
+
+def daemon_lines(scene, word):
+    return scene.daemon.log().count(word)
+
+
+def fill_name_table(raw, count):
+    """With categories."""
+    entries = b"".join(struct.pack("HH", 0, 8) + b"%08d" % i for i in range(count))
+    used, = struct.unpack_from("I", raw.names, NAMES_USED)
+    raw.names[NAMES_START + used:NAMES_START + used + len(entries)] = entries
+    raw.poke(raw.names, NAMES_USED, used + len(entries))
+    return raw.write_bytes(struct.pack("Q", INSTANT | (count + 2) % 65536 << 8))
+
+
+def test_name_tables_are_limited_each_and_together(sandbox):
+    scene = Scene(sandbox)
+    first, *others = scene.unruly(16)
+    assert "more than 65535 names" in fill_name_table(start(first), 65534).flush()
+    # A flush is answered before the names that it found are charged.
+    reason = next(filter(None, (fill_name_table(start(raw), 65533).flush() or raw.flush()
+                                for raw in others)))
+    assert re.fullmatch(r"its process is at the limit of .* of names and open spans", reason)
+    scene.check_memory(36 * MIB)
+    scene.check()
+
+
+def test_spans_that_never_end(sandbox):
+    scene = Scene(sandbox)
+    raw = scene.unruly()[0].hello()
+    for thread in range(1, 301):
+        raw.big_thread(2 * WORDS, thread)
+        raw.write_bytes(clock() + 256 * record(BEGIN, NAME, text(OWN_NAME, 255 * b"x")))
+        assert raw.flush() is None
+    scene.check_memory(8 * MIB)
+    raw.hang_up()
+    scene.check()
+
+
+@pytest.mark.parametrize("words, what", [(WORDS, "4096 threads"), (8 * MIB, "of buffers")])
+def test_threads_until_refused(sandbox, words, what):
+    scene = Scene(sandbox)
+    raw = scene.unruly()[0].hello()
+
+    def add_threads():
+        for thread in range(1, 5000):
+            with contextlib.suppress(ConnectionError):
+                raw.big_thread(words, thread)
+            yield raw.flush() if words > WORDS or thread % 32 == 1 else None
+
+    reason = next(filter(None, add_threads()))
+    assert reason.startswith("its process is at the limit of") and reason.endswith(what)
+    scene.check()
+
+
+def refusals(raws):
+    return [reason for raw in raws if (reason := raw.flush())]
+
+
+def greeted(raws):
+    for raw in raws:
+        with contextlib.suppress(ConnectionError):
+            raw.hello()
+    return raws
+
+
+@pytest.mark.parametrize("is_silent", [False, True], ids=["greeting", "silent"])
+def test_one_process_connects_until_refused(sandbox, is_silent):
+    scene = Scene(sandbox)
+    hoard = scene.unruly(100)
+    if not is_silent:
+        assert refusals(greeted(hoard[:16])) == []
+    assert {raw.listen() for raw in hoard[16:]} == {"its process is at the limit of 16 connections"}
+    assert daemon_lines(scene, "disconnected") == 50 and daemon_lines(scene, "left out") == 1
+    assert sandbox.status()["daemon"]["producers_rejected"] == 84
+    wait_until(lambda: scene.descriptors() <= scene.descriptors_before + 16, "16 descriptors")
+    scene.check()
+
+
+@needs_users
+def test_whole_users_connect_until_refused(sandbox):
+    scene = Scene(sandbox, uids=[US], preexec_fn=lambda: resource.setrlimit(
+        resource.RLIMIT_NOFILE, (160, 160)))
+    first = greeted([raw for _ in range(3) for raw in scene.unruly(14, OTHER)])
+    assert refusals(first) == 2 * ["its user is at the limit of 40 connections"]
+    scene.check()
+
+    second = greeted([raw for _ in range(2) for raw in scene.unruly(10, THIRD)])
+    assert refusals(second) == 2 * ["all users together are at the limit of 60 connections"]
+    scene.go_on()
+    scene.check_events(snapshot(sandbox))
+    for raw in second:
+        raw.socket.close()
+    wait_until(lambda: sandbox.status()["daemon"]["producers"] == 42, "room")
+    scene.check()
+
+
+class Controller:
+    def __init__(self, sandbox):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.connect(str(sandbox.runtime / "control.sock"))
+        self.socket.settimeout(TIMEOUT)
+
+    def send(self, command):
+        data = message((1, 1), command)
+        self.socket.sendall(struct.pack("<I", len(data)) + data)
+        return self
+
+    def error(self):
+        """Of the next reply, or "". A pipe that comes with it is kept, and never read."""
+        size, self.pipes, _, _ = socket.recv_fds(self.socket, 4, 1)
+        reply = self.socket.recv(struct.unpack("<I", size)[0], socket.MSG_WAITALL)
+        return dict(fields(reply)).get(2, b"").decode()
+
+    def close(self):
+        self.socket.close()
+        for pipe in getattr(self, "pipes", []):
+            os.close(pipe)
+
+
+def check_that_a_trigger_saves(scene):
+    scene.go_on()
+    for app in scene.apps:
+        app.flush()
+    scene.apps[-1].trigger("now")
+    path, = wait_until(lambda: list(scene.sandbox.state.glob("snapshots/*.pftrace")), "the file")
+    scene.check_events(Trace(path))
+
+
+def test_control_clients_until_refused(sandbox):
+    scene = Scene(sandbox, f"[trigger now]\n{AT_ONCE}")
+    hoard = [Controller(sandbox) for _ in range(129)]
+    assert "at its limit of 128 control clients" in hoard[-1].error()
+    check_that_a_trigger_saves(scene)
+    for client in hoard:
+        client.close()
+    wait_until(lambda: scene.descriptors() <= scene.descriptors_before, "descriptors to be closed")
+    scene.check()
+
+
+def test_readers_that_stop_reading(sandbox):
+    """Eight snapshots, a stream and `top`, while a flood turns the ring over."""
+    scene = Scene(sandbox, f"[trigger now]\n{AT_ONCE}", buffer="1M")
+    raw = start(scene.unruly()[0])
+
+    def turn_ring_over():
+        for _ in range(40):
+            assert flood(raw).flush() is None
+        scene.go_on()
+
+    stream = Controller(sandbox).send((2, message((3, "none"), (4, 512 * KIB), (5, 1))))
+    assert stream.error() == ""
+    readers = []
+    for _ in range(9):
+        turn_ring_over()
+        readers.append(Controller(sandbox).send((4, message((3, 1)))))
+    assert [reader.error() for reader in readers] == [
+        *8 * [""], "8 snapshots are being written; try again when one is done"]
+
+    top = Controller(sandbox)
+    with pytest.raises(ConnectionError):
+        while True:
+            top.send((8, b""))
+    assert "a request came before the last reply was read" in scene.daemon.log()
+
+    turn_ring_over()
+    scene.check_memory(32 * MIB)
+    check_that_a_trigger_saves(scene)
+    for client in [stream, top, *readers]:
+        client.close()
+    wait_until(lambda: scene.descriptors() <= scene.descriptors_before + 1, "them to be let go")
+    scene.check()
+
+
+def fire_and_wait(sandbox, app, name):
+    """True if that saved a snapshot."""
+    def counts():
+        trigger, = (each for each in sandbox.status()["triggers"] if each["name"] == name)
+        return trigger["saved"], trigger["saved"] + trigger["suppressed"] + trigger["failed"]
+
+    saved, ended = counts()
+    app.trigger(name)
+    wait_until(lambda: counts()[1] > ended, "the firing's end")
+    return counts()[0] > saved
+
+
+@needs_users
+def test_one_user_cannot_use_up_the_days_writes(sandbox):
+    sandbox.start_daemon(config(f"[trigger now]\n{AT_ONCE}", daily_write_budget="48K"))
+    greedy, good = app_of(sandbox, OTHER), app_of(sandbox, THIRD)
+    assert [fire_and_wait(sandbox, greedy, "now") for _ in range(12)] == 9 * [True] + 3 * [False]
+    assert fire_and_wait(sandbox, good, "now")
+    assert storage(sandbox)["failed"] == 0
+
+
+@needs_users
+@pytest.mark.parametrize("limit", ["cooldown = 1h", "cooldown = 0s\nmax_per_day = 1"])
+def test_one_user_cannot_use_up_a_trigger(sandbox, limit):
+    sandbox.start_daemon(config(f"[trigger now]\nafter = 0s\n{limit}\n"))
+    greedy, good = app_of(sandbox, OTHER), app_of(sandbox, THIRD)
+    assert [fire_and_wait(sandbox, app, "now") for app in [greedy, greedy, good, good, greedy]] == [
+        True, False, True, False, False]
+    assert {incident["pid"] for incident in incidents(sandbox)} == {greedy.pid, good.pid}
+
+
+def test_one_apps_counters_do_not_hide_anothers(sandbox):
+    sandbox.start_daemon(config('[trigger hot]\nwhen = counter "*" > 1 for 1s\nafter = 0s\n'
+                                "cooldown = 0s\n"))
+    good = Tracer(sandbox)
+    good.level(5)
+    good.flush()
+    raw = start(RawProducer(sandbox))
+    raw.write_bytes(b"".join(record(LEVEL, NAME, text(OWN_NAME, b"%d" % i), number(VALUE, 2))
+                             for i in range(1000))).hang_up()
+    wait_until(lambda: good.pid in [each["pid"] for each in incidents(sandbox)], "its incident")
