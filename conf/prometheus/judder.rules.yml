@@ -1,4 +1,4 @@
-# Recording and alerting rules for judder's metrics; see telemetry.md.
+# Recording and alerting rules for judder's metrics; see fleet.md.
 # The windows are long enough for devices that push every few minutes.
 # Estimates (timing="submit") are never mixed with presented times.
 groups:
