@@ -240,7 +240,8 @@ def test_what_arrived_from_a_failed_daemon_is_kept(sandbox, either_daemon, numbe
         (sandbox.directory / name).write_text("old")
     judder = record_app(sandbox)
     cli.draw(judder, 2000)
-    wait_until(lambda: bytes_written(judder) > 20000, "some frames to arrive")
+    # Of 600 KB. If one drain takes everything, the spans' 85 KB come before the first frame.
+    wait_until(lambda: bytes_written(judder) > 200_000, "some frames to arrive")
     os.kill(recording_status(sandbox)[0]["pid"], number)
     errors = cli.finish(judder, 1)
     if either_daemon:
