@@ -23,6 +23,7 @@ struct work {
 struct surroundings {
 	int64_t keep_ns;
 	int64_t first_busy_ns; /* of any client: one that comes later was idle until then */
+	int64_t latest_ns;     /* of any value */
 	ARRAY_OF(struct gpu_series *) series;
 	ARRAY_OF(struct work) works; /* by start */
 };
@@ -63,13 +64,26 @@ last_use(const struct surroundings *surroundings, const struct gpu_series *serie
 		     : INT64_MIN;
 }
 
-/* That of the client that matters least, if there is no room. */
+static bool
+is_long_gone(const struct surroundings *surroundings, const struct gpu_series *series)
+{
+	size_t count = series->points.count;
+	const struct series_point *last = count ? &series->points.items[count - 1] : NULL;
+
+	return series->pid != 0 && last && isnan(last->value) &&
+	       last->at_ns < surroundings->latest_ns - surroundings->keep_ns;
+}
+
+/* That of a client that is long gone, or a new one, or that of the client that matters least. */
 static struct gpu_series *
 spare_series(struct surroundings *surroundings)
 {
 	struct gpu_series *spare = NULL;
 	size_t count = surroundings->series.count;
 
+	for (size_t i = 0; surroundings->keep_ns && i < count; i++)
+		if (is_long_gone(surroundings, surroundings->series.items[i]))
+			return surroundings->series.items[i];
 	if (count < (surroundings->keep_ns ? MAX_SERIES : 16 * MAX_SERIES)) {
 		if (ARRAY_RESERVE(&surroundings->series, count + 1) == 0 &&
 		    (spare = calloc(1, sizeof(*spare))))
@@ -119,6 +133,7 @@ surroundings_add_value(struct surroundings *surroundings, struct gpu_series *ser
 		surroundings->first_busy_ns = MIN(surroundings->first_busy_ns, at_ns);
 	if (value > 0)
 		series->last_busy_ns = at_ns;
+	surroundings->latest_ns = MAX(surroundings->latest_ns, at_ns);
 	gpu_series_add(series, at_ns, value, surroundings->keep_ns);
 }
 

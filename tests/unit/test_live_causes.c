@@ -1,4 +1,6 @@
 /* Causes as the daemon finds them, and what triggers and incidents make of them. */
+#include <math.h>
+
 #include "daemon/triggers/blame.h"
 #include "tests/unit/live_rig.h"
 
@@ -202,6 +204,28 @@ test_many_idle_clients_do_not_push_a_busy_one_out(void **state)
 	miss_log_free(log);
 }
 
+static struct gpu_series *
+add_passing_client(struct surroundings *surroundings, int32_t pid, int64_t at_ns)
+{
+	struct gpu_series *series =
+		surroundings_series(surroundings, pid, "game", "GPU render busy (i915)");
+
+	surroundings_add_value(surroundings, series, at_ns - 1, 50);
+	surroundings_add_value(surroundings, series, at_ns, NAN);
+	return series;
+}
+
+static void
+test_a_client_that_is_long_gone_gives_its_memory_to_the_next(void **state)
+{
+	CLEANUP(surroundings_freep) struct surroundings *surroundings = surroundings_new(100);
+	struct gpu_series *first = add_passing_client(surroundings, 1, 1000);
+
+	assert_ptr_not_equal(add_passing_client(surroundings, 2, 1100), first);
+	assert_ptr_not_equal(add_passing_client(surroundings, 3, 1101), first);
+	assert_ptr_equal(add_passing_client(surroundings, 4, 1102), first);
+}
+
 static void
 test_settling_keeps_the_daemon_busy_only_for_a_trigger_and_a_moment(void **state)
 {
@@ -226,6 +250,7 @@ main(void)
 		LIVE_TEST(test_a_storm_after_the_firing_does_not_push_its_cause_out),
 		LIVE_TEST(test_a_miss_names_work_of_judders_that_goes_on),
 		LIVE_TEST(test_many_idle_clients_do_not_push_a_busy_one_out),
+		cmocka_unit_test(test_a_client_that_is_long_gone_gives_its_memory_to_the_next),
 		LIVE_TEST(test_settling_keeps_the_daemon_busy_only_for_a_trigger_and_a_moment),
 	};
 
