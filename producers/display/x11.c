@@ -44,6 +44,8 @@ struct x11_feed {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* xcb_connect() has libXau write a file's name to a static buffer. Only listeners take this. */
+static pthread_mutex_t connect_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct x11_feed *listening;
 static unsigned n_listeners;
 static pthread_key_t starter_key;
@@ -75,6 +77,7 @@ start_afresh_in_child(void)
 	listening = NULL;
 	n_listeners = 0;
 	pthread_mutex_init(&lock, NULL);
+	pthread_mutex_init(&connect_lock, NULL);
 }
 
 static void
@@ -152,7 +155,9 @@ run_listener(void *data)
 	bool is_healthy, is_closed;
 
 	pthread_setname_np(pthread_self(), "judder-x11");
+	pthread_mutex_lock(&connect_lock);
 	connection = x11_present_connect(feed->server, feed->window);
+	pthread_mutex_unlock(&connect_lock);
 	is_healthy = connection && listen_on(feed, connection);
 
 	pthread_mutex_lock(&lock);
