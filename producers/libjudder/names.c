@@ -144,6 +144,27 @@ names_ask_again(void)
 
 static _Atomic bool has_said_goodbye;
 
+#ifdef __SANITIZE_THREAD__
+void AnnotateIgnoreWritesBegin(const char *file, int line);
+void AnnotateIgnoreWritesEnd(const char *file, int line);
+#else
+#define AnnotateIgnoreWritesBegin(file, line)
+#define AnnotateIgnoreWritesEnd(file, line)
+#endif
+
+/* Another thread finds the old page or the new, but ThreadSanitizer takes this for a write. */
+static struct shm_names *
+map_over_shared(int flags, int fd)
+{
+	struct shm_names *mapping;
+
+	AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+	mapping = mmap(shared, sizeof(*shared), PROT_READ | PROT_WRITE,
+		       flags | (shared ? MAP_FIXED : 0), fd, 0);
+	AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+	return mapping;
+}
+
 int
 names_share(void)
 {
@@ -152,14 +173,16 @@ names_share(void)
 
 	if (fd < 0)
 		return fd;
-	mapping = mmap(shared, sizeof(*shared), PROT_READ | PROT_WRITE,
-		       MAP_SHARED | (shared ? MAP_FIXED : 0), fd, 0);
+	mapping = map_over_shared(MAP_SHARED, fd);
 	if (mapping == MAP_FAILED)
 		return -errno;
 	mapping->magic = SHM_NAMES_MAGIC;
 	mapping->version = SHM_VERSION;
-	mapping->goodbye = has_said_goodbye ? SHM_GOODBYE_SAID : SHM_GOODBYE_OWED;
-	__atomic_store_n(&shared, mapping, __ATOMIC_RELEASE);
+	__atomic_store_n(&mapping->goodbye, SHM_GOODBYE_OWED, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&shared, mapping, __ATOMIC_SEQ_CST);
+	/* Last, since another thread may be exiting, and takes no lock to say so. */
+	if (has_said_goodbye)
+		names_say_goodbye();
 	is_shared = true;
 	publish_from(0);
 	return steal_fd(&fd);
@@ -169,8 +192,7 @@ void
 names_unshare(void)
 {
 	if (shared)
-		(void)mmap(shared, sizeof(*shared), PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+		map_over_shared(MAP_PRIVATE | MAP_ANONYMOUS, -1);
 	is_shared = false;
 }
 
@@ -193,11 +215,12 @@ names_shared(void)
 void
 names_say_goodbye(void)
 {
-	struct shm_names *mapping = names_shared();
+	struct shm_names *mapping;
 
 	has_said_goodbye = true;
+	mapping = __atomic_load_n(&shared, __ATOMIC_SEQ_CST);
 	if (mapping)
-		__atomic_store_n(&mapping->goodbye, SHM_GOODBYE_SAID, __ATOMIC_RELAXED);
+		__atomic_store_n(&mapping->goodbye, SHM_GOODBYE_SAID, __ATOMIC_SEQ_CST);
 }
 
 void
