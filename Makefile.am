@@ -63,6 +63,7 @@ include tests/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/vm/Makefile.inc
 include tests/perf/Makefile.inc
+include tests/soak/Makefile.inc
 
 # `make tidy` runs clang-tidy on every C file in the checkout, side by side under -j. Kernel modules
 # need the kernel's headers and flags, so vm-run builds them with -Werror instead.

@@ -136,9 +136,18 @@ AC_SUBST([WARNING_CFLAGS])
 
 AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [build for make fuzz, with CC=clang])])
 AM_CONDITIONAL([ENABLE_FUZZERS], [test "x$enable_fuzzers" = xyes])
-AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
-AS_IF([test "x$enable_sanitizers" = xyes],
-	[SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers@<:@=thread@:>@],
+	[build with ASan and UBSan, or with ThreadSanitizer])], [], [enable_sanitizers=no])
+dnl gcc warns of each fence, which TSan does not model. Its TSan cannot start where the kernel
+dnl randomises more than 28 bits of an address, as Ubuntu's does, and a container may forbid the cure.
+AS_CASE([$enable_sanitizers],
+	[no], [],
+	[yes], [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"],
+	[thread], [SANITIZER_FLAGS="-fsanitize=thread -Wno-tsan"
+		AS_IF([setarch -R true 2>/dev/null], [SANITIZER_WRAPPER="setarch -R"],
+			[AC_MSG_WARN([setarch -R fails, so ThreadSanitizer needs vm.mmap_rnd_bits <= 28])])],
+	[AC_MSG_ERROR([--enable-sanitizers takes thread or no value, and not $enable_sanitizers])])
+AC_SUBST([SANITIZER_WRAPPER])
 AS_IF([test "x$enable_fuzzers" = xyes],
 	[SANITIZER_FLAGS="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
 	SANITIZER_FLAGS="$SANITIZER_FLAGS -fno-omit-frame-pointer"

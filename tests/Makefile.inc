@@ -8,7 +8,8 @@ EXTRA_DIST += tests/unit/unit.h tests/pytest.ini tests/conftest.py tests/harness
 	tests/model tests/released
 
 run_pytest = JUDDER_BUILD_DIR=$(abs_top_builddir) JUDDER_SANITIZER_FLAGS='$(SANITIZER_FLAGS)' \
-	PYTHONDONTWRITEBYTECODE=1 $(PYTEST)
+	PYTHONDONTWRITEBYTECODE=1 $(SANITIZER_WRAPPER) $(PYTEST)
+LOG_COMPILER = $(SANITIZER_WRAPPER)
 
 # PYTEST_ARGS='-k fork' picks tests.
 check-local: all $(check_PROGRAMS) $(check_LTLIBRARIES)
@@ -19,6 +20,19 @@ check-local: all $(check_PROGRAMS) $(check_LTLIBRARIES)
 released-samples: all tests/integration/programs/released_app
 	JUDDER_BUILD_DIR=$(abs_top_builddir) PYTHONPATH=$(top_srcdir)/tests /usr/bin/python3 -B \
 		$(top_srcdir)/tests/released/record.py $(top_srcdir)/tests/released/$(VERSION)
+
+thread_unit_tests = tests/unit/test_polled_source tests/unit/test_store
+if WITH_FENCE
+thread_unit_tests += tests/unit/test_fence_timer
+endif
+
+# A few tests that reach most threads, for a build with --enable-sanitizers=thread.
+.PHONY: check-threads
+check-threads: $(BUILT_SOURCES)
+	@$(MAKE) $(AM_MAKEFLAGS) judder judderd $(thread_unit_tests) $(soak_programs) \
+		tests/integration/programs/tracer
+	for test in $(thread_unit_tests); do $(SANITIZER_WRAPPER) ./$$test || exit; done
+	$(run_pytest) -m threads $$(grep -rl --include='test_*.py' mark.threads $(abs_top_srcdir)/tests)
 
 installcheck-local:
 	JUDDER_INSTALLCHECK=1 $(run_pytest) $(abs_top_srcdir)/tests/integration/test_install.py

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import tempfile
 
-from harness.programs import SANITIZER_FLAGS, wait_until
+from harness.programs import SANITIZER_LIBRARIES, wait_until
 
 SOFTWARE_MESA = {"LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "0",
                  "MESA_SHADER_CACHE_DISABLE": "true"}
@@ -72,11 +72,12 @@ def weston():
 
 
 def preload(*libraries):
-    """The environment that preloads these into a program, even one built without ASan."""
-    if not SANITIZER_FLAGS:
+    """The environment that preloads these into a program, even one built without the sanitizer."""
+    if not SANITIZER_LIBRARIES:
         return {"LD_PRELOAD": " ".join(map(str, libraries))}
-    runtime = subprocess.check_output([os.environ.get("CC", "cc"), "-print-file-name=libasan.so"],
-                                      text=True).strip()
+    runtime = subprocess.check_output(
+        [os.environ.get("CC", "cc"), f"-print-file-name=lib{SANITIZER_LIBRARIES[0]}.so"],
+        text=True).strip()
     # Mesa and the system's programs leak.
     return {"LD_PRELOAD": " ".join(map(str, [runtime, *libraries])),
             "ASAN_OPTIONS": "detect_leaks=0"}

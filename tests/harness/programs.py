@@ -15,6 +15,8 @@ BUILD = pathlib.Path(os.environ.get("JUDDER_BUILD_DIR", SOURCE / "build"))
 JUDDER = BUILD / "judder"
 JUDDERD = BUILD / "judderd"
 SANITIZER_FLAGS = os.environ.get("JUDDER_SANITIZER_FLAGS", "").split()
+UNDER_TSAN = "-fsanitize=thread" in SANITIZER_FLAGS
+SANITIZER_LIBRARIES = ["tsan"] if UNDER_TSAN else ["asan", "ubsan"] if SANITIZER_FLAGS else []
 
 # Only a failing test waits this long.
 TIMEOUT = 60

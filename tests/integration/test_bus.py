@@ -195,6 +195,7 @@ def test_a_start_is_answered_once_apps_have_switched(sandbox, client):
     assert sandbox.session("late")["events"]["written"] == 8
 
 
+@pytest.mark.threads
 def test_a_snapshot_goes_to_a_file_from_its_offset(sandbox, client):
     Tracer(sandbox).spans(100)
     path = sandbox.directory / "out.pftrace"
@@ -353,6 +354,7 @@ def test_the_signal_has_an_incidents_cause(sandbox, daemon, client):
     assert incident["cause"] == "gpu" and incident["evidence"].startswith("frame 6 of panel: GPU")
 
 
+@pytest.mark.threads
 def test_what_is_recovered_after_a_crash_is_announced(sandbox, daemon, client):
     Tracer(sandbox).spans(10)
     assert sandbox.session()["events"]["written"] == 40

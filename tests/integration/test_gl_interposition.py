@@ -10,7 +10,7 @@ import pytest
 from harness import gl
 from harness.display import preload
 from harness.gl import GL_APP, LAYER, SHIM, SWAPS, snapshot, surfaces_of
-from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
+from harness.programs import BUILD, SANITIZER_FLAGS, SANITIZER_LIBRARIES, SOURCE
 
 pytestmark = gl.needs_shim
 
@@ -125,4 +125,4 @@ def test_exports_only_what_it_wraps():
 
 def test_needs_only_libjudder_and_libc(sandbox):
     needed = re.findall(r"NEEDED +lib(\w+)\.so", sandbox.run("objdump", "-p", SHIM).stdout)
-    assert set(needed) - ({"asan", "ubsan"} if SANITIZER_FLAGS else set()) == {"judder", "c"}
+    assert set(needed) - set(SANITIZER_LIBRARIES) == {"judder", "c"}

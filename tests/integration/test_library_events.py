@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE, kernel_counts_waits, wait_until
+from harness.programs import (BUILD, SANITIZER_FLAGS, SANITIZER_LIBRARIES, SOURCE,
+                              kernel_counts_waits, wait_until)
 from harness.tracer import Tracer, check_account, snapshot, start_daemon_seeing
 from harness.traces import judge
 
@@ -269,7 +270,7 @@ def test_the_library_exports_its_header_and_needs_only_libc_and_protobuf_c():
                         for line in declared.splitlines() if "extern" in line}
     dynamic = subprocess.check_output(["readelf", "-d", library], text=True)
     needed = {line.split("[")[1].split(".")[0] for line in dynamic.splitlines() if "NEEDED" in line}
-    assert needed - {"libasan", "libubsan"} == {"libc", "libprotobuf-c"}
+    assert needed - {f"lib{name}" for name in SANITIZER_LIBRARIES} == {"libc", "libprotobuf-c"}
 
 
 def test_a_traces_clocks_are_of_one_moment(sandbox, daemon):

@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from harness.programs import BUILD, SANITIZER_FLAGS, TIMEOUT, wait_until
+from harness.programs import BUILD, SANITIZER_FLAGS, TIMEOUT, UNDER_TSAN, wait_until
 from harness.tracer import (PROGRAMS, Tracer, check_account, freeze, snapshot, thaw,
                             wait_for_producers)
 
@@ -34,7 +34,8 @@ def test_threads_that_come_and_go_leave_nothing_behind(sandbox, daemon):
     assert check_account(trace, app.pid, 400).kept == 400
     for pid in [app.pid, daemon.process.pid]:
         assert "judder-thread" not in pathlib.Path(f"/proc/{pid}/maps").read_text()
-    wait_until(lambda: len(os.listdir(f"/proc/{app.pid}/task")) == 2, "old watchers to end")
+    wait_until(lambda: len(os.listdir(f"/proc/{app.pid}/task")) == 2 + UNDER_TSAN,
+               "old watchers to end")
     assert len(os.listdir(f"/proc/{app.pid}/fd")) == 5
 
 
@@ -94,6 +95,7 @@ def test_the_last_event_before_sigkill_is_kept(sandbox, daemon):
     assert trace.instants.one(name="last words").depth == 1
 
 
+@pytest.mark.threads
 def test_an_app_that_starts_first_joins_later(sandbox):
     app = Tracer(sandbox)
     app.state("waiting")
@@ -108,6 +110,7 @@ def test_an_app_that_starts_first_joins_later(sandbox):
 
 
 @pytest.mark.parametrize("how", ["stop", "kill"])
+@pytest.mark.threads
 def test_an_app_rejoins_a_restarted_daemon_with_all_its_names(sandbox, daemon, how):
     app = Tracer(sandbox)
     app.mixed(1)
@@ -241,6 +244,7 @@ def test_errno_is_preserved(sandbox, with_daemon):
     assert Tracer(sandbox).keeps_errno() == errno.EDOM
 
 
+@pytest.mark.skipif(UNDER_TSAN, reason="TSan's own thread does")
 def test_the_librarys_thread_does_not_keep_a_process_alive(sandbox, daemon):
     app = Tracer(sandbox, env={"ASAN_OPTIONS": "detect_leaks=0"})
     app.spans(1)
@@ -278,6 +282,7 @@ def test_events_from_a_signal_handler_are_kept_or_counted(sandbox):
     assert trace.slices and all(span.dur is not None for span in trace.slices)
 
 
+@pytest.mark.skipif(UNDER_TSAN, reason="TSan writes a file as it starts")
 def test_a_file_size_limit_does_not_kill_the_app(sandbox, daemon):
     app = Tracer(sandbox, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
     app.spans(10)
@@ -296,6 +301,7 @@ def test_the_usual_path_makes_no_system_call(sandbox, daemon):
     assert calls[1].startswith('write(1, "0\\n"'), calls[:5]
 
 
+@pytest.mark.skipif(UNDER_TSAN, reason="TSan's own thread wakes")
 def test_an_idle_app_is_never_woken(sandbox, daemon):
     def context_switches():
         return [line for status in pathlib.Path(f"/proc/{app.pid}/task").glob("*/status")

@@ -8,7 +8,7 @@ import pytest
 from harness import cli
 from harness.gl import snapshot, surfaces_of
 from harness.presented import fates, submitted
-from harness.programs import BUILD, SANITIZER_FLAGS, TIMEOUT
+from harness.programs import BUILD, SANITIZER_LIBRARIES, TIMEOUT
 from harness.traces import Trace
 from harness.vulkan import (APP, FRAMES, LAYER, STAND_IN, VALIDATION, draw_again, environment,
                             gpu_work, lavapipe, layer_chains, needs_app, needs_layer, record,
@@ -66,7 +66,7 @@ def test_exports_one_call_and_needs_only_libjudder_and_libc(sandbox):
     symbols = sandbox.run("nm", "--dynamic", "--defined-only", "--just-symbols", LIBRARY).stdout
     assert symbols.split() == ["vkNegotiateLoaderLayerInterfaceVersion"]
     needed = re.findall(r"NEEDED +lib(\w+)\.so", sandbox.run("objdump", "-p", LIBRARY).stdout)
-    assert set(needed) - ({"asan", "ubsan"} if SANITIZER_FLAGS else set()) == {"judder", "c"}
+    assert set(needed) - set(SANITIZER_LIBRARIES) == {"judder", "c"}
 
 
 @needs_app

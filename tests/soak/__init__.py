@@ -1,0 +1,1 @@
+"""`make soak`: judderd under long, mixed use."""
