@@ -23,7 +23,7 @@ THREAD_BUFFER_BYTES = 512 << 10
 LAUNCHES = 5
 HEAP_TRIM_S = 1  # judderd gives memory back within this
 
-Memory = collections.namedtuple("Memory", "resident proportional anonymous")
+Memory = collections.namedtuple("Memory", "resident proportional anonymous libc")
 
 
 def kilobytes(pid, file, name):
@@ -33,7 +33,8 @@ def kilobytes(pid, file, name):
 
 def memory_of(*pids):
     return Memory(*(sum(kilobytes(pid, "smaps_rollup", name) for pid in pids)
-                    for name in ["Rss", "Pss", "Anonymous"]))
+                    for name in ["Rss", "Pss", "Anonymous"]),
+                  libc=sum(resident_in(pid, r"/libc\.so") for pid in pids))
 
 
 def resident_in(pid, mapping):
@@ -143,8 +144,9 @@ def unmodified_app(recorder, env):
 def apps():
     with contextlib.ExitStack() as stack:
         recorder = Recorder(stack)
-        memory_row("An app's extra memory",
-                   median_excess([instrumented_app(recorder.sandbox) for _ in range(LAUNCHES)]), 1)
+        extra = median_excess([instrumented_app(recorder.sandbox) for _ in range(LAUNCHES)])
+        memory_row("An app's extra memory", extra, 1)
+        row("  of that, more of libc mapped", f"{extra.libc / MIB:.2f} MiB", "", "")
         if not (PROGRAMS / "gl_frames").exists():
             return
         for what, env in [("timer queries", {}), ("fences", FENCES)]:

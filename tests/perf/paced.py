@@ -50,7 +50,9 @@ class Apps:
 
 @contextlib.contextmanager
 def drawing(sandbox, load):
-    process = sandbox.spawn(PROGRAM, *load.arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    # Where the kernel shares cores by session, a thousand apps then leave others their share.
+    process = sandbox.spawn(PROGRAM, *load.arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                            start_new_session=True)
     apps = Apps(process)
     apps.draws()
     yield apps

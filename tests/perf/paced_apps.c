@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -66,7 +67,7 @@ draw_for_ever(void *data)
 }
 
 static void
-start_process(struct drawer *drawers, long n_threads)
+start_process(struct drawer *drawers, long n_threads, bool is_one_of_many)
 {
 	pid_t parent = getpid(), pid = fork();
 	pthread_t thread;
@@ -77,6 +78,9 @@ start_process(struct drawer *drawers, long n_threads)
 		return;
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 		_exit(EXIT_FAILURE);
+	/* On a crowded machine, the parent could not answer among a thousand equals. */
+	if (is_one_of_many)
+		setpriority(PRIO_PROCESS, 0, 19);
 	for (long i = 1; i < n_threads; i++)
 		if (pthread_create(&thread, NULL, draw_for_ever, &drawers[i]) != 0)
 			errx(EXIT_FAILURE, "cannot start thread %ld", i);
@@ -112,7 +116,7 @@ main(int argc, char **argv)
 	for (long i = 0; i < n_drawers; i++)
 		drawers[i].first_ns = start_ns + period_ns * (uint64_t)i / (uint64_t)n_drawers;
 	for (long i = 0; i < n_processes; i++)
-		start_process(drawers + i * n_threads, n_threads);
+		start_process(drawers + i * n_threads, n_threads, n_processes > 1);
 	for (long i = 0; i < n_drawers; i++)
 		while (drawers[i].n_draws == 0)
 			usleep(10000);

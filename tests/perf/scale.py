@@ -1,5 +1,6 @@
 """`make bench-scale`: judderd's CPU time for an event, among many. See docs/performance.md."""
 
+import collections
 import dataclasses
 import functools
 import re
@@ -21,6 +22,9 @@ MEASURED_S = 4
 # A million events a second have filled a ring by then.
 SETTLE_S = 4
 
+# The daemon's ns for an event, the events lost, and how much of their rate the apps kept up.
+Result = collections.namedtuple("Result", "ns dropped pace")
+
 FAST = Load(10_000, 50)
 AT_10_FPS = Load(10, 50, has_frames=True)
 
@@ -36,7 +40,6 @@ def count_threads(session):
 
 @functools.cache
 def measure(load):
-    """Gives the daemon's ns for each event that the apps wrote, and the number that were lost."""
     config = CONFIG + "".join(
         f"[session other-{i}]\ncategories = *{f',-unused-{i}' * load.sessions_differ}\n"
         for i in range(1, load.sessions))
@@ -57,13 +60,19 @@ def measure(load):
     assert len(written) == load.sessions and all(count_threads(s) == n_threads for s in after)
     # Each thread's first draw may have been under way.
     assert min(written) >= (n_draws - n_threads) * load.events_per_draw
-    return took_ns / min(written), max(session["events"]["dropped"] for session in after)
+    return Result(took_ns / min(written), max(session["events"]["dropped"] for session in after),
+                  n_draws / (n_threads * load.rate * MEASURED_S))
 
 
 def compare(what, many, one):
-    (ours, dropped), (theirs, _) = measure(many), measure(one)
-    row(what, f"{ours:.1f} ns", f"{theirs:.1f} ns", f"{ours / theirs:.2f} x one, {dropped} dropped",
-        "<= 2, 0", ours <= 2 * theirs and dropped == 0)
+    ours, theirs = measure(many), measure(one)
+    pace = min(ours.pace, theirs.pace)
+    row(what, f"{ours.ns:.1f} ns", f"{theirs.ns:.1f} ns",
+        f"{ours.ns / theirs.ns:.2f} x one, {ours.dropped} dropped", "<= 2, 0",
+        "unsure" if pace < 0.9 else ours.ns <= 2 * theirs.ns and ours.dropped == 0)
+    if pace < 0.9:
+        row("    the machine is crowded", f"{ours.pace:.0%}", f"{theirs.pace:.0%}",
+            "of their rate, the apps drew")
 
 
 def producers():
@@ -81,8 +90,8 @@ def threads():
 def sessions():
     compare("16 sessions, 1 M/s", dataclasses.replace(FAST, sessions=16), FAST)
     compare("  one app at 60 fps", dataclasses.replace(AT_60_FPS, sessions=16), AT_60_FPS)
-    ours, _ = measure(dataclasses.replace(FAST, sessions=16, sessions_differ=True))
-    theirs, _ = measure(FAST)
+    ours = measure(dataclasses.replace(FAST, sessions=16, sessions_differ=True)).ns
+    theirs = measure(FAST).ns
     row("  1 M/s, category lists differ", f"{ours:.1f} ns", f"{theirs:.1f} ns",
         f"{ours / theirs:.2f} x one, {ours / theirs / 16:.2f} a copy")
 
