@@ -20,7 +20,7 @@ DESCRIPTORS = int(re.search(r"LimitNOFILE=(\d+)", UNIT)[1])
 CONFIG = SHIPPED.replace("missed_frames >= 3 in 5s", "missed_frames >= 1000 in 5s")
 MEASURED_S = 4
 # A million events a second have filled a ring by then.
-SETTLE_S = 4
+FILL_S = 4
 
 # The daemon's ns for an event, the events lost, and how much of their rate the apps kept up.
 Result = collections.namedtuple("Result", "ns dropped pace")
@@ -47,21 +47,21 @@ def measure(load):
     with running(config, preexec_fn=limit_descriptors) as (sandbox, daemon), \
             drawing(sandbox, load) as apps:
         wait_until(lambda: count_threads(sandbox.session()) == n_threads, "all to join")
-        time.sleep(SETTLE_S if load.rate * n_threads > 1000 else 0.5)
-        # A status empties every buffer, so the time is that of exactly the events between two.
         before = sandbox.status()["sessions"]
-        start_ns, first_draw = cpu_ns(daemon.process.pid), apps.draws()
+        # That has emptied every buffer. After this, as much waits at the start as at the end.
+        time.sleep(FILL_S if load.rate * n_threads > 1000 else 1)
+        start_ns, first_draw, began = cpu_ns(daemon.process.pid), apps.draws(), time.monotonic()
         time.sleep(MEASURED_S)
-        n_draws = apps.draws() - first_draw
+        took_ns, n_draws = cpu_ns(daemon.process.pid) - start_ns, apps.draws() - first_draw
+        seconds = time.monotonic() - began
         after = sandbox.status()["sessions"]
-        took_ns = cpu_ns(daemon.process.pid) - start_ns
-    written = [new["events"]["written"] - old["events"]["written"]
-               for old, new in zip(before, after)]
-    assert len(written) == load.sessions and all(count_threads(s) == n_threads for s in after)
-    # Each thread's first draw may have been under way.
-    assert min(written) >= (n_draws - n_threads) * load.events_per_draw
-    return Result(took_ns / min(written), max(session["events"]["dropped"] for session in after),
-                  n_draws / (n_threads * load.rate * MEASURED_S))
+    n_events = n_draws * load.events_per_draw
+    assert len(after) == load.sessions
+    for old, new in zip(before, after):
+        assert new["events"]["written"] - old["events"]["written"] >= n_events
+        assert count_threads(new) == n_threads
+    return Result(took_ns / n_events, max(session["events"]["dropped"] for session in after),
+                  n_draws / (n_threads * load.rate * seconds))
 
 
 def compare(what, many, one):
