@@ -22,6 +22,10 @@ check_PROGRAMS += tests/unit/test_chunks
 TESTS += tests/unit/test_chunks
 tests_unit_test_chunks_LDADD = libring.la $(unit_ldadd)
 
+check_PROGRAMS += tests/unit/test_shared_tid
+TESTS += tests/unit/test_shared_tid
+tests_unit_test_shared_tid_LDADD = libring.la $(unit_ldadd)
+
 check_PROGRAMS += tests/unit/test_unfinished
 TESTS += tests/unit/test_unfinished
 tests_unit_test_unfinished_LDADD = libring.la $(unit_ldadd)

@@ -180,6 +180,7 @@ assembler_add_chunk(struct assembler *assembler, const uint8_t *bytes, size_t si
 
 	if (r < 0)
 		return r;
+	assembler->n_chunks++;
 	producer = find_producer(assembler, &reader->head);
 	if (!producer)
 		return assembler->error;

@@ -39,7 +39,7 @@ struct assembler {
 	struct trace_sink *sink;
 	int error;
 	uint64_t since_ns, first_ns;
-	uint64_t n_tracks, notes_track_id;
+	uint64_t n_chunks, n_tracks, notes_track_id;
 	size_t n_named_tracks;            /* of all apps */
 	size_t open_bytes, arrived_bytes; /* of all producers' async edges */
 	struct assembled_producer *producers;

@@ -1,14 +1,19 @@
 /*
  * Spans and instants on threads. A thread's times strictly increase, so the time of a begin
  * identifies its span, and a begin may be written after the spans inside it.
+ *
+ * A tid is the producer's word, and is reused. So several threads may share a track here, and then
+ * none of that need hold.
  */
+#include "base/macros.h"
 #include "trace/ring/assembly.h"
 
 struct open_span {
 	uint64_t begin_ns;
 	bool is_shown; /* or else it was trimmed */
 	bool has_thread_time;
-	const char *category, *name; /* valid in the chunk of its begin */
+	const char *category, *name; /* valid in this chunk only: */
+	uint64_t chunk;
 };
 
 struct thread_track {
@@ -105,15 +110,37 @@ show_late(struct assembler *assembler, struct assembled_producer *producer,
 }
 
 static void
+cut_spans(struct assembler *assembler, struct assembled_producer *producer,
+	  struct thread_track *thread)
+{
+	struct record end = { .ts_ns = thread->last_ns,
+			      .args = &TRACE_BOOL(ARG_CUT, true),
+			      .n_args = 1 };
+
+	while (thread->depth > 0)
+		if (thread->spans[--thread->depth].is_shown)
+			show(assembler, producer, thread, &end, TRACE_END);
+	thread->cut_ns = thread->last_ns;
+}
+
+static void
 add_begin(struct assembler *assembler, struct assembled_producer *producer,
 	  struct thread_track *thread, const struct record *record)
 {
-	struct open_span *span = insert_span(assembler, thread, thread->depth);
+	struct open_span *span;
 
+	/* No one thread gets deeper, so earlier holders of the tid have left these. */
+	if (UNLIKELY(thread->depth == SPAN_DEPTH_MAX))
+		cut_spans(assembler, producer, thread);
+	span = insert_span(assembler, thread, thread->depth);
 	if (!span)
 		return;
-	*span = (struct open_span){ record->ts_ns, record->ts_ns >= assembler->since_ns,
-				    record->thread_time_ns != 0, record->category, record->name };
+	*span = (struct open_span){ .begin_ns = record->ts_ns,
+				    .is_shown = record->ts_ns >= assembler->since_ns,
+				    .has_thread_time = record->thread_time_ns != 0,
+				    .category = record->category,
+				    .name = record->name,
+				    .chunk = assembler->n_chunks };
 	if (span->is_shown)
 		show(assembler, producer, thread, record, TRACE_BEGIN);
 	*(span->is_shown ? &producer->tally.kept : &producer->tally.trimmed) += 1;
@@ -142,6 +169,8 @@ add_end(struct assembler *assembler, struct assembled_producer *producer,
 	if (is_far) {
 		span.category = record->category;
 		span.name = record->name;
+	} else if (UNLIKELY(span.chunk != assembler->n_chunks)) {
+		span.category = span.name = "";
 	}
 	if (!span.is_shown)
 		show_late(assembler, producer, thread, &span, is_known);
@@ -168,6 +197,8 @@ add_still_open(struct assembler *assembler, struct assembled_producer *producer,
 	while (index > 0 && thread->spans[index - 1].begin_ns >= record->ts_ns)
 		index--;
 	is_known = index < thread->depth && thread->spans[index].begin_ns == record->ts_ns;
+	if (!is_known && thread->depth == SPAN_DEPTH_MAX)
+		return;
 	span = is_known ? &thread->spans[index] : insert_span(assembler, thread, index);
 	if (!span || (is_known && span->is_shown))
 		return;
@@ -214,16 +245,8 @@ threads_add(struct assembler *assembler, struct assembled_producer *producer,
 void
 threads_cut(struct assembler *assembler, struct assembled_producer *producer)
 {
-	for (struct thread_track *thread = producer->threads; thread; thread = thread->hh.next) {
-		struct record end = { .ts_ns = thread->last_ns,
-				      .args = &TRACE_BOOL(ARG_CUT, true),
-				      .n_args = 1 };
-
-		while (thread->depth > 0)
-			if (thread->spans[--thread->depth].is_shown)
-				show(assembler, producer, thread, &end, TRACE_END);
-		thread->cut_ns = thread->last_ns;
-	}
+	for (struct thread_track *thread = producer->threads; thread; thread = thread->hh.next)
+		cut_spans(assembler, producer, thread);
 }
 
 void
