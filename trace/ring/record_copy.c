@@ -25,9 +25,12 @@ record_room_size(const struct record *record)
 		      text_size(record->name) + text_size(record->lane) +
 		      text_size(record->subject_name);
 
-	for (const struct trace_arg *arg = record->args; arg < record->args + record->n_args; arg++)
+	for (size_t i = 0; i < record->n_args; i++) {
+		const struct trace_arg *arg = &record->args[i];
+
 		size += text_size(arg->key) +
 			(arg->type == TRACE_ARG_STRING ? text_size(arg->string_value) : 0);
+	}
 	return size;
 }
 
