@@ -9,6 +9,9 @@
 #include "daemon/recovery/ring_file.h"
 #include "trace/ring/chunk_reader.h"
 
+/* Later than any time that a daemon stores, and a sum of two is still a signed number. */
+#define TIME_LIMIT_NS (UINT64_C(1) << 62)
+
 struct found_chunk {
 	struct chunk_head head; /* its strings are in `bytes` */
 	uint8_t *bytes;
@@ -59,6 +62,16 @@ note_time(struct search *search, const struct record *record)
 							     record->args[1].uint_value };
 }
 
+static bool
+has_possible_times(const struct record *record)
+{
+	uint64_t longest_ns =
+		record->type == RECORD_FAR_END ? record->ts_ns : TIME_LIMIT_NS - record->ts_ns;
+
+	return record->ts_ns < TIME_LIMIT_NS && record->duration_ns <= longest_ns &&
+	       record->thread_time_ns <= (record_is_on_thread(record->type) ? INT64_MAX : 0);
+}
+
 static int
 survey_chunk(struct search *search, struct found_chunk *chunk)
 {
@@ -68,6 +81,8 @@ survey_chunk(struct search *search, struct found_chunk *chunk)
 	chunk->head = search->reader.head;
 	for (bool is_first = true; r >= 0 && (r = chunk_reader_next(&search->reader, &record)) > 0;
 	     is_first = false) {
+		if (!has_possible_times(&record))
+			return -EBADMSG;
 		chunk->n_events += record_is_event(record.type);
 		/* The head was written for the first record, after that had been counted. */
 		if (!is_first &&
