@@ -9,6 +9,8 @@
 #include "base/clock.h"
 
 #define MAGIC "jsp"
+/* Beyond what any clock can say, and far from where sums of times overflow. */
+#define OFFSET_MAX_MS (INT64_C(1) << 50)
 
 struct header {
 	char magic[3];
@@ -54,6 +56,12 @@ batch_append_record(struct bytes *out, const Spool__Record *record)
 	return 0;
 }
 
+static bool
+offset_is_possible(int64_t offset_ms)
+{
+	return offset_ms >= -OFFSET_MAX_MS && offset_ms <= OFFSET_MAX_MS;
+}
+
 static int
 take_record(struct batch *batch, const char *body, size_t size)
 {
@@ -68,6 +76,9 @@ take_record(struct batch *batch, const char *body, size_t size)
 		return -ENOMEM;
 	if (snappy_uncompress(body, size, packed, &length) != SNAPPY_OK ||
 	    !(record = spool__record__unpack(NULL, length, (uint8_t *)packed)))
+		return -EBADMSG;
+	if (!offset_is_possible(record->stamp_offset_ms) ||
+	    (record->reading && !offset_is_possible(record->reading->offset_ms)))
 		return -EBADMSG;
 	if (record->has_stamp_offset_ms) {
 		batch->is_stamped = true;
