@@ -90,4 +90,4 @@ tests_fuzz_gpu_metrics_LDADD = libfuzz.la libsources.la libbase.la
 tests_fuzz_gpu_metrics_LDFLAGS = $(fuzz_ldflags)
 endif
 
-# What the daemon takes from its clients, and finds after a crash.
+include tests/fuzz/rig/Makefile.inc

@@ -56,8 +56,8 @@ watch(void *unused)
 		}
 		if (run_seconds > 0 && now >= run_seconds) {
 			fprintf(stderr, "stat::cpu_seconds: %.0f\n", now);
-			/* It ends the run after this input. */
-			pthread_kill(fuzzing_thread, SIGUSR1);
+			/* It ends the run after this input. SIGUSR1 is a trigger to the daemon. */
+			pthread_kill(fuzzing_thread, SIGUSR2);
 			run_seconds = 0;
 		}
 		sleep(1);
