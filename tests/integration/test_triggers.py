@@ -104,7 +104,9 @@ def test_a_long_frame_is_whole_and_the_worst_of_a_burst_counts(sandbox):
 def test_a_shared_snapshot_has_the_severity_of_the_trigger_that_names_it(sandbox):
     daemon = start(sandbox, "[trigger mild]\nwhen = display_latency > 10ms\nafter = 1h\n"
                             "[trigger touchy]\nwhen = cpu_time > 1ns\nafter = 1h\n")
-    Tracer(sandbox, PROGRAMS / "stutter_app").frame(0, 20)
+    app = Tracer(sandbox, PROGRAMS / "stutter_app")
+    app.marks(1)  # or the wait to connect would be part of the 20 ms
+    app.frame(0, 20)
     daemon.stop()
     about = incident(await_traces(sandbox)[0])
     subject = {"mild": "display_latency", "touchy": "cpu_time"}[about["trigger"]]
