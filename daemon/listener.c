@@ -3,6 +3,7 @@
 #include <event2/event.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -89,7 +90,11 @@ bind_and_listen(struct listener *listener, mode_t mode, gid_t group)
 	/* Only root and members may give it to the group; for anyone else it stays their own. */
 	if (chown(path, (uid_t)-1, group) < 0)
 		mode &= ~(mode_t)S_IRWXG;
-	return chmod(path, mode) < 0 || listen(listener->fd, BACKLOG) < 0 ? -errno : 0;
+	if (chmod(path, mode) < 0 || listen(listener->fd, BACKLOG) < 0)
+		return -errno;
+	/* For the apps that watch the directory, and may have been refused a moment ago. */
+	utimes(path, NULL);
+	return 0;
 }
 
 int

@@ -17,6 +17,7 @@ libjudder_la_SOURCES = \
 	producers/libjudder/rendering.c producers/libjudder/rendering.h \
 	producers/libjudder/run_queue.c producers/libjudder/run_queue.h \
 	producers/libjudder/thread_clocks.c producers/libjudder/thread_clocks.h \
+	producers/libjudder/socket_watch.c producers/libjudder/socket_watch.h \
 	producers/libjudder/watcher.c producers/libjudder/watcher.h \
 	producers/libjudder/writer.c producers/libjudder/writer.h
 libjudder_la_LIBADD = libipc.la libbase.la

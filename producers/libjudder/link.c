@@ -35,7 +35,7 @@
 uint32_t link_epoch = LINK_EPOCH_FIRST;
 
 static struct sockaddr_un address;
-static bool has_address, daemon_is_crowded;
+static bool has_address, daemon_is_crowded, nobody_listens;
 static char state_label[SHM_NAME_MAX + 1];
 static uint32_t n_connections;
 static _Atomic unsigned max_args = SHM_ARGS_MAX;
@@ -153,6 +153,7 @@ try_to_connect(void)
 	int fd = has_address ? fd_out_of_the_way(socket_connect(&address)) : -1;
 
 	daemon_is_crowded = fd == -EAGAIN;
+	nobody_listens = fd == -ENOENT || fd == -ECONNREFUSED;
 	schedule_retry();
 	if (fd < 0)
 		return;
@@ -248,7 +249,20 @@ link_prepare(void)
 int
 link_retry_ms(void)
 {
-	return ms_until(retry_at_ns);
+	return has_address ? ms_until(retry_at_ns) : -1;
+}
+
+/* Not at once, as a watch would delay a short program's exit. */
+const char *
+link_missing_socket(void)
+{
+	return nobody_listens && retry_interval_ns == RETRY_LONGEST_NS ? address.sun_path : NULL;
+}
+
+void
+link_retry_now(void)
+{
+	retry_at_ns = 0;
 }
 
 void

@@ -27,6 +27,10 @@ int link_service(void);
 /* With no socket: how long to wait before the next link_service(). */
 int link_retry_ms(void);
 
+/* The socket's path once nobody has listened there for about a second; otherwise NULL. */
+const char *link_missing_socket(void);
+void link_retry_now(void);
+
 /* After the first link_service(): lets the daemon say what it records, for up to 50 ms. */
 void link_await_settings(void);
 

@@ -12,6 +12,7 @@
 #include "producers/libjudder/link.h"
 #include "producers/libjudder/lock.h"
 #include "producers/libjudder/names.h"
+#include "producers/libjudder/socket_watch.h"
 #include "producers/libjudder/writer.h"
 
 struct watcher {
@@ -19,6 +20,7 @@ struct watcher {
 	/* An unconnected socket: shutdown() wakes a poll on it, and it has an inode of its own. */
 	int stop_fd;
 	struct fd_identity stop_identity;
+	struct socket_watch socket_watch;
 };
 
 static struct watcher *current;
@@ -29,7 +31,41 @@ watcher_free(struct watcher *watcher)
 {
 	if (fd_is_still_ours(watcher->stop_fd, watcher->stop_identity))
 		close(watcher->stop_fd);
+	socket_watch_close(&watcher->socket_watch);
 	free(watcher);
+}
+
+/* Without the lock, for which the app's threads would wait meanwhile. */
+static void
+close_socket_watch(struct watcher *self)
+{
+	struct socket_watch watch = self->socket_watch;
+
+	self->socket_watch = (struct socket_watch){ 0 };
+	if (!watch.is_open)
+		return;
+	library_unlock();
+	socket_watch_close(&watch);
+	library_lock();
+}
+
+/* Returns what to wait for, or -1 if that is the next attempt to connect. */
+static int
+serve_link(struct watcher *self)
+{
+	int fd = link_service();
+
+	if (fd < 0 && link_missing_socket() &&
+	    socket_watch_arm(&self->socket_watch, link_missing_socket())) {
+		link_retry_now();
+		fd = link_service();
+		if (link_missing_socket())
+			return self->socket_watch.fd;
+	}
+	if (fd < 0 || !(self->socket_watch.is_open || self->socket_watch.has_failed))
+		return fd;
+	close_socket_watch(self);
+	return current == self ? link_service() : -1;
 }
 
 static void *
@@ -43,7 +79,7 @@ watch(void *data)
 	library_lock();
 	while (current == self) {
 		struct pollfd fds[] = { { self->stop_fd, POLLIN, 0 },
-					{ link_service(), POLLIN, 0 } };
+					{ serve_link(self), POLLIN, 0 } };
 		int timeout_ms = fds[1].fd < 0 ? link_retry_ms() : -1;
 
 		if (current != self)
