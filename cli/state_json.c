@@ -108,6 +108,7 @@ put_daemon(struct json_document *json, const Control__Status *status)
 	json_add_string(json, "clock", status->clock);
 	json_add_count(json, "producers", status->producers);
 	json_add_count(json, "producers_rejected", status->producers_rejected);
+	json_add_bool(json, "idle", status->has_idle_period_ns);
 	json_end_object(json);
 }
 

@@ -58,6 +58,9 @@ print_daemon(Control__Status *status)
 		printf(", %" PRIu64 " cut off (the daemon's log says why)",
 		       status->producers_rejected);
 	printf("\n  clock       %s\n", printable(status->clock));
+	if (status->has_idle_period_ns)
+		printf("  idle        nothing renders, so counters are read every %s\n",
+		       format_duration(status->idle_period_ns).text);
 	if (status->bus)
 		printf("  bus         %s: %s\n", printable(status->bus->state),
 		       printable(status->bus->detail));

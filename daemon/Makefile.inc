@@ -10,6 +10,7 @@ libdaemon_la_SOURCES = \
 	daemon/exporter.c daemon/exporter.h \
 	daemon/feed.c daemon/feed.h \
 	daemon/heap.c daemon/heap.h \
+	daemon/idle.c daemon/idle.h \
 	daemon/ledger.c daemon/ledger.h \
 	daemon/listener.c daemon/listener.h \
 	daemon/name_table.c daemon/name_table.h \

@@ -16,6 +16,8 @@ struct session_config {
 	char categories[CATEGORY_LIST_MAX + 1];
 	uint32_t sources; /* see source_set_parse() */
 	uint64_t sample_period_ns;
+	uint64_t idle_period_ns; /* 0: it keeps judderd from being idle */
+	bool has_own_idle_period;
 	uint64_t snapshot_every_ns; /* 0: never */
 };
 

@@ -7,6 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/config_loader.h"
+#include "daemon/idle.h"
+#include "daemon/sources/beat.h"
 #include "daemon/sources/source.h"
 #include "metrics/cause.h"
 
@@ -83,7 +85,22 @@ set_sample_period(struct loader *loader, const char *value)
 {
 	uint64_t *ns = &loader->session->sample_period_ns;
 
+	/* Whoever names a rate expects it, unless told otherwise. */
+	if (!loader->session->has_own_idle_period)
+		loader->session->idle_period_ns = 0;
 	return config_duration_problem(value, ns) ?: sample_period_problem(*ns);
+}
+
+static const char *
+set_idle_period(struct loader *loader, const char *value)
+{
+	uint64_t *ns = &loader->session->idle_period_ns;
+	const char *problem = config_duration_problem(value, ns);
+
+	loader->session->has_own_idle_period = true;
+	if (!problem && !beat_is_valid(*ns))
+		return "an idle period is 1s to 1h, or 0 to sample at the same rate when idle";
+	return problem;
 }
 
 struct session_config *
@@ -121,6 +138,7 @@ config_open_session(struct loader *loader, const char *name)
 	text_copy(loader->session->name, sizeof(loader->session->name), name);
 	loader->session->buffer_bytes = SESSION_BUFFER_DEFAULT;
 	loader->session->sample_period_ns = SAMPLE_PERIOD_DEFAULT_NS;
+	loader->session->idle_period_ns = IDLE_PERIOD_DEFAULT_NS;
 	return set_categories(loader, "*") ?: set_sources(loader, "all");
 }
 
@@ -339,6 +357,7 @@ static const struct key session_keys[] = {
 	{ .name = "categories", .set = set_categories },
 	{ .name = "sources", .set = set_sources },
 	{ .name = "sample_period", .set = set_sample_period },
+	{ .name = "idle_period", .set = set_idle_period },
 	{ .name = "snapshot_every", .set = set_snapshot_every },
 	{ 0 },
 };

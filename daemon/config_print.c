@@ -18,6 +18,7 @@ print_session(const struct session_config *session)
 		}
 	}
 	printf("\nsample_period = %.13gms\n", (double)session->sample_period_ns / NS_PER_MS);
+	config_print_duration("idle_period", session->idle_period_ns);
 	config_print_duration("snapshot_every", session->snapshot_every_ns);
 }
 

@@ -19,6 +19,7 @@ struct daemon {
 
 	struct timebase timebase;
 	bool cpu_counter_is_safe;
+	uint64_t beat_ns; /* 0 unless it is idle */
 
 	/* A session's slot is its bit in a mask of sessions. */
 	struct session *sessions[SESSIONS_MAX];
@@ -33,6 +34,7 @@ struct daemon {
 	struct clock_watch *clock_watch;
 	struct producers *producers;
 	struct rendering *rendering;
+	struct idle *idle;
 	struct source_hub *sources;
 	struct live *live;
 	struct store *store;

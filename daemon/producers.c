@@ -16,6 +16,7 @@
 #include "daemon/producer.h"
 #include "daemon/quota.h"
 #include "daemon/rendering.h"
+#include "daemon/sources/beat.h"
 #include "ipc/producer.pb-c.h"
 #include "ipc/sockets.h"
 
@@ -328,6 +329,8 @@ schedule_poll(struct producers *producers, uint64_t interval_ns)
 	producers->poll_interval_ns = interval_ns;
 	if (producers->peers)
 		event_add(producers->poll, &interval);
+	else
+		event_del(producers->poll);
 }
 
 static void
@@ -367,7 +370,7 @@ on_readable(evutil_socket_t fd, short what, void *data)
 	end_drain(daemon, start, &daemon->producers->usual_read_ns);
 	/* A message announces the first frame after a rest, which a trigger must see as soon as
 	 * any. */
-	if (live_wants_frames(daemon))
+	if (daemon->beat_ns || live_wants_frames(daemon))
 		poll_as_when_busy(daemon->producers);
 }
 
@@ -396,6 +399,18 @@ static bool
 can_wait(const struct peer *peer, uint64_t now_ns)
 {
 	return !peer->rendering.at_ns && now_ns - peer->heard_ns > POLL_IDLE_NS;
+}
+
+/* While judderd is idle, a poll that is at its slowest goes on to the beat. */
+static void
+slow_down_poll(struct daemon *daemon)
+{
+	struct producers *producers = daemon->producers;
+
+	if (!daemon->beat_ns || producers->poll_interval_ns < POLL_IDLE_NS)
+		schedule_poll(producers, MIN(2 * producers->poll_interval_ns, POLL_IDLE_NS));
+	else if (producers->peers)
+		beat_timer_add(producers->poll, daemon->beat_ns, 0);
 }
 
 static void
@@ -427,8 +442,10 @@ on_poll(evutil_socket_t fd, short what, void *data)
 	}
 	end_drain(daemon, start, &producers->usual_poll_ns);
 	was_busy |= live_is_busy(daemon);
-	schedule_poll(producers,
-		      was_busy ? POLL_BUSY_NS : MIN(2 * producers->poll_interval_ns, POLL_IDLE_NS));
+	if (was_busy)
+		schedule_poll(producers, POLL_BUSY_NS);
+	else
+		slow_down_poll(daemon);
 }
 
 static void
@@ -462,6 +479,8 @@ on_connection(struct daemon *daemon, int fd, const struct ucred *credentials)
 	read_clocks(daemon);
 	if (!evtimer_pending(producers->poll, NULL))
 		schedule_poll(producers, POLL_BUSY_NS);
+	else if (daemon->beat_ns)
+		poll_as_when_busy(producers);
 	/* The app is waiting for its settings, and its greeting is usually here already. */
 	serve(peer);
 	if (boottime_ns() - began_ns >= NOTABLE_LENGTH_NS)
@@ -527,6 +546,13 @@ producers_expect_more(struct daemon *daemon)
 {
 	daemon->producers->expects_more = true;
 	poll_as_when_busy(daemon->producers);
+}
+
+void
+producers_follow_beat(struct daemon *daemon)
+{
+	if (!daemon->beat_ns)
+		poll_as_when_busy(daemon->producers);
 }
 
 void

@@ -15,6 +15,9 @@ void producers_prepare_snapshot(struct daemon *daemon, struct session *session);
 /* Has the buffers drained at the pace of busy ones, at least twice more. */
 void producers_expect_more(struct daemon *daemon);
 
+/* After judderd's beat has changed. */
+void producers_follow_beat(struct daemon *daemon);
+
 /* Calls rendering_look() for each. */
 void producers_look_for_rendering(struct daemon *daemon);
 

@@ -173,6 +173,8 @@ describe_daemon(Control__Status *status, const struct daemon *daemon)
 	status->clock = (char *)(daemon->cpu_counter_is_safe ? "tsc" : "clock_gettime");
 	status->producers = (uint32_t)producers_count(daemon);
 	status->producers_rejected = producers_count_rejected(daemon);
+	status->has_idle_period_ns = daemon->beat_ns > 0;
+	status->idle_period_ns = daemon->beat_ns;
 }
 
 static Control__Reload *

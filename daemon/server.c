@@ -10,6 +10,7 @@
 #include "daemon/bus/bus.h"
 #include "daemon/clock_watch.h"
 #include "daemon/control.h"
+#include "daemon/idle.h"
 #include "daemon/live/live.h"
 #include "daemon/own_work.h"
 #include "daemon/producers.h"
@@ -128,6 +129,8 @@ start(struct server *server, struct problem *problem)
 		r = source_hub_start(daemon);
 	if (r == 0)
 		r = rendering_start(daemon);
+	if (r == 0)
+		r = idle_start(daemon);
 	if (r < 0)
 		return problem_set(problem, r, "cannot start: %s", strerror(-r));
 
@@ -157,6 +160,7 @@ stop(struct server *server)
 	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
 		session_free(daemon->sessions[slot]);
 	producers_stop(daemon);
+	idle_stop(daemon);
 	rendering_stop(daemon);
 	source_hub_stop(daemon);
 	clock_watch_stop(daemon);

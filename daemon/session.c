@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "daemon/clock_watch.h"
+#include "daemon/idle.h"
 #include "daemon/producers.h"
 #include "daemon/recovery/recovery.h"
 #include "daemon/service/manager.h"
@@ -134,6 +135,7 @@ session_begin(struct session *session)
 	daemon->recording |= UINT32_C(1) << session->slot;
 	producers_add_session(daemon, session);
 	source_hub_add_session(daemon, session);
+	idle_reconsider(daemon);
 	manager_update_status(daemon);
 }
 
@@ -186,6 +188,7 @@ session_change(struct session *session, const struct session_config *config, str
 		producers_change_categories(session->daemon, session);
 	if (old.sources != config->sources || old.sample_period_ns != config->sample_period_ns)
 		source_hub_change_session(session->daemon, session, old.sources);
+	idle_reconsider(session->daemon);
 }
 
 void
@@ -201,6 +204,7 @@ session_stop_recording(struct session *session)
 	daemon->recording &= ~bit;
 	producers_remove_session(daemon, session);
 	source_hub_remove_session(daemon, session);
+	idle_reconsider(daemon);
 	manager_update_status(daemon);
 }
 

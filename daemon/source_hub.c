@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "daemon/helper/helped_source.h"
+#include "daemon/idle.h"
 #include "daemon/live/live.h"
 #include "daemon/own_work.h"
 #include "daemon/resampler.h"
@@ -56,8 +57,10 @@ clean(const char *text)
 static bool
 shows_gpu_work(const struct record *record)
 {
+	/* A display's scanout keeps the memory busy. */
 	return record->type == RECORD_LANE_SPAN ||
-	       (record->value >= BUSY_PERCENT && record->unit && strcmp(record->unit, "%") == 0);
+	       (record->value >= BUSY_PERCENT && record->unit && strcmp(record->unit, "%") == 0 &&
+		!strstr(record->name, "memory busy"));
 }
 
 static void
@@ -89,6 +92,7 @@ on_vsync(struct source_host *host, const struct source_vsync *vsync)
 					  TRACE_UINT("refresh_ns", vsync->refresh_ns),
 					  TRACE_BOOL("variable_refresh", vsync->is_variable) };
 
+	idle_note_activity(source->daemon, vsync->at_ns);
 	live_take_vsync(source->daemon, vsync);
 	write_to_sessions(source,
 			  &(struct record){ .type = RECORD_LANE_INSTANT,
@@ -146,6 +150,10 @@ on_sample(struct source_host *host, const struct source_sample *sample)
 
 	if (!source->type->share_busy_news)
 		share_busy_news(source->daemon->sources, sample->at_ns);
+	/* A client's work counts even if its GPU is unknown. */
+	if (sample->pid && sample->kind == SOURCE_INTERVAL && sample->value > 0)
+		idle_note_activity(source->daemon, sample->at_ns);
+	idle_look_at_gpus(source->daemon);
 	live_take_sample(source->daemon, host, sample);
 	FOR_EACH_SLOT (slot, source->sessions) {
 		struct resampler *resampler = &source->subscriptions[slot].resampler;
@@ -178,6 +186,8 @@ on_span(struct source_host *host, const struct source_span *span)
 		own_work_note(source->daemon, name.text, start_ns, end_ns);
 		return;
 	}
+	if (!span->is_instant)
+		idle_note_activity(source->daemon, span->end_ns);
 	for (size_t i = 0; i < span->n_args; i++) {
 		args[i] = span->args[i];
 		if (args[i].type == TRACE_ARG_STRING) {
@@ -359,11 +369,24 @@ source_hub_prepare_snapshot(struct daemon *daemon, struct session *session)
 	}
 }
 
+void
+source_hub_follow_beat(struct daemon *daemon)
+{
+	for (size_t i = 0; i < daemon->sources->count; i++) {
+		struct hosted_source *source = &daemon->sources->sources[i];
+
+		source->host.beat_ns = daemon->beat_ns;
+		if (source->is_running)
+			source->type->wake(source->state);
+	}
+}
+
 bool
 source_hub_note_rendering(struct daemon *daemon, uint64_t at_ns)
 {
 	bool is_used = false;
 
+	idle_note_activity(daemon, at_ns);
 	for (size_t i = 0; i < daemon->sources->count; i++) {
 		struct hosted_source *source = &daemon->sources->sources[i];
 		struct source_status status;

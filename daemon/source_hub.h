@@ -17,6 +17,9 @@ void source_hub_change_session(struct daemon *daemon, struct session *session,
 /* Writes into the session all that has been measured by now. */
 void source_hub_prepare_snapshot(struct daemon *daemon, struct session *session);
 
+/* After judderd's beat has changed. Every source is read at once. */
+void source_hub_follow_beat(struct daemon *daemon);
+
 /* A producer has rendered. False if no source has a use for that. */
 bool source_hub_note_rendering(struct daemon *daemon, uint64_t at_ns);
 

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/helper/link.h"
+#include "daemon/sources/beat.h"
 #include "daemon/sources/open_levels.h"
 #include "daemon/sources/polled_source.h"
 #include "daemon/sources/suspend_watch.h"
@@ -35,7 +36,7 @@ struct helped_source {
 	struct suspend_watch suspends;
 
 	struct open_levels levels;
-	uint64_t newest_ns, moved_ns;
+	uint64_t newest_ns, newest_beat_ns, moved_ns;
 };
 
 /* What the new place measured before the old one's end must not reach back over the gap. */
@@ -49,6 +50,7 @@ pass_sample(struct helped_source *source, const struct source_sample *measured)
 	sample.since_ns = MAX(sample.since_ns, source->moved_ns);
 	sample.at_ns = MAX(sample.at_ns, source->moved_ns + 1);
 	source->newest_ns = MAX(source->newest_ns, sample.at_ns);
+	source->newest_beat_ns = source->host->beat_ns;
 	open_levels_follow(&source->levels, &sample);
 	source->host->sample(source->host, &sample);
 }
@@ -57,7 +59,8 @@ pass_sample(struct helped_source *source, const struct source_sample *measured)
 static void
 end_levels(struct helped_source *source)
 {
-	source->moved_ns = MIN(monotonic_ns(), source->newest_ns + source->host->period_ns);
+	source->moved_ns = MIN(monotonic_ns(), source->newest_ns + MAX(source->host->period_ns,
+								       source->newest_beat_ns));
 	open_levels_end(&source->levels, source->host, source->moved_ns);
 }
 
@@ -81,6 +84,7 @@ start_own(struct helped_source *source)
 	if (source->is_own)
 		return;
 	source->own_host.period_ns = source->host->period_ns;
+	source->own_host.beat_ns = source->host->beat_ns;
 	source->own_error = source->type->start(&source->own_host, &source->own_state);
 	source->is_own = source->own_error == 0;
 }
@@ -194,12 +198,11 @@ static void
 retry_later(struct helped_source *source)
 {
 	uint64_t now_ns = monotonic_ns();
-	struct timeval delay;
 
 	helper_link_free(STEAL(source->link));
 	source->retry_delay_ns = polled_source_back_off(source->retry_delay_ns);
-	delay = timeval_from_ns(source_next_tick(now_ns, source->retry_delay_ns) - now_ns);
-	event_add(source->retry, &delay);
+	beat_timer_add(source->retry, source->host->beat_ns,
+		       source_next_tick(now_ns, source->retry_delay_ns) - now_ns);
 }
 
 static void
@@ -232,7 +235,7 @@ on_retry(evutil_socket_t unused, short what, void *handle)
 	if (r < 0)
 		on_trouble(&source->listener, r);
 	else
-		helper_link_ask(source->link, HELPER_RUN, source->id, source->host->period_ns);
+		helper_link_run(source->link, source->id, source->host);
 }
 
 static int
@@ -298,10 +301,11 @@ helped_wake(void *handle)
 	struct helped_source *source = handle;
 
 	source->own_host.period_ns = source->host->period_ns;
+	source->own_host.beat_ns = source->host->beat_ns;
 	if (source->is_own)
 		source->type->wake(source->own_state);
 	if (source->link)
-		helper_link_ask(source->link, HELPER_RUN, source->id, source->host->period_ns);
+		helper_link_run(source->link, source->id, source->host);
 }
 
 static void

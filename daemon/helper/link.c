@@ -20,6 +20,8 @@ struct helper_link {
 	int fd;
 	struct event *readable; /* its timeout starts anew whenever it fires */
 	int error;
+	uint64_t beat_ns;
+	bool is_absent, has_status;
 	bool is_greeted, is_delivering;
 	size_t held;
 	char bytes[READ_SIZE];
@@ -57,8 +59,11 @@ take_record(struct helper_link *link, const struct helper_record *record)
 		link->is_greeted = true;
 		return record->version == HELPER_PROTOCOL_VERSION ? 0 : -EPROTO;
 	}
-	if (record->kind == HELPER_STATUS)
-		expect_within(link, helper_status_period_ns(record->status.is_absent));
+	if (record->kind == HELPER_STATUS) {
+		link->has_status = true;
+		link->is_absent = record->status.is_absent;
+		expect_within(link, helper_status_period_ns(link->is_absent, link->beat_ns));
+	}
 	link->listener->record(link->listener, record);
 	return 0;
 }
@@ -139,6 +144,19 @@ helper_link_ask(struct helper_link *link, enum helper_verb verb, uint32_t subjec
 		return;
 	link->error = link->error ?: -ECONNRESET;
 	event_active(link->readable, EV_READ, 0);
+}
+
+void
+helper_link_run(struct helper_link *link, enum helper_source_id id, const struct source_host *host)
+{
+	if (link->beat_ns != host->beat_ns) {
+		link->beat_ns = host->beat_ns;
+		helper_link_ask(link, HELPER_SET_BEAT, 0, link->beat_ns);
+		if (link->has_status)
+			expect_within(link,
+				      helper_status_period_ns(link->is_absent, link->beat_ns));
+	}
+	helper_link_ask(link, HELPER_RUN, id, host->period_ns);
 }
 
 int

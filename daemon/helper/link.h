@@ -28,5 +28,9 @@ void helper_link_free(struct helper_link *link);
 void helper_link_ask(struct helper_link *link, enum helper_verb verb, uint32_t subject,
 		     uint64_t ns);
 
+/* Runs the source, or wakes it, at the host's period and beat. */
+void helper_link_run(struct helper_link *link, enum helper_source_id id,
+		     const struct source_host *host);
+
 /* Passes on the records that have arrived. Trouble is left for the event loop to tell. */
 void helper_link_collect(struct helper_link *link);

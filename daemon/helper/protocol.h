@@ -31,6 +31,7 @@ const struct source_type *helper_source_type(uint32_t id);
 enum helper_verb {
 	HELPER_RUN = 1,   /* the source `subject`, every `ns`; sent again, it is a wake */
 	HELPER_NOTE_BUSY, /* a gpu_busy_note */
+	HELPER_SET_BEAT,  /* `ns`, or 0 for none, from the next HELPER_RUN on */
 };
 
 struct helper_request {
@@ -75,7 +76,9 @@ ssize_t helper_record_decode(const char *bytes, size_t size, struct helper_recor
 
 /* The longest time between two statuses, which are also the helper's sign of life. */
 static inline uint64_t
-helper_status_period_ns(bool is_absent)
+helper_status_period_ns(bool is_absent, uint64_t beat_ns)
 {
-	return (is_absent ? 30 : 2) * NS_PER_S;
+	uint64_t period_ns = (is_absent ? 30 : 2) * NS_PER_S;
+
+	return beat_ns ? source_next_tick(period_ns - 1, beat_ns) : period_ns;
 }

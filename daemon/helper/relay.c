@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/units.h"
 #include "daemon/helper/protocol.h"
+#include "daemon/sources/beat.h"
 #include "ipc/session_rules.h"
 
 /* judderd needs one for each source. The rest is for those that it has left, and we not yet. */
@@ -69,17 +70,6 @@ queue(struct relay *relay, const struct helper_record *record)
 		evbuffer_add(relay->backlog, bytes, helper_record_encode(*record, bytes)) < 0;
 }
 
-/* What a source delivers in one go leaves in one write. */
-static void
-send_soon(struct relay *relay, const struct helper_record *record)
-{
-	bool was_empty = evbuffer_get_length(relay->backlog) == 0;
-
-	queue(relay, record);
-	if (was_empty || relay->has_overflowed)
-		event_active(relay->writable, EV_WRITE, 0);
-}
-
 static void
 queue_busy_news(struct relay *relay)
 {
@@ -90,13 +80,24 @@ queue_busy_news(struct relay *relay)
 		queue(relay, &(struct helper_record){ HELPER_BUSY, .busy = notes[i] });
 }
 
+/* What a source delivers in one go leaves in one write, headed by the news of the GPUs' work. */
+static void
+send_soon(struct relay *relay, const struct helper_record *record)
+{
+	bool was_empty = evbuffer_get_length(relay->backlog) == 0;
+
+	if (was_empty && relay->type && relay->type == helper_source_type(HELPER_SOURCE_FDINFO))
+		queue_busy_news(relay);
+	queue(relay, record);
+	if (was_empty || relay->has_overflowed)
+		event_active(relay->writable, EV_WRITE, 0);
+}
+
 static void
 on_writable(evutil_socket_t fd, short what, void *data)
 {
 	struct relay *relay = data;
 
-	if (relay->type && relay->type == helper_source_type(HELPER_SOURCE_FDINFO))
-		queue_busy_news(relay);
 	if (relay->has_overflowed)
 		hang_up(relay, "judderd does not read what is measured for it");
 	else if (evbuffer_write(relay->backlog, fd) < 0 && errno != EAGAIN)
@@ -109,8 +110,7 @@ static void
 send_status(struct relay *relay)
 {
 	struct source_status status = { 0 };
-	uint64_t now_ns = monotonic_ns();
-	struct timeval delay;
+	uint64_t now_ns = monotonic_ns(), beat_ns = relay->host.beat_ns;
 
 	relay->type->status(relay->state, &status);
 	relay->was_absent = status.is_absent;
@@ -118,9 +118,13 @@ send_status(struct relay *relay)
 				 HELPER_STATUS,
 				 .status = { status.available, status.is_absent, status.detail } });
 	relay->status_delay_ns = MIN(MAX(2 * relay->status_delay_ns, FIRST_STATUS_DELAY_NS),
-				     helper_status_period_ns(status.is_absent));
-	delay = timeval_from_ns(source_next_tick(now_ns, relay->status_delay_ns) - now_ns);
-	event_add(relay->status_due, &delay);
+				     helper_status_period_ns(status.is_absent, 0));
+	if (beat_ns)
+		beat_timer_add(relay->status_due,
+			       helper_status_period_ns(status.is_absent, beat_ns), 0);
+	else
+		beat_timer_add(relay->status_due, 0,
+			       source_next_tick(now_ns, relay->status_delay_ns) - now_ns);
 }
 
 static void
@@ -161,7 +165,7 @@ peer_pid(int fd)
 	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
 }
 
-/* Like the next, it returns NULL or what is wrong. */
+/* Like the next two, it returns NULL or what is wrong. */
 static const char *
 run_source(struct relay *relay, uint32_t id, uint64_t period_ns)
 {
@@ -188,6 +192,17 @@ run_source(struct relay *relay, uint32_t id, uint64_t period_ns)
 	return NULL;
 }
 
+static const char *
+set_beat(struct relay *relay, uint64_t beat_ns)
+{
+	if (!beat_is_valid(beat_ns))
+		return "its idle period is out of range";
+	relay->host.beat_ns = beat_ns;
+	if (relay->type)
+		send_status(relay);
+	return NULL;
+}
+
 /* All that judderd can make the helper do. */
 static const char *
 obey(struct relay *relay, const struct helper_request *request)
@@ -196,6 +211,8 @@ obey(struct relay *relay, const struct helper_request *request)
 		return "it speaks another version; restart both judderd and the helper";
 	if (request->verb == HELPER_RUN)
 		return run_source(relay, request->subject, request->ns);
+	if (request->verb == HELPER_SET_BEAT)
+		return set_beat(relay, request->ns);
 	if (request->verb != HELPER_NOTE_BUSY)
 		return "its request is unknown";
 	if (request->ns > monotonic_ns() + NS_PER_S)

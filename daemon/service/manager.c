@@ -9,11 +9,13 @@
 #include "base/clock.h"
 #include "daemon/service/reload.h"
 #include "daemon/session.h"
+#include "daemon/sources/beat.h"
 
 #define STATUS_BYTES (SESSIONS_MAX * (SESSION_NAME_MAX + 2) + 128)
 
 struct manager {
 	struct event *watchdog;
+	uint64_t watchdog_period_ns;
 	bool is_ready;
 };
 
@@ -38,10 +40,21 @@ watchdog_limit_ns(void)
 	return MIN(limit_us, UINT64_MAX / NS_PER_US) * NS_PER_US;
 }
 
+static int
+schedule_watchdog(struct daemon *daemon)
+{
+	struct manager *manager = daemon->manager;
+
+	if (daemon->beat_ns && daemon->beat_ns <= manager->watchdog_period_ns)
+		return beat_timer_add(manager->watchdog, daemon->beat_ns, 0);
+	return beat_timer_add(manager->watchdog, 0, manager->watchdog_period_ns);
+}
+
 static void
-on_watchdog(evutil_socket_t fd, short what, void *data)
+on_watchdog(evutil_socket_t fd, short what, void *daemon)
 {
 	tell("WATCHDOG=1");
+	schedule_watchdog(daemon);
 }
 
 int
@@ -49,14 +62,14 @@ manager_start(struct daemon *daemon)
 {
 	struct manager *manager = daemon->manager = calloc(1, sizeof(*manager));
 	uint64_t limit_ns = watchdog_limit_ns();
-	struct timeval interval = timeval_from_ns(limit_ns / 2);
 
 	if (!manager)
 		return -ENOMEM;
 	if (limit_ns == 0)
 		return 0;
-	manager->watchdog = event_new(daemon->events, -1, EV_PERSIST, on_watchdog, NULL);
-	return manager->watchdog && event_add(manager->watchdog, &interval) == 0 ? 0 : -ENOMEM;
+	manager->watchdog_period_ns = limit_ns / 2;
+	manager->watchdog = evtimer_new(daemon->events, on_watchdog, daemon);
+	return manager->watchdog && schedule_watchdog(daemon) == 0 ? 0 : -ENOMEM;
 }
 
 void

@@ -134,6 +134,7 @@ fdinfo_poll(void *state)
 	}
 
 	source->reader.period_ns = source->host->period_ns;
+	source->files.beat_ns = source->host->beat_ns;
 	if (start_ns >= source->search_due_ns) {
 		source->search_error = fdinfo_reader_search(&source->reader);
 		source->search_due_ns = source_next_tick(start_ns, SEARCH_PERIOD_NS);

@@ -215,6 +215,13 @@ has_run(const struct fdinfo_process *process)
 	return !process->is_gone && process->cpu_ns != process->scanned_cpu_ns;
 }
 
+/* At the last search, which may lie longer ago than a youth lasts. */
+static bool
+was_young(const struct fdinfo_processes *processes, const struct fdinfo_process *process)
+{
+	return processes->searched_ns < process->young_until_ns;
+}
+
 /* From Linux 6.2, the size of fd/ is the number of descriptors. Before, 0 looks like a change. */
 static void
 count_descriptors(const struct gpu_files *files, struct fdinfo_process *process)
@@ -276,7 +283,7 @@ fdinfo_processes_scan_likely(struct fdinfo_processes *processes)
 		process->is_gone = !read_cpu_time(process, now_ns);
 		if (process->is_gone)
 			continue;
-		if (!process->scanned_ns || (has_run(process) && now_ns < process->young_until_ns))
+		if (!process->scanned_ns || (has_run(process) && was_young(processes, process)))
 			scan(processes, process, now_ns);
 		else
 			count_descriptors(processes->files, process);

@@ -15,7 +15,8 @@
 struct gpu_files {
 	const char *root; /* "" for this machine, or a directory that stands in for / */
 	uint64_t (*now_ns)(void);
-	bool is_replay; /* nothing but the files may be asked */
+	uint64_t beat_ns; /* unless 0, they are read only at its multiples: see beat.h */
+	bool is_replay;   /* nothing but the files may be asked */
 
 	/* If set, it is told of every read. `size` may be a negative errno. */
 	void (*witness)(void *context, const char *path, const void *bytes, ssize_t size);

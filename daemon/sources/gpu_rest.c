@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "daemon/sources/source.h"
 
 /* A GPU counts as in use for this long after it worked or woke, and for two periods at least. */
 #define LINGER_NS NS_PER_S
@@ -96,6 +97,18 @@ gpu_last_busy_ns(const struct gpu_device *device)
 	return note.gpu == gpu ? note.at_ns : 0;
 }
 
+uint64_t
+gpu_last_busy_of_any_ns(void)
+{
+	uint64_t at_ns = 0;
+
+	pthread_mutex_lock(&board_lock);
+	for (size_t i = 0; i < GPU_MAX_DEVICES; i++)
+		at_ns = MAX(at_ns, board[i].note.at_ns);
+	pthread_mutex_unlock(&board_lock);
+	return at_ns;
+}
+
 static int64_t
 read_autosuspend_ms(const struct gpu_files *files, const struct gpu_device *device)
 {
@@ -142,6 +155,8 @@ gpu_take_turn(const struct gpu_files *files, struct gpu_device *device, uint64_t
 
 	silence_ns = (uint64_t)device->autosuspend_ms * NS_PER_MS + MARGIN_NS;
 	cycle_ns = silence_ns + LOOK_NS;
+	if (files->beat_ns)
+		cycle_ns = source_next_tick(cycle_ns - 1, files->beat_ns);
 	look_ns = now_ns - now_ns % cycle_ns;
 	if (now_ns < look_ns + LOOK_NS && look_ns >= idle_from_ns + silence_ns)
 		return GPU_READABLE;

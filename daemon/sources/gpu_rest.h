@@ -30,6 +30,7 @@ void gpu_adopt_busy_note(struct gpu_busy_note note);
 
 /* When any source last said so; 0 if none has. */
 uint64_t gpu_last_busy_ns(const struct gpu_device *device);
+uint64_t gpu_last_busy_of_any_ns(void);
 
 /*
  * Ask just before each round of such reads, which come `period_ns` apart. While it rests,

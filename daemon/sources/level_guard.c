@@ -5,17 +5,27 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/macros.h"
+#include "daemon/sources/beat.h"
 #include "daemon/sources/open_levels.h"
 
-#define CHECK_PERIOD_S 1
+#define CHECK_PERIOD_NS NS_PER_S
 
 struct level_guard {
 	struct source_host inner_host, *host;
 	void *source;
 	struct open_levels levels;
 	struct event *check; /* pending only while there are levels */
-	uint64_t ended_ns;
+	uint64_t scheduled_ns, ended_ns;
 };
+
+static void
+schedule_check(struct level_guard *guard)
+{
+	uint64_t beat_ns = guard->host->beat_ns;
+
+	guard->scheduled_ns = monotonic_ns();
+	beat_timer_add(guard->check, beat_ns, beat_ns ? 0 : CHECK_PERIOD_NS);
+}
 
 static void
 on_sample(struct source_host *inner_host, const struct source_sample *sample)
@@ -27,8 +37,10 @@ on_sample(struct source_host *inner_host, const struct source_sample *sample)
 	if (sample->kind == SOURCE_LEVEL && sample->at_ns < guard->ended_ns)
 		return;
 	open_levels_follow(&guard->levels, sample);
-	if (guard->levels.table && !had_levels)
-		event_add(guard->check, &(struct timeval){ .tv_sec = CHECK_PERIOD_S });
+	/* While samples keep coming, the check is put off, and so costs no wake-up. */
+	if (guard->levels.table &&
+	    (!had_levels || sample->at_ns > guard->scheduled_ns + CHECK_PERIOD_NS / 2))
+		schedule_check(guard);
 	else if (!guard->levels.table && had_levels)
 		event_del(guard->check);
 	guard->host->sample(guard->host, sample);
@@ -50,10 +62,11 @@ on_check(evutil_socket_t unused, short what, void *handle)
 	struct source_status status;
 
 	polled_source_status(guard->source, &status);
-	if (status.available)
+	if (status.available) {
+		schedule_check(guard);
 		return;
+	}
 	guard->ended_ns = now_ns;
-	event_del(guard->check);
 	open_levels_end(&guard->levels, guard->host, now_ns);
 }
 
@@ -81,12 +94,13 @@ level_guard_start(const struct polled_source_type *type, struct source_host *hos
 	*guard = (struct level_guard){
 		.inner_host = { .events = host->events,
 				.period_ns = host->period_ns,
+				.beat_ns = host->beat_ns,
 				.is_far = host->is_far,
 				.daemon_pid = host->daemon_pid,
 				.sample = on_sample,
 				.span = host->span ? on_span : NULL },
 		.host = host,
-		.check = event_new(host->events, -1, EV_PERSIST, on_check, guard),
+		.check = evtimer_new(host->events, on_check, guard),
 	};
 	r = guard->check ? polled_source_start(type, &guard->inner_host, &guard->source) : -ENOMEM;
 	if (r < 0)
@@ -107,7 +121,10 @@ level_guard_wake(void *handle)
 {
 	struct level_guard *guard = handle;
 
+	if (guard->levels.table && guard->inner_host.beat_ns != guard->host->beat_ns)
+		schedule_check(guard);
 	guard->inner_host.period_ns = guard->host->period_ns;
+	guard->inner_host.beat_ns = guard->host->beat_ns;
 	polled_source_wake(guard->source);
 }
 

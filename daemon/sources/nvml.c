@@ -8,7 +8,6 @@ struct nvml_source {
 	struct source_host *host;
 	struct gpu_files files;
 	struct nvml_reader reader;
-	uint64_t next_ns;
 };
 
 static int
@@ -29,15 +28,16 @@ static uint64_t
 nvml_poll(void *state)
 {
 	struct nvml_source *source = state;
-	uint64_t now_ns = monotonic_ns();
+	uint64_t now_ns = monotonic_ns(), next_ns;
 
-	/* Only a change of sessions brings a poll forward. */
-	if (now_ns < source->next_ns)
+	if (source->host->is_woken)
 		source->reader.context.joined_ns = now_ns;
 	source->reader.context.period_ns = source->host->period_ns;
-	source->next_ns = nvml_reader_read(&source->reader);
+	source->files.beat_ns = source->host->beat_ns;
+	next_ns = nvml_reader_read(&source->reader);
+	source->host->skips_beat = nvml_reader_holds_gpu_awake(&source->reader);
 	now_ns = monotonic_ns();
-	return MAX(source->next_ns, now_ns) - now_ns;
+	return MAX(next_ns, now_ns) - now_ns;
 }
 
 static void

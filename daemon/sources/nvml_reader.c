@@ -338,6 +338,17 @@ nvml_reader_spared_gpu(const struct nvml_reader *reader)
 	return NULL;
 }
 
+bool
+nvml_reader_holds_gpu_awake(const struct nvml_reader *reader)
+{
+	ARRAY_FOR_EACH (gpu, &reader->gpus) {
+		if (gpu->handle && gpu->turn == GPU_READABLE && needs_rest(gpu) &&
+		    gpu->device.sleep_checked_ns && gpu->device.autosuspend_ms >= 0)
+			return true;
+	}
+	return false;
+}
+
 void
 nvml_reader_clear(struct nvml_reader *reader)
 {

@@ -23,5 +23,8 @@ uint64_t nvml_reader_read(struct nvml_reader *reader);
 /* A GPU for whose sake NVML is stopped, or NULL. */
 const struct nvml_gpu *nvml_reader_spared_gpu(const struct nvml_reader *reader);
 
+/* Whether NVML is running, and will have to be stopped for an idle GPU to fall asleep. */
+bool nvml_reader_holds_gpu_awake(const struct nvml_reader *reader);
+
 /* Closes the library, unless that was done, and gives no more samples. */
 void nvml_reader_clear(struct nvml_reader *reader);

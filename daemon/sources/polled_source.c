@@ -2,6 +2,8 @@
  * The thread collects a poll's records in `batch`, moves them to `outbox` under the lock and
  * signals an eventfd. Stopping never waits for a poll, which may be stuck in a driver: the thread
  * is then detached, and frees everything when the poll returns.
+ *
+ * A poll that ends soon after a beat does not signal, as the loop is about to wake anyway.
  */
 #include "daemon/sources/polled_source.h"
 
@@ -19,6 +21,7 @@
 #include "base/macros.h"
 #include "base/thread.h"
 #include "base/usual_length.h"
+#include "daemon/sources/beat.h"
 #include "daemon/sources/suspend_watch.h"
 
 /* Polling pauses while the event loop has this many polls' records to take. */
@@ -30,6 +33,8 @@
 #define FAR_DELIVERY_PERIOD_NS (200 * NS_PER_MS)
 
 #define STUCK_NS (2 * NS_PER_S)
+/* A poll's delay is added to a later time than it was counted from. */
+#define DUE_SLACK_NS (10 * NS_PER_MS)
 
 struct record {
 	struct record *prev, *next;
@@ -50,7 +55,7 @@ struct polled_source {
 	const struct polled_source_type *type;
 	struct source_host *host;
 	int doorbell;
-	struct event *doorbell_event, *wake_event;
+	struct event *doorbell_event, *wake_event, *beat_event;
 	pthread_t thread;
 	struct suspend_watch suspends;
 	bool is_delivering;
@@ -66,7 +71,7 @@ struct polled_source {
 	struct record *outbox;
 	unsigned undelivered_polls;
 	struct source_status status;
-	uint64_t period_ns, rendered_ns, poll_began_ns;
+	uint64_t period_ns, beat_ns, rendered_ns, poll_began_ns;
 	bool polling, stopping, is_woken;
 };
 
@@ -202,6 +207,21 @@ on_doorbell(evutil_socket_t doorbell, short what, void *handle)
 	polled_source_collect(handle);
 }
 
+/* When the beat ends, the timer fires once more, as records may be waiting for it. */
+static void
+await_beat(struct polled_source *source)
+{
+	if (source->host->beat_ns)
+		beat_timer_add(source->beat_event, source->host->beat_ns, 0);
+}
+
+static void
+on_beat(evutil_socket_t unused, short what, void *handle)
+{
+	await_beat(handle);
+	polled_source_collect(handle);
+}
+
 static void
 on_wake_set(evutil_socket_t set, short what, void *handle)
 {
@@ -230,6 +250,8 @@ polled_source_free(struct polled_source *source)
 		source->type->close(source->state);
 	if (source->doorbell_event)
 		event_free(source->doorbell_event);
+	if (source->beat_event)
+		event_free(source->beat_event);
 	closep(&source->doorbell);
 	free_records(source->batch);
 	free_records(source->outbox);
@@ -257,6 +279,8 @@ await_turn(struct polled_source *source, uint64_t due_ns)
 	source->thread_host.is_woken = source->is_woken;
 	source->is_woken = false;
 	source->thread_host.period_ns = source->period_ns;
+	source->thread_host.beat_ns = source->beat_ns;
+	source->thread_host.skips_beat = false;
 	source->thread_host.rendered_ns = source->rendered_ns;
 	pthread_mutex_unlock(&source->lock);
 	return polling;
@@ -270,13 +294,21 @@ delivery_period_ns(const struct source_host *thread_host)
 	return MIN(MAX(2 * thread_host->period_ns, DELIVERY_PERIOD_NS), FAR_DELIVERY_PERIOD_NS);
 }
 
+/* With the lock held. */
+static bool
+is_fetched_on_beat(const struct polled_source *source)
+{
+	return source->beat_ns && source->beat_ns == source->thread_host.beat_ns &&
+	       !source->thread_host.is_woken && monotonic_ns() % source->beat_ns < BEAT_LAG_NS / 2;
+}
+
 /* False if the source was stopped during the poll. */
 static bool
-publish(struct polled_source *source, uint64_t next_poll_ns)
+publish(struct polled_source *source, uint64_t due_ns)
 {
 	struct source_status status = { 0 };
 	bool has_records = source->batch != NULL, wanted, should_ring;
-	bool is_due = next_poll_ns - source->rang_ns >= delivery_period_ns(&source->thread_host);
+	bool is_due = due_ns - source->rang_ns >= delivery_period_ns(&source->thread_host);
 
 	source->type->status(source->state, &status);
 	pthread_mutex_lock(&source->lock);
@@ -286,8 +318,8 @@ publish(struct polled_source *source, uint64_t next_poll_ns)
 	source->status = status;
 	source->polling = false;
 	wanted = !source->stopping;
-	should_ring =
-		source->undelivered_polls == MAX_UNDELIVERED_POLLS || (source->outbox && is_due);
+	should_ring = source->undelivered_polls == MAX_UNDELIVERED_POLLS ||
+		      (source->outbox && is_due && !is_fetched_on_beat(source));
 	pthread_mutex_unlock(&source->lock);
 	if (should_ring) {
 		eventfd_write(source->doorbell, 1);
@@ -311,6 +343,17 @@ note_long_poll(struct polled_source *source, uint64_t ended_ns)
 						    .end_ns = ended_ns });
 }
 
+static uint64_t
+next_poll_ns(const struct source_host *thread_host, uint64_t delay_ns)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	if (!thread_host->beat_ns || thread_host->skips_beat)
+		return now_ns + delay_ns;
+	return source_next_tick(now_ns + delay_ns - MIN(delay_ns, DUE_SLACK_NS),
+				thread_host->beat_ns);
+}
+
 static void *
 run_thread(void *handle)
 {
@@ -321,7 +364,7 @@ run_thread(void *handle)
 		uint64_t delay_ns = source->type->poll(source->state);
 
 		note_long_poll(source, monotonic_ns());
-		due_ns = monotonic_ns() + delay_ns;
+		due_ns = next_poll_ns(&source->thread_host, delay_ns);
 		if (!publish(source, due_ns)) {
 			pthread_detach(pthread_self());
 			polled_source_free(source);
@@ -349,6 +392,7 @@ polled_source_start(const struct polled_source_type *type, struct source_host *h
 				 .sample = collect_sample,
 				 .span = collect_span },
 		.period_ns = host->period_ns,
+		.beat_ns = host->beat_ns,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
@@ -357,8 +401,11 @@ polled_source_start(const struct polled_source_type *type, struct source_host *h
 		return -errno;
 	source->doorbell_event = event_new(host->events, source->doorbell, EV_READ | EV_PERSIST,
 					   on_doorbell, source);
-	if (!source->doorbell_event || event_add(source->doorbell_event, NULL) < 0)
+	source->beat_event = evtimer_new(host->events, on_beat, source);
+	if (!source->doorbell_event || !source->beat_event ||
+	    event_add(source->doorbell_event, NULL) < 0)
 		return -ENOMEM;
+	await_beat(source);
 	source->state = calloc(1, type->state_size);
 	if (!source->state)
 		return -ENOMEM;
@@ -398,8 +445,12 @@ polled_source_wake(void *handle)
 {
 	struct polled_source *source = handle;
 
+	/* Only this thread writes it. */
+	if (source->beat_ns != source->host->beat_ns)
+		await_beat(source);
 	pthread_mutex_lock(&source->lock);
 	source->period_ns = source->host->period_ns;
+	source->beat_ns = source->host->beat_ns;
 	source->rendered_ns = source->host->rendered_ns;
 	source->is_woken = true;
 	pthread_cond_signal(&source->changed);
@@ -413,6 +464,7 @@ polled_source_stop(void *handle)
 	bool polling;
 
 	event_free(STEAL(source->doorbell_event));
+	event_free(STEAL(source->beat_event));
 	if (source->wake_event)
 		event_free(STEAL(source->wake_event));
 	pthread_mutex_lock(&source->lock);

@@ -14,8 +14,8 @@ struct polled_source_type {
 	/* May be NULL. Gives an epoll set that open() made: each one-shot event in it is a wake. */
 	int (*wake_set)(void *state);
 	/*
-	 * Returns the time until the next call, in ns, which a wake cuts short. The first follows
-	 * open() at once.
+	 * Returns the time until the next call, in ns, which a wake cuts short and the host's beat
+	 * prolongs. The first follows open() at once.
 	 */
 	uint64_t (*poll)(void *state);
 	void (*status)(void *state, struct source_status *status);

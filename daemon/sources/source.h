@@ -60,8 +60,10 @@ struct source_span {
 struct source_host {
 	struct event_base *events;
 	uint64_t period_ns;   /* the shortest that a session asks of this source; it may change */
+	uint64_t beat_ns;     /* 0 unless judderd is idle: see beat.h; it may change */
 	uint64_t rendered_ns; /* when a producer was last seen to render; 0 if never */
 	bool is_woken;        /* in a polled source: there was a wake since the last poll began */
+	bool skips_beat;      /* a poll sets this if its next call cannot wait for the beat */
 	bool is_far;          /* a delivery wakes two processes, so a polled source makes fewer */
 	int32_t daemon_pid;   /* if the source runs in another process; otherwise 0 */
 	/* These must not stop the source. */
@@ -99,7 +101,8 @@ struct source_type {
 	int (*start)(struct source_host *host, void **state);
 	void (*status)(void *state, struct source_status *status);
 	void (*stop)(void *state);
-	/* The host's period has changed, or something else that the source should act on soon. */
+	/* The host's period or beat has changed, or something else that the source should act on
+	 * soon. */
 	void (*wake)(void *state);
 	bool follows_rendering; /* while it is available, a later rendered_ns wakes it */
 	/* Gives the host whatever has been measured and is still on its way. */

@@ -62,17 +62,20 @@ sysfs_poll(void *state)
 	bool is_woken = source->host->is_woken;
 	bool should_update = is_woken || now_ns >= source->update_due_ns;
 
+	source->files.beat_ns = source->host->beat_ns;
 	if (should_update)
 		sysfs_gpus_update(&source->gpus);
 	ARRAY_FOR_EACH (gpu, &source->gpus.list) {
 		uint64_t due_ns;
 
-		/* A session has come or gone, and a new one should not wait a whole period. */
+		/* A new session, or the first frame after idleness, should not wait a period. */
 		if (is_woken)
 			sysfs_gpu_hurry(gpu);
 		due_ns = sysfs_gpu_poll(gpu, &source->reader, &source->files,
 					source->host->period_ns);
 		next_ns = MIN(next_ns, due_ns);
+		/* Whether a GPU that has just stirred is at work takes a second reading. */
+		source->host->skips_beat |= gpu->stirred_ns >= now_ns;
 	}
 	if (should_update)
 		plan_update(source, now_ns);

@@ -212,6 +212,7 @@ tracefs_poll(void *state)
 		source->is_listening = is_quiet;
 	}
 	next_ns = source->next_look_ns;
+	source->spans.host->skips_beat = source->reader && !is_quiet;
 	if (source->reader && !is_quiet)
 		next_ns = MIN(next_ns, source_next_tick(now_ns, source->batch_ns));
 	now_ns = monotonic_ns();

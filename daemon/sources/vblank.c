@@ -222,6 +222,7 @@ vblank_poll(void *state)
 	if (has_new_run || now_ns >= vblank->rescan_due_ns)
 		rescan(vblank, now_ns);
 	due_ns = queue(vblank, now_ns);
+	vblank->host->skips_beat = due_ns != UINT64_MAX;
 	due_ns = MIN(due_ns, vblank->rescan_due_ns);
 	now_ns = monotonic_ns();
 	return MAX(due_ns, now_ns) - now_ns;

@@ -47,10 +47,13 @@ longest_period_ns(const struct daemon *daemon)
 {
 	uint64_t longest_ns = 0;
 
-	FOR_EACH_SLOT (slot, daemon->recording)
-		if (daemon->sessions[slot]->config.sources)
-			longest_ns =
-				MAX(longest_ns, daemon->sessions[slot]->config.sample_period_ns);
+	FOR_EACH_SLOT (slot, daemon->recording) {
+		const struct session_config *config = &daemon->sessions[slot]->config;
+
+		if (config->sources)
+			longest_ns = MAX(longest_ns,
+					 MAX(config->sample_period_ns, config->idle_period_ns));
+	}
 	return longest_ns;
 }
 

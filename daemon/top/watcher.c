@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "daemon/idle.h"
 #include "daemon/producers.h"
 #include "daemon/top/counters.h"
 #include "daemon/top/notes.h"
@@ -92,6 +93,7 @@ watcher_new(struct daemon *daemon)
 	watcher->n_unjudged_before = count_unjudged(daemon);
 	live_add_listener(daemon, &watcher->listener);
 	daemon->n_top_watchers++;
+	idle_reconsider(daemon);
 	return watcher;
 }
 
@@ -102,6 +104,7 @@ top_watcher_free(struct top_watcher *watcher)
 		return;
 	live_remove_listener(watcher->daemon, &watcher->listener);
 	watcher->daemon->n_top_watchers--;
+	idle_reconsider(watcher->daemon);
 	top_surfaces_clear(&watcher->surfaces);
 	top_counters_clear(&watcher->counters);
 	free(watcher);

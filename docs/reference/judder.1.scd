@@ -552,7 +552,8 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	*version*, *pid*, *uptime_seconds*, *cpu_seconds* (used since it started),
 	*resident_bytes*, *clock* (what producers read: "tsc" or "clock_gettime"),
 	*producers* (how many are connected), *producers_rejected* (how many were cut
-	off for a fault or a quota).
+	off for a fault or a quota), *idle* (nothing renders, so counters are read
+	only every *idle_period*).
 
 *bus*
 	*state* of the D-Bus interface ("serving", "connecting", "absent",

@@ -81,6 +81,12 @@ Starts a session, even with no keys. _NAME_ is 1 to 63 letters, digits, *\_*,
 	How often the session gets GPU counters, from 1ms to 1h. A sensor that is
 	slow, or that measures less often, is read less often. Default: *100ms*.
 
+*idle_period* = _duration_
+	The same once nothing has rendered and no GPU has worked for 3 s, from 1s to
+	1h. It is also how late a trigger may then see a counter, or an event outside
+	a frame. With 0, judderd is never idle. Default: *10s*, or 0 if
+	*sample_period* is set.
+
 *snapshot_every* = _duration_
 	How often to save what has happened since the last such snapshot, from 1s to
 	365d. It is skipped if no app wrote an event and no GPU worked. Default: 0,

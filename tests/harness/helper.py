@@ -14,7 +14,7 @@ HELPER = BUILD / "judder-helper"
 ACCOUNT = pwd.getpwnam("daemon")
 
 VERSION = 1
-RUN, NOTE_BUSY = 1, 2
+RUN, NOTE_BUSY, SET_BEAT = 1, 2, 3
 FDINFO, TRACEFS = 1, 2
 
 

@@ -16,7 +16,7 @@ from harness.traces import Trace
 
 pytestmark = pytest.mark.skipif(not built_with("WITH_FDINFO"), reason="built without fdinfo")
 
-CONFIG = "[session default]\nsources = fdinfo\n"
+CONFIG = "[session default]\nsources = fdinfo\nidle_period = 0\n"
 GAME = 4000001
 NODE = "/nowhere/dev/dri/renderD128"
 

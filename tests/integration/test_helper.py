@@ -24,7 +24,7 @@ from harness.traces import Trace
 pytestmark = pytest.mark.skipif(not built_with("WITH_HELPER") or not built_with("WITH_FDINFO"),
                                 reason="built without the helper or fdinfo")
 
-CONFIG = "[session default]\nsources = fdinfo\n"
+CONFIG = "[session default]\nsources = fdinfo\nidle_period = 0\n"
 GAME = 4000001
 CAP_DAC_OVERRIDE, CAP_SYS_PTRACE = 1 << 1, 1 << 19
 OWN, HELPED = 1000, 2000
@@ -265,9 +265,10 @@ def read_to_end(connection):
 def test_a_bad_request_ends_only_its_own_connection(sandbox):
     faults = {
         "another version": request(version=2),
-        "request is unknown": request(verb=3),
+        "request is unknown": request(verb=4),
+        "idle period is out of range": request(verb=wire.SET_BEAT, ns=999_999_999),
         "source that this build lacks": request(subject=3),
-        "period is out of range": request(ns=999_999),
+        "sample period is out of range": request(ns=999_999),
         "in the future": request(verb=wire.NOTE_BUSY, ns=2**63),
         "a second source" if built_with("WITH_TRACEFS") else "lacks":
             request() + request(subject=wire.TRACEFS),

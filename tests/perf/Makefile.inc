@@ -158,12 +158,18 @@ endif
 bench-runner: all $(perf_app_modules)
 	@$(run_bench) $(top_srcdir)/tests/perf/runner.py
 
+EXTRA_DIST += tests/perf/idle.py
+.PHONY: bench-idle
+# Its idle apps and stand-ins are the tests' own.
+bench-idle: all $(check_PROGRAMS) $(check_LTLIBRARIES)
+	@$(run_bench) $(top_srcdir)/tests/perf/idle.py
+
 if HAVE_LTTNG
 # Built with the tests too, so that the benchmark cannot rot unseen.
 check_DATA = $(perf_programs)
 
 bench: all $(perf_programs) $(perf_app_programs) $(perf_app_modules) $(perf_gpu_modules) \
-		tests/perf/long_trace $(perf_trigger_programs)
+		tests/perf/long_trace $(perf_trigger_programs) $(check_PROGRAMS) $(check_LTLIBRARIES)
 	@$(run_bench) $(top_srcdir)/tests/perf/bench.py
 else
 bench:

@@ -11,7 +11,7 @@ import time
 
 from harness.programs import BUILD, wait_until
 from perf import aggregates, apps, causes, fleet, gpu_clients, pages, reports, runner, top, triggers
-from perf import footprint, scale
+from perf import footprint, idle, scale
 from perf.table import row
 from perf.tracers import Judder, Lttng
 
@@ -145,6 +145,7 @@ def main():
     fleet.main()
     top.main()
     gpu_clients.main()
+    idle.main()
     reports.main()
     pages.main()
     apps.main()

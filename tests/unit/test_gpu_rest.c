@@ -115,6 +115,28 @@ test_a_source_with_a_long_period_is_told_when_to_look(void **state)
 }
 
 static void
+test_on_a_beat_the_looks_are_the_first_beats_after_a_silence(void **state)
+{
+	static const unsigned beats_s[] = { 1, 5, 10 }, looks_in_80_s[] = { 10, 8, 8 };
+
+	watch(20 * NS_PER_S);
+	for (size_t i = 0; i < ARRAY_SIZE(beats_s); i++) {
+		struct gpu_files on_beat = files;
+		uint64_t next_look_ns;
+		unsigned n_looks = 0;
+
+		on_beat.beat_ns = beats_s[i] * NS_PER_S;
+		clock_now_ns -= clock_now_ns % on_beat.beat_ns;
+		for (unsigned beat = 0; beat < 80 / beats_s[i]; beat++) {
+			clock_now_ns += on_beat.beat_ns;
+			n_looks += gpu_take_turn(&on_beat, devices, PERIOD_NS, &next_look_ns) ==
+				   GPU_READABLE;
+		}
+		assert_int_equal(n_looks, looks_in_80_s[i]);
+	}
+}
+
+static void
 test_work_seen_by_one_source_ends_the_rest_of_all(void **state)
 {
 	watch(3 * NS_PER_S);
@@ -222,6 +244,8 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_an_idle_gpu_is_left_alone_by_all_sources_together),
 		cmocka_unit_test_setup(test_a_source_with_a_long_period_is_told_when_to_look,
+				       reset),
+		cmocka_unit_test_setup(test_on_a_beat_the_looks_are_the_first_beats_after_a_silence,
 				       reset),
 		cmocka_unit_test_setup(test_work_seen_by_one_source_ends_the_rest_of_all, reset),
 		cmocka_unit_test_setup(test_a_sleeping_gpu_is_read_again_as_soon_as_it_wakes,

@@ -156,6 +156,37 @@ test_work_that_starts_in_a_rest_is_seen_after_one_silence(void **state)
 	}
 }
 
+/* Returns the number of reads. */
+static unsigned
+run_on_beat_for(uint64_t length_ns)
+{
+	uint64_t beat_ns = reader.context.files->beat_ns;
+	unsigned count = 0;
+
+	for (uint64_t end_ns = clock_now_ns + length_ns; clock_now_ns < end_ns; count++) {
+		clock_now_ns = nvml_reader_read(&reader);
+		if (!nvml_reader_holds_gpu_awake(&reader))
+			clock_now_ns = source_next_tick(clock_now_ns - 1, beat_ns);
+	}
+	return count;
+}
+
+static void
+test_on_a_beat_it_lets_the_gpu_sleep_and_still_sees_work(void **state)
+{
+	static struct gpu_files files;
+
+	run_for(4 * NS_PER_S);
+	files = *reader.context.files;
+	files.beat_ns = 10 * NS_PER_S;
+	reader.context.files = &files;
+	assert_in_range(run_on_beat_for(300 * NS_PER_S), 30, 60);
+	assert_in_range(machine.long_silences, 9, 11);
+	machine.busy = 50;
+	run_on_beat_for(31 * NS_PER_S);
+	assert_int_not_equal(machine.work_seen_ns, 0);
+}
+
 /* Two daemons whose looks stayed apart would keep the GPU awake by turns. */
 static void
 test_later_looks_are_at_the_times_that_all_sources_share(void **state)
@@ -203,6 +234,8 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_work_that_starts_in_a_rest_is_seen_after_one_silence),
+		cmocka_unit_test_setup(test_on_a_beat_it_lets_the_gpu_sleep_and_still_sees_work,
+				       set_up),
 		cmocka_unit_test_setup(test_later_looks_are_at_the_times_that_all_sources_share,
 				       set_up),
 		cmocka_unit_test_setup(test_an_app_that_is_still_loading_puts_off_the_rest, set_up),

@@ -48,7 +48,7 @@ APP_ENV = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"} if SANITIZ
 # No test looks at pixels, and under emulation making them takes most of an app's time.
 CHEAP_RENDERING = {"LP_NO_RAST": "1", "LP_NUM_THREADS": "0", "GALLIVM_PERF": "nopt"}
 # An app's frames are left out, and must start the vsyncs all the same.
-ONLY_VSYNCS = "[session default]\nsources = vblank\ncategories = -frame\n"
+ONLY_VSYNCS = "[session default]\nsources = vblank\ncategories = -frame\nidle_period = 1s\n"
 
 
 def now():

@@ -8,6 +8,7 @@ import re
 import time
 
 from guest import NOBODY, ONLY_VSYNCS, DisplayApp, as_nobody, now
+from harness.idle import await_idle, is_idle
 from harness.programs import wait_until
 
 DRIVER = pathlib.Path("/sys/bus/platform/drivers/test_display")
@@ -48,12 +49,13 @@ def rest(guest, seconds):
 
 def frames_and_rests(guest):
     """The app flips nothing, so only judderd can turn the interrupt on."""
-    one_output(guest, "[session default]\nsources = vblank\n")
+    one_output(guest, "[session default]\nsources = vblank\nidle_period = 1h\n")
     app = DisplayApp(guest)
     with watching_interrupts(guest):
         app.draw(1, 0, 0)
-        # By its end the daemon polls the app only once a second.
-        guest.seen["rest"] = rest(guest, 1.6)
+        # No beat will come, so only the app's first frame can end this.
+        await_idle(guest)
+        guest.seen["rest"] = rest(guest, 0.5)
         guest.seen["animation"] = app.draw(18, 2, 14)
         guest.seen["second_rest"] = rest(guest, 0.2)
         guest.seen["clock"] = app.draw(2, 2, 1000)
@@ -70,9 +72,11 @@ def untraced_flips(guest):
     card.light(1, 50, 0b10)
     # Its first picture is a change, which would count as an animation while DP-1 has one.
     guest.await_detail("DP-2 at 50.00 Hz (idle)")
+    await_idle(guest)
     card.send("flip", 0, 2, -1)
     guest.await_detail("DP-1 at 60.00 Hz, DP-2 at 50.00 Hz (idle)")
     guest.seen["animation"] = guest.await_vsyncs(15)
+    wait_until(lambda: not is_idle(guest), "the flips to end idleness")
     card.interrupt()
     rest(guest, 0)
     guest.snapshot()

@@ -9,11 +9,12 @@ import subprocess
 import sys
 
 from guest import APP_ENV, NOBODY, OPEN_INPUT, now
+from harness.idle import await_idle, is_idle
 from harness.programs import BUILD, TIMEOUT, Sandbox, wait_until
 from harness.traces import Trace
 
 TRACING = pathlib.Path("/sys/kernel/tracing")
-CONFIG = "[session default]\nsources = tracefs\n"
+CONFIG = "[session default]\nsources = tracefs\nidle_period = 1s\n"
 FLOOD = 4000
 
 # Traces itself, and submits from a second thread. Both then stay.
@@ -123,15 +124,24 @@ def kernel_jobs_6_17(guest):
     guest.seen["pid"] = os.getpid()
     guest.load("vgem")
     guest.load("test_jobs_6_17")
-    guest.start_daemon(CONFIG)
+    daemon = guest.start_daemon(CONFIG)
     await_detail(guest, "scheduler jobs")
     # Its events come back switched off.
     guest.run("rmmod", "test_jobs_6_17")
     guest.load("test_jobs_6_17")
     wait_until(lambda: is_on("events/gpu_scheduler/drm_sched_job_queue"), "the events to be on")
+    # No beat will come, so only the jobs themselves can have them read.
+    daemon.reload(CONFIG.replace("1s", "1h"))
+    await_idle(guest)
     do("queue 1 7", "worker 2 7", "worker 3 8", "run 2 7", "run 1 7", "run 3 8", "done 1 0",
        "done 3 0", "done 2 0", module="test_jobs_6_17")
     await_spans(guest, 3, name="running", args=is_finished)
+
+    def job_ends_idleness():
+        do("queue 4 7", "run 4 7", "done 4 0", module="test_jobs_6_17")
+        return not is_idle(guest)
+    await_idle(guest)
+    wait_until(job_ends_idleness, "a job to end idleness")
 
 
 def kernel_overrun(guest):

@@ -3,6 +3,7 @@
  * the steps of a teardown, in any order. It leaves EGL to recognise the display.
  */
 #include <epoxy/egl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <wayland-client.h>
@@ -68,6 +69,8 @@ take_step(const char *step)
 		REQUIRE(wl_display_roundtrip(display) >= 0);
 	else if (strcmp(step, "disconnect") == 0)
 		wl_display_disconnect(display);
+	else if (strcmp(step, "wait") == 0)
+		REQUIRE(puts("waiting") >= 0 && fflush(stdout) == 0 && getchar() == '\n');
 	else
 		errx(2, "unknown step %s", step);
 }
