@@ -39,16 +39,27 @@ time_plus(uint64_t ns, int64_t shift_ns)
 	return shift_ns < 0 && ns < -(uint64_t)shift_ns ? 0 : ns + (uint64_t)shift_ns;
 }
 
+/* A 32-bit time_t ends after 68 years, and what wrapped around would be due at once. */
+static inline time_t
+seconds_from_ns(uint64_t ns, int32_t most_in_32_bits)
+{
+	uint64_t seconds = ns / NS_PER_S;
+
+	return sizeof(time_t) == 4 && seconds > (uint64_t)most_in_32_bits ? most_in_32_bits
+									  : (time_t)seconds;
+}
+
 static inline struct timespec
 timespec_from_ns(uint64_t ns)
 {
-	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
+	return (struct timespec){ seconds_from_ns(ns, INT32_MAX), (long)(ns % NS_PER_S) };
 }
 
+/* For a delay. It leaves room for libevent to add the time since boot. */
 static inline struct timeval
 timeval_from_ns(uint64_t ns)
 {
-	return (struct timeval){ (time_t)(ns / NS_PER_S),
+	return (struct timeval){ seconds_from_ns(ns, INT32_MAX / 2),
 				 (suseconds_t)(ns % NS_PER_S / NS_PER_US) };
 }
 

@@ -41,6 +41,19 @@ quantities(void **state)
 }
 
 static void
+the_longest_wait_stays_long_with_any_time_t(void **state)
+{
+	const time_t thirty_years = (time_t)30 * 365 * 24 * 3600;
+	time_t due;
+
+	assert_true(timespec_from_ns(INT64_MAX).tv_sec > 2 * thirty_years);
+	assert_true(timespec_from_ns((UINT64_C(1) << 32) * NS_PER_S).tv_sec > 2 * thirty_years);
+	assert_false(__builtin_add_overflow(timeval_from_ns(INT64_MAX).tv_sec, thirty_years, &due));
+	assert_true(due > 2 * thirty_years);
+	assert_int_equal(timespec_from_ns(INT32_MAX * NS_PER_S).tv_sec, INT32_MAX);
+}
+
+static void
 text_is_made_safe(void **state)
 {
 	/* An escape, a C1 control, an overlong slash, a surrogate, and a character cut short. */
@@ -118,6 +131,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(quantities),
+		cmocka_unit_test(the_longest_wait_stays_long_with_any_time_t),
 		cmocka_unit_test(text_is_made_safe),
 		cmocka_unit_test(category_lists),
 		cmocka_unit_test(a_lasting_flood_of_messages_gets_ever_fewer_through),
