@@ -171,10 +171,15 @@ try_to_connect(void)
 static bool
 may_read_cpu_counter(void)
 {
+#ifdef CPU_COUNTER_CLOCKSOURCE
 	int mode = PR_TSC_ENABLE;
 
 	prctl(PR_GET_TSC, &mode);
 	return mode == PR_TSC_ENABLE;
+#else
+	/* The daemon may have one, as when it runs on the machine that emulates us. */
+	return false;
+#endif
 }
 
 static void
