@@ -28,31 +28,35 @@ ioctl_without_libc(int fd, unsigned long request, ...)
 	return (int)syscall(SYS_ioctl, fd, request, argument);
 }
 
-static int (*next_ioctl)(int, unsigned long, ...) = ioctl_without_libc;
+/* The symbol is spelt out, because <sys/ioctl.h> renames ioctl() when time_t is widened. */
+#define WRAP_IOCTL(name, symbol)                                                    \
+	static int (*next_##name)(int, unsigned long, ...) = ioctl_without_libc;    \
+                                                                                    \
+	/* Not at the first call, which may come from a signal handler. */          \
+	static __attribute__((constructor)) void find_next_##name(void)             \
+	{                                                                           \
+		next_##name = real_dlsym(RTLD_NEXT, symbol) ?: (void *)next_##name; \
+	}                                                                           \
+                                                                                    \
+	EXPORT int name(int fd, unsigned long request, ...) __asm__(symbol);        \
+	int name(int fd, unsigned long request, ...)                                \
+	{                                                                           \
+		va_list arguments;                                                  \
+		void *argument;                                                     \
+                                                                                    \
+		va_start(arguments, request);                                       \
+		argument = va_arg(arguments, void *);                               \
+		va_end(arguments);                                                  \
+		if (_IOC_TYPE(request) != DRM_IOCTL_BASE || !argument)              \
+			return next_##name(fd, request, argument);                  \
+		return kms_ioctl(next_##name, fd, request, argument);               \
+	}
 
-/* Not at the first call, which may come from a signal handler. */
-static __attribute__((constructor)) void
-find_next_ioctl(void)
-{
-	void *found = real_dlsym(RTLD_NEXT, "ioctl");
-
-	if (found)
-		next_ioctl = found;
-}
-
-EXPORT int
-ioctl(int fd, unsigned long request, ...)
-{
-	va_list arguments;
-	void *argument;
-
-	va_start(arguments, request);
-	argument = va_arg(arguments, void *);
-	va_end(arguments);
-	if (_IOC_TYPE(request) != DRM_IOCTL_BASE || !argument)
-		return next_ioctl(fd, request, argument);
-	return kms_ioctl(next_ioctl, fd, request, argument);
-}
+WRAP_IOCTL(plain_ioctl, "ioctl")
+#if __TIMESIZE == 32
+/* What a 32-bit app or libdrm calls if it was built with -D_TIME_BITS=64. */
+WRAP_IOCTL(time64_ioctl, "__ioctl_time64")
+#endif
 
 WRAP(struct gbm_bo *, gbm_surface_lock_front_buffer, (struct gbm_surface * surface), (surface))
 {

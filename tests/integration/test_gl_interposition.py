@@ -10,6 +10,7 @@ import pytest
 from harness import gl
 from harness.display import preload
 from harness.gl import GL_APP, LAYER, SHIM, SWAPS, snapshot, surfaces_of
+from harness.gpu_tree import built_with
 from harness.programs import BUILD, SANITIZER_FLAGS, SANITIZER_LIBRARIES, SOURCE
 
 pytestmark = gl.needs_shim
@@ -120,7 +121,17 @@ def test_wraps_every_drawing_call_in_the_core_headers(sandbox):
 
 def test_exports_only_what_it_wraps():
     wrapped = re.compile(r"e?gl[A-Z]|X[A-Z]|(xcb|wl|gbm)_|drm[A-Z]")
-    assert {name for name in exports() if not wrapped.match(name)} - {"ioctl"} == {"dlsym"}
+    others = {name for name in exports() if not wrapped.match(name)}
+    assert others - {"ioctl", "__ioctl_time64"} == {"dlsym"}
+
+
+@pytest.mark.skipif(bool(SANITIZER_FLAGS), reason="ASan comes first, with an ioctl of its own")
+@pytest.mark.skipif(not built_with("WITH_KMS"), reason="configured with --disable-kms")
+@pytest.mark.parametrize("flags", [[], ["-D_TIME_BITS=64", "-D_FILE_OFFSET_BITS=64"]],
+                         ids=["usual", "64"])
+def test_ioctl_goes_through_the_shim_whatever_the_apps_time_t(sandbox, flags):
+    app = compile_c(sandbox, "app", *flags, PROGRAMS / "whose_ioctl.c")
+    assert sandbox.run(app, env=preload(SHIM)).stdout == f"{SHIM} 3\n"
 
 
 def test_needs_only_libjudder_and_libc(sandbox):
