@@ -168,6 +168,9 @@ find_layer(const char *manifest)
 	library = tree ? yajl_tree_get(tree, keys, yajl_t_string) : NULL;
 	if (!library)
 		return NULL;
+	/* Debian's manifest leaves the architecture to dlopen(). Ours is the one to look for. */
+	if (strstr(library->u.string, "$LIB"))
+		return locate_library(basename(library->u.string));
 	text_copy(directory, sizeof(directory), manifest);
 	snprintf(path, sizeof(path), "%s/%s", library->u.string[0] == '/' ? "" : dirname(directory),
 		 library->u.string);

@@ -122,6 +122,15 @@ def test_a_missing_part_is_broken(sandbox):
         assert "missing its library" in findings.one("vulkan", state="broken")["detail"]
 
 
+@pytest.mark.skipif(not built_with("WITH_VULKAN"), reason="configured with --disable-vulkan")
+def test_a_manifest_for_every_architecture_leads_to_our_own_layer(sandbox):
+    judder = cli.copy_programs(sandbox.directory / "bin")
+    manifest = judder.parent / "share/vulkan/implicit_layer.d/judder.json"
+    manifest.write_text('{"layer": {"library_path": "/usr/$LIB/judder/libjudder-vulkan.so"}}')
+    assert doctor(sandbox, judder).one("vulkan", state="ok")["detail"] == str(
+        judder.parent / ".libs/libjudder-vulkan.so")
+
+
 def test_the_optional_packages_may_be_missing(sandbox):
     directory = sandbox.directory / "bin"
     directory.mkdir()
