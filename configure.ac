@@ -84,9 +84,12 @@ JUDDER_OPTION([vulkan], [WITH_VULKAN], [the Vulkan layer],
 	[JUDDER_NEED([VULKAN], [vulkan >= 1.3], [libvulkan-dev], [, or pass --disable-vulkan])])
 JUDDER_OPTION([wayland], [WITH_WAYLAND], [display time on Wayland],
 	[JUDDER_NEED([WAYLAND],
-		[wayland-client wayland-egl wayland-server wayland-scanner wayland-protocols],
+		[wayland-client wayland-egl wayland-server wayland-protocols],
 		[libwayland-dev wayland-protocols], [, or pass --disable-wayland])
-	PKG_CHECK_VAR([WAYLAND_SCANNER], [wayland-scanner], [wayland_scanner])
+	dnl In a cross build, pkg-config would name the target's scanner.
+	AC_PATH_PROG([WAYLAND_SCANNER], [wayland-scanner])
+	AS_IF([test -z "$WAYLAND_SCANNER"],
+		[AC_MSG_ERROR([wayland-scanner was not found: install libwayland-bin, or pass --disable-wayland])])
 	PKG_CHECK_VAR([WAYLAND_PROTOCOLS_DIR], [wayland-protocols], [pkgdatadir])])
 JUDDER_OPTION([xcb], [WITH_XCB], [display time on X11],
 	[JUDDER_NEED([XCB], [x11 xcb xcb-present], [libx11-dev libxcb-present-dev],
