@@ -5,7 +5,7 @@ unit_ldadd = libipc.la libbase.la $(CMOCKA_LIBS)
 helper_ldflags = $(AM_LDFLAGS) -no-install
 
 EXTRA_DIST += tests/unit/unit.h tests/pytest.ini tests/conftest.py tests/harness tests/integration \
-	tests/model tests/released
+	tests/cross tests/model tests/released
 
 run_pytest = JUDDER_BUILD_DIR=$(abs_top_builddir) JUDDER_SANITIZER_FLAGS='$(SANITIZER_FLAGS)' \
 	PYTHONDONTWRITEBYTECODE=1 $(SANITIZER_WRAPPER) $(PYTEST)

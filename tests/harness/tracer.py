@@ -9,13 +9,14 @@ from harness.programs import BUILD, TIMEOUT, wait_until
 from harness.traces import Trace
 
 PROGRAMS = BUILD / "tests/integration/programs"
+TRACER_COMMAND = [PROGRAMS / "tracer"]
 
 
 class Tracer:
     """tracer.spans(10) sends the line "spans 10", and returns the answer."""
 
     def __init__(self, sandbox, *command, **options):
-        self.process = sandbox.spawn(*(command or [PROGRAMS / "tracer"]), stdin=subprocess.PIPE,
+        self.process = sandbox.spawn(*(command or TRACER_COMMAND), stdin=subprocess.PIPE,
                                      stdout=subprocess.PIPE, **options)
         self.pid = self.process.pid
 

@@ -2,7 +2,6 @@
 
 import collections
 import json
-import pathlib
 import re
 from subprocess import PIPE
 
@@ -10,6 +9,7 @@ import pytest
 
 from harness import cli
 from harness.display import preload
+from harness.emulation import TARGET_ROOT, skip_if_emulated
 from harness.gl import snapshot
 from harness.gpu_tree import built_with
 from harness.programs import BUILD
@@ -29,7 +29,9 @@ needs_app = pytest.mark.skipif(
 
 def lavapipe():
     """The other drivers would take time to load, and one of them might be chosen."""
-    manifests = pathlib.Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json")
+    if (TARGET_ROOT / "usr/lib/arm-linux-gnueabihf").exists():
+        skip_if_emulated("armhf's lavapipe crashes, even without judder")
+    manifests = (TARGET_ROOT / "usr/share/vulkan/icd.d").glob("lvp_icd*.json")
     return {"VK_ICD_FILENAMES": ":".join(map(str, manifests)), "NODEVICE_SELECT": "1", **preload()}
 
 

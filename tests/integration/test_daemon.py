@@ -12,6 +12,7 @@ import time
 
 import pytest
 
+from harness.emulation import skip_if_emulated
 from harness.programs import JUDDER, JUDDERD, TIMEOUT, wait_until
 from harness.protobuf import fields, message
 from harness.tracer import Tracer, freeze, snapshot, start_daemon_seeing
@@ -149,6 +150,8 @@ def run_as_nobody(function, groups=()):
     """Returns whether function() was true in a child of that user."""
     if os.geteuid() != 0:
         pytest.skip("needs root, to be another user")
+    if groups:
+        skip_if_emulated("it does not implement SO_PEERGROUPS")
     child = os.fork()
     if child == 0:
         try:

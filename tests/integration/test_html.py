@@ -9,6 +9,7 @@ import types
 import pytest
 
 from harness.browser import chromium
+from harness.emulation import skip_if_emulated
 from harness.gpu_tree import built_with
 from harness.packets import gpu_samples, gpu_spec, packet
 from harness.programs import BUILD, SOURCE, new_sandbox
@@ -33,6 +34,7 @@ HOSTILE_AS_SHOWN = "</script><img src=x onerror=alert(1)><!--&amp;␛[2J\ufffd"
 
 @pytest.fixture(scope="module")
 def shared_browser():
+    skip_if_emulated("the page is the same, and Chromium is this machine's")
     with chromium() as browser:
         yield browser
 

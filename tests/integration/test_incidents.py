@@ -1,6 +1,5 @@
 """What a saved snapshot says of itself, in the trace, the report and `judder incidents`."""
 
-import glob
 import json
 import os
 import re
@@ -8,7 +7,8 @@ import re
 import pytest
 
 from harness import cli
-from harness.programs import SANITIZER_FLAGS, SOURCE
+from harness.faketime import libfaketime
+from harness.programs import SOURCE
 from harness.storage import AT_ONCE, config, cost, fill, fire, incidents, save
 from harness.tracer import snapshot
 from harness.traces import Trace, judge, query
@@ -117,16 +117,14 @@ def test_the_list_is_for_those_who_may_control(sandbox, daemon):
 @pytest.fixture
 def wall_clock(sandbox):
     """Sets the wall clock of a daemon that has `.env`."""
-    libraries = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    if not libraries or SANITIZER_FLAGS:
-        pytest.skip("needs libfaketime, which does not go with the sanitizers")
+    library = libfaketime()
     path = sandbox.directory / "faketime"
 
     def set_to(time):
         path.with_suffix(".new").write_text(time)
         path.with_suffix(".new").replace(path)
 
-    set_to.env = {"LD_PRELOAD": libraries[0], "FAKETIME_TIMESTAMP_FILE": str(path), "TZ": "UTC",
+    set_to.env = {"LD_PRELOAD": library, "FAKETIME_TIMESTAMP_FILE": str(path), "TZ": "UTC",
                   "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
     return set_to
 

@@ -19,6 +19,7 @@ import pytest
 
 from harness.bench import ENV, QUICK, needs_runner
 from harness.display import preload
+from harness.emulation import BARE_PATH, EMULATOR_ENV
 from harness.gpu_tree import built_with
 from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
 from harness.traces import Trace
@@ -61,8 +62,9 @@ def as_user(sandbox):
         nobody = pwd.getpwnam("nobody")
         identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         os.chown(sandbox.directory, nobody.pw_uid, nobody.pw_gid)
-    sandbox.env = {"PATH": "/usr/bin:/bin", "JUDDER_RUNTIME_DIR": str(sandbox.runtime),
-                   "DBUS_SYSTEM_BUS_ADDRESS": sandbox.env["DBUS_SYSTEM_BUS_ADDRESS"]}
+    sandbox.env = {"PATH": BARE_PATH, "JUDDER_RUNTIME_DIR": str(sandbox.runtime),
+                   "DBUS_SYSTEM_BUS_ADDRESS": sandbox.env["DBUS_SYSTEM_BUS_ADDRESS"],
+                   **EMULATOR_ENV}
     return lambda *command, **options: sandbox.run(*command, **identity, **options)
 
 

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from harness.emulation import IS_EMULATED
 from harness.programs import (BUILD, SANITIZER_FLAGS, SANITIZER_LIBRARIES, SOURCE,
                               kernel_counts_waits, wait_until)
 from harness.tracer import Tracer, check_account, snapshot, start_daemon_seeing
@@ -62,7 +63,7 @@ def test_times_agree_with_the_kernels_clock(sandbox, app):
 
 def test_the_counter_is_left_alone_once_the_kernel_stops_using_it(sandbox):
     """The daemon gets a mount namespace in which the test writes the clocksource's name."""
-    if os.uname().machine != "x86_64":
+    if os.uname().machine != "x86_64" or IS_EMULATED:
         pytest.skip("the counter is read directly only on x86")
     clocksource = sandbox.directory / "clocksource"
     clocksource.write_text("tsc\n")

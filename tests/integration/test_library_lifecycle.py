@@ -8,6 +8,7 @@ import signal
 
 import pytest
 
+from harness.emulation import EMULATOR_THREADS
 from harness.programs import BUILD, SANITIZER_FLAGS, TIMEOUT, UNDER_TSAN, wait_until
 from harness.tracer import (PROGRAMS, Tracer, check_account, freeze, snapshot, thaw,
                             wait_for_producers)
@@ -34,7 +35,8 @@ def test_threads_that_come_and_go_leave_nothing_behind(sandbox, daemon):
     assert check_account(trace, app.pid, 400).kept == 400
     for pid in [app.pid, daemon.process.pid]:
         assert "judder-thread" not in pathlib.Path(f"/proc/{pid}/maps").read_text()
-    wait_until(lambda: len(os.listdir(f"/proc/{app.pid}/task")) == 2 + UNDER_TSAN,
+    n_threads = 2 + UNDER_TSAN + EMULATOR_THREADS
+    wait_until(lambda: len(os.listdir(f"/proc/{app.pid}/task")) == n_threads,
                "old watchers to end")
     assert len(os.listdir(f"/proc/{app.pid}/fd")) == 5
 

@@ -1,6 +1,5 @@
 """What judder-uplink pushes, and what it does when the server, the disk or a clock fails."""
 
-import glob
 import resource
 import shutil
 import socket
@@ -10,7 +9,8 @@ import time
 import pytest
 
 from harness import web_servers
-from harness.programs import SANITIZER_FLAGS, wait_until
+from harness.faketime import libfaketime
+from harness.programs import wait_until
 from harness.telemetry import NO_SOURCES, draw
 from harness.tracer import freeze, thaw
 from harness.uplink import STALE, Receiver, Uplink, decode_write, needs_uplink, spool_record
@@ -345,9 +345,7 @@ def test_the_servers_clock_overrules_a_wrong_one(uplink, receiver, clock, days, 
 
 
 def test_with_no_other_clock_the_devices_must_be_set_and_go_forward(sandbox, uplink, receiver):
-    libraries = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    if not libraries or SANITIZER_FLAGS:
-        pytest.skip("needs libfaketime, which does not go with the sanitizers")
+    library = libfaketime()
     path = sandbox.directory / "faketime"
 
     def set_clock(seconds_ahead):
@@ -358,7 +356,7 @@ def test_with_no_other_clock_the_devices_must_be_set_and_go_forward(sandbox, upl
     set_clock(-10000 * DAY)
     began = time.time()
     uplink.push(receiver.url, env={
-        "LD_PRELOAD": libraries[0], "FAKETIME_TIMESTAMP_FILE": str(path), "FAKETIME_NO_CACHE": "1",
+        "LD_PRELOAD": library, "FAKETIME_TIMESTAMP_FILE": str(path), "FAKETIME_NO_CACHE": "1",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1"})
     assert "not set" in uplink.await_queue(lambda queue: queue["backlog"] >= 2)["note"]
     assert not receiver.attempts

@@ -1,6 +1,5 @@
 """Which snapshots judder-uplink sends, in what order, and at what cost."""
 
-import glob
 import json
 import os
 import re
@@ -8,7 +7,8 @@ import re
 import pytest
 
 from harness import storage
-from harness.programs import SANITIZER_FLAGS, SOURCE, wait_until
+from harness.faketime import libfaketime
+from harness.programs import SOURCE, wait_until
 from harness.uplink import UPLINK, needs_uplink
 from harness.uploading import Device
 from harness.web_servers import Handler, free_ports, scripted_server
@@ -109,13 +109,11 @@ def test_the_worst_go_first_until_the_budget_is_spent_which_a_restart_remembers(
 
 
 def test_a_step_of_the_clock_gives_no_new_budget_but_a_day_switched_off_does(device, server):
-    libraries = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    if not libraries or SANITIZER_FLAGS:
-        pytest.skip("needs libfaketime, which does not go with the sanitizers")
+    library = libfaketime()
 
     def start(offset):
         device.start(server.url, daily_budget="150K", env={
-            "LD_PRELOAD": libraries[0], "FAKETIME": offset, "FAKETIME_DONT_FAKE_MONOTONIC": "1"})
+            "LD_PRELOAD": library, "FAKETIME": offset, "FAKETIME_DONT_FAKE_MONOTONIC": "1"})
 
     device.incident(size=100 * K)
     device.incident(size=100 * K)
