@@ -48,7 +48,9 @@ place_first_boot(const struct past_boot *boots, size_t count, int64_t sent_until
 {
 	int64_t earliest_ms = MAX(sent_until_ms, TIME_EARLIEST_MS), unplaced_ms = 0;
 
-	for (const struct past_boot *boot = boots; boot < boots + count; boot++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct past_boot *boot = &boots[i];
+
 		if (boot->offset_ms + boot->first_ms > earliest_ms + unplaced_ms &&
 		    boot->offset_ms + boot->last_ms <= present_offset_ms)
 			return boot->offset_ms - unplaced_ms;
