@@ -7,6 +7,7 @@
 #include "daemon/clock_watch.h"
 #include "daemon/control.h"
 #include "daemon/helper/protocol.h"
+#include "daemon/idle.h"
 #include "daemon/live/live.h"
 #include "daemon/producers.h"
 #include "daemon/program/event_loop.h"
@@ -59,8 +60,8 @@ struct daemon *
 rig_start(void)
 {
 	static int (*const parts[])(struct daemon *) = {
-		own_work_start,  store_start,       recovery_start,   live_start,
-		telemetry_start, clock_watch_start, source_hub_start, rendering_start,
+		own_work_start,    store_start,      recovery_start,  live_start, telemetry_start,
+		clock_watch_start, source_hub_start, rendering_start, idle_start,
 	};
 	struct daemon *daemon = &rig.daemon;
 	struct problem problem;
@@ -117,6 +118,7 @@ rig_stop(void)
 	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
 		session_free(daemon->sessions[slot]);
 	producers_stop(daemon);
+	idle_stop(daemon);
 	rendering_stop(daemon);
 	source_hub_stop(daemon);
 	clock_watch_stop(daemon);
