@@ -11,6 +11,7 @@ import subprocess
 import pytest
 
 from harness import cli
+from harness.emulation import IS_EMULATED
 from harness.programs import BUILD, SOURCE
 
 LAUNCHER = SOURCE / "tests/integration/programs/launcher.c"
@@ -20,13 +21,18 @@ NEVER_DREW = "no frames: no GL swap or Vulkan present was seen in"
 NO_NEW_PRIVS = ["setpriv", "--no-new-privs"]
 
 
+def has_static_pie():
+    return subprocess.check_output(["cc", "-print-file-name=rcrt1.o"]).startswith(b"/")
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """Without the build's flags, since a sanitized program cannot be static."""
     directory = tmp_path_factory.mktemp("launchers")
     for name, flags in {"dynamic": [], "static": ["-static"],
                         "static-pie": ["-static-pie", "-fPIE"]}.items():
-        subprocess.run(["cc", *flags, LAUNCHER, "-o", directory / name], check=True)
+        if name != "static-pie" or has_static_pie():
+            subprocess.run(["cc", *flags, LAUNCHER, "-o", directory / name], check=True)
     return directory
 
 
@@ -59,6 +65,8 @@ def test_a_layer_that_the_user_has_switched_off(sandbox, verb):
 
 @pytest.mark.parametrize("kind", ["static", "static-pie"])
 def test_static(sandbox, verb, built, kind):
+    if kind == "static-pie" and not has_static_pie():
+        pytest.skip("the C library has no static PIE, as on armhf")
     text = messages(sandbox, verb, built / kind)
     assert f"no frames: '{built / kind}' is statically linked" in text and NEVER_DREW not in text
 
@@ -78,7 +86,8 @@ def test_the_loader_is_no_static_program(sandbox, built):
     assert NEVER_DREW in messages(sandbox, "run", loader[1], built / "dynamic")
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for i386")
+@pytest.mark.skipif(platform.machine() != "x86_64" or IS_EMULATED,
+                    reason="the program is for i386")
 def test_another_word_size(sandbox, verb):
     sandbox.run("cc", "-m32", "-nostdlib", "-static", "-xc", "-", "-o", "small", input=EXIT_32)
     assert "no frames: './small' is a 32-bit program" in messages(sandbox, verb, "./small")

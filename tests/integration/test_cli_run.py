@@ -9,6 +9,7 @@ import struct
 
 from harness import cli
 from harness.display import preload
+from harness.emulation import EMULATOR_ENV
 from harness.programs import BUILD, JUDDER, wait_until
 
 APP = BUILD / "tests/capture_app"
@@ -197,7 +198,7 @@ def unit_environment(lines):
 @cli.needs_shim
 def test_a_units_lines_are_enough(sandbox, daemon, display):
     unit = unit_environment(cli.run(sandbox, "run", "--print-environment").stdout)
-    env = {**display, **unit, **preload(unit["LD_PRELOAD"])}
+    env = {**display, **unit, **preload(unit["LD_PRELOAD"]), **EMULATOR_ENV}
     sandbox.run("env", "-i", *map("=".join, env.items()), BUILD / "tests/gl_app", "glx", "plain")
     assert "TMPDIR" not in unit
     assert sum(producer["frames"] for producer in sandbox.session()["producers"]) > 0
