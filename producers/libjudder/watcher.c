@@ -123,7 +123,7 @@ watcher_start(void)
 	has_waited = true;
 
 	/* Without a watcher, events still flow; the switches only stay as they are. */
-	watcher = malloc(sizeof(*watcher));
+	watcher = calloc(1, sizeof(*watcher));
 	if (!watcher)
 		return;
 	watcher->starter = pthread_self();

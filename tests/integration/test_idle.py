@@ -176,7 +176,7 @@ def test_an_app_sleeps_until_there_is_a_daemon_and_again_after_it(sandbox):
     sandbox.runtime = sandbox.directory / "deep/down/run"
     sandbox.env["JUDDER_RUNTIME_DIR"] = str(sandbox.runtime)
     sandbox.runtime.parent.parent.mkdir()
-    app = Tracer(sandbox)
+    app = Tracer(sandbox, env={"MALLOC_PERTURB_": "254"})  # as if its heap had been used
     app.spans(1)
     wait_until(lambda: is_watching(app.pid, sandbox.directory / "deep"), "the app to watch")
 
