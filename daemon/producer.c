@@ -166,6 +166,7 @@ producer_join_session(struct producer *producer, struct session *session)
 		producer->feeds[session->slot] = feed;
 		producer->sessions |= UINT32_C(1) << session->slot;
 		producer->sharing.may_grow = true;
+		producer->sharing.crowded &= ~(UINT32_C(1) << session->slot);
 		count_threads(producer);
 	}
 	name_table_match_sessions(&producer->names, producer->daemon);

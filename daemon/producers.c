@@ -270,6 +270,7 @@ read_messages(struct peer *peer, uint64_t started_ns, struct problem *problem)
 			r = -ETOOMANYREFS;
 		if (r < 0)
 			return r == -EAGAIN ? 0 : describe_channel_error(r, problem);
+		peer->heard_ns = started_ns;
 		r = handle_message(peer, (Producer__ToDaemon *)message, problem);
 		protobuf_c_message_free_unpacked(message, NULL);
 		if (r >= 0)
@@ -365,7 +366,6 @@ on_readable(evutil_socket_t fd, short what, void *data)
 	struct daemon *daemon = peer->producer.daemon;
 	struct drain_start start = start_drain();
 
-	peer->heard_ns = start.at_ns;
 	serve(peer);
 	end_drain(daemon, start, &daemon->producers->usual_read_ns);
 	/* A message announces the first frame after a rest, which a trigger must see as soon as
@@ -398,7 +398,7 @@ count_turns(const struct daemon *daemon)
 static bool
 can_wait(const struct peer *peer, uint64_t now_ns)
 {
-	return !peer->rendering.at_ns && now_ns - peer->heard_ns > POLL_IDLE_NS;
+	return !peer->rendering.at_ns && now_ns > peer->heard_ns + POLL_IDLE_NS;
 }
 
 /* While judderd is idle, a poll that is at its slowest goes on to the beat. */

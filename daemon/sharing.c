@@ -12,6 +12,16 @@ want_the_same(const struct session *a, const struct session *b)
 	       strcmp(a->config.categories, b->config.categories) == 0;
 }
 
+/* A crowded ring closes a chunk at every drain, and each would cost a larger ring a page. */
+static bool
+would_waste_pages(const struct producer *producer, uint32_t a, uint32_t b)
+{
+	struct session *const *sessions = producer->daemon->sessions;
+
+	return (producer->sharing.crowded >> a | producer->sharing.crowded >> b) & 1 &&
+	       sessions[a]->config.buffer_bytes != sessions[b]->config.buffer_bytes;
+}
+
 static bool
 have_seen_the_same(const struct producer *producer, uint32_t a, uint32_t b)
 {
@@ -48,7 +58,8 @@ look_for_writer(struct producer *producer, uint32_t slot)
 	uint32_t earlier = (UINT32_C(1) << slot) - 1;
 
 	FOR_EACH_SLOT (writer, producer_written_sessions(producer) & earlier) {
-		if (!want_the_same(sessions[writer], sessions[slot]))
+		if (!want_the_same(sessions[writer], sessions[slot]) ||
+		    would_waste_pages(producer, writer, slot))
 			continue;
 		if (have_seen_the_same(producer, writer, slot)) {
 			make_mirror(producer, writer, slot);
@@ -58,9 +69,24 @@ look_for_writer(struct producer *producer, uint32_t slot)
 	}
 }
 
+static void
+part_from_crowded_rings(struct producer *producer)
+{
+	struct sharing *sharing = &producer->sharing;
+
+	FOR_EACH_SLOT (slot, producer->sessions)
+		if (producer->feeds[slot]->ordinal && !producer->feeds[slot]->owner.chunks)
+			sharing->crowded |= UINT32_C(1) << slot;
+	FOR_EACH_SLOT (mirror, sharing->crowded ? sharing->mirrors : 0)
+		if (would_waste_pages(producer, sharing_writer_of(producer, mirror), mirror))
+			sharing_end(producer, mirror);
+}
+
 void
 sharing_update(struct producer *producer)
 {
+	if (producer->sharing.mirrors)
+		part_from_crowded_rings(producer);
 	if (!producer->sharing.may_grow)
 		return;
 	producer->sharing.may_grow = false;

@@ -1,7 +1,8 @@
 /*
  * Sessions with the same categories take the same bytes from a producer, so one feed encodes them
  * and the others are its mirrors (feed.h). A session that began inside a span must not get that
- * span's end, and so shares only once the same spans are open in both.
+ * span's end, and so shares only once the same spans are open in both. A ring that has no room for
+ * a chunk of each producer shares only with rings of its size.
  *
  * Call these between drains, when every feed is committed.
  */
@@ -15,10 +16,11 @@ struct producer;
 struct sharing {
 	bool may_grow;
 	uint32_t mirrors;
+	uint32_t crowded; /* those whose ring has overwritten all of the producer's chunks */
 	uint32_t mirrors_of[SESSIONS_MAX];
 };
 
-/* Lets every session share that can. */
+/* Lets every session share that can, and no other. */
 void sharing_update(struct producer *producer);
 
 /* Before a session leaves or changes: it and those that it shares with each go on alone. */

@@ -37,6 +37,23 @@ def test_alike_sessions_hold_what_one_alone_does(sandbox):
     assert rows(traces["small"])[0][-2100:] == rows(traces["alone"])[0][-2100:]
 
 
+def test_a_ring_too_small_for_its_producers_costs_a_larger_one_no_history(sandbox):
+    sandbox.start_daemon(sessions(large="*") + "[session small]\nsources = none\nbuffer = 64K\n")
+    apps = [Tracer(sandbox) for _ in range(20)]
+    for app in apps:
+        app.begin("around all")
+    # More drains than the large ring has pages.
+    for app in apps * 20:
+        app.instant("tap")
+        app.flush()
+    for app in apps:
+        app.end()
+    large, small = snapshot(sandbox, "large"), snapshot(sandbox, "small")
+    for app in apps:
+        assert check_account(large, app.pid, 22).kept == 22
+        assert check_account(small, app.pid, 22).overwritten > 0
+
+
 def test_a_session_that_starts_inside_a_span_does_not_get_it(sandbox):
     sandbox.start_daemon(sessions(early="*"))
     app = Tracer(sandbox)
@@ -81,6 +98,23 @@ def test_the_others_go_on_with_their_open_spans(sandbox, leaving, change):
         trace = snapshot(sandbox, name)
         assert len(trace.instants.where(name="tap")) == 10
         assert not trace.slices.where(name="job 0")
+
+
+@pytest.mark.parametrize("resized", ["first", "second"])
+def test_one_of_them_is_resized_inside_a_span(sandbox, resized):
+    config = sessions(first="*", second="*")
+    daemon = sandbox.start_daemon(config)
+    app = Tracer(sandbox)
+    app.begin("around all")
+    app.paced_spans(1000)
+    head = f"[session {resized}]\nsources = none\nbuffer = "
+    assert daemon.reload(config.replace(head + "1M", head + "128K")) is None
+    app.paced_spans(2000)
+    app.end()
+    first, second = snapshot(sandbox, "first"), snapshot(sandbox, "second")
+    assert check_account(first, app.pid, 12_002).kept == 12_002
+    assert rows(first) == rows(second)
+    assert sandbox.session(resized)["buffer_bytes"] == 128 << 10
 
 
 def test_a_span_fires_the_trigger_of_each_alike_session_once(sandbox):
