@@ -83,6 +83,7 @@ struct live {
 	uint64_t shortest_span_ns;
 	uint64_t looked_ns, busy_until_ns;
 	struct live_surface *surfaces;
+	struct live_surface *oldest_of_full_user; /* or NULL if that is not known */
 	struct app_levels *app_levels;
 	struct surroundings *surroundings;
 	struct surroundings_feed *feed;

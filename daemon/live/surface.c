@@ -105,6 +105,10 @@ make_room_for(const struct producer *producer)
 	struct live *live = producer->daemon->live;
 	size_t n_own = 0, n_of_user = 0, n_all = 0;
 
+	/* Every record of every surface that has no room comes here. */
+	if (!producer->surfaces && live->oldest_of_full_user &&
+	    live->oldest_of_full_user->producer->identity.uid == producer->identity.uid)
+		return evict_if_resting(live->oldest_of_full_user);
 	DL_FOREACH (live->surfaces, surface) {
 		n_all++;
 		if (surface->producer == producer && n_own++ == 0)
@@ -114,8 +118,10 @@ make_room_for(const struct producer *producer)
 	}
 	if (n_own >= SURFACES_PER_PRODUCER)
 		return evict_if_resting(oldest_own);
-	if (n_of_user >= SURFACES_PER_USER)
+	if (n_of_user >= SURFACES_PER_USER) {
+		live->oldest_of_full_user = oldest_of_user;
 		return evict_if_resting(oldest_of_user);
+	}
 	return n_all < SURFACES_MAX || evict_if_resting(live->surfaces);
 }
 
@@ -268,6 +274,7 @@ live_surface_free(struct live_surface *surface)
 	listeners_release_surface(surface);
 	frame_watch_forget(surface, NULL);
 	DL_DELETE(live_of(surface)->surfaces, surface);
+	live_of(surface)->oldest_of_full_user = NULL;
 	LL_DELETE2(surface->producer->surfaces, surface, next_sibling);
 	LL_FOREACH2 (surface->producer->surfaces, other, next_sibling)
 		if (other->successor == surface)
@@ -329,6 +336,8 @@ look_at(struct live_surface *surface, uint64_t now_ns)
 		surface->active_ns = now_ns;
 		DL_DELETE(live->surfaces, surface);
 		DL_APPEND(live->surfaces, surface);
+		if (live->oldest_of_full_user == surface)
+			live->oldest_of_full_user = NULL;
 	}
 	if (may_yet_be_presented(surface, (int64_t)now_ns))
 		surface->active_ns = now_ns;

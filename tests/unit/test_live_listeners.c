@@ -110,6 +110,44 @@ test_windows_of_one_name_stay_apart_and_those_without_room_are_counted(void **st
 }
 
 static void
+draw_in_each(struct producer *producers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (live_surface_get(&producers[i], 0, "map", (int64_t)rig.now_ns))
+			live_surface_add(producers[i].surfaces,
+					 &(struct frame_fact){ .type = FACT_BEGIN,
+							       .frame = rig.now_ns,
+							       .at_ns = (int64_t)rig.now_ns });
+		live_look(&producers[i], rig.now_ns);
+	}
+}
+
+static void
+test_at_a_users_limit_only_a_resting_or_departed_surface_makes_room(void **state)
+{
+	struct producer apps[68];
+
+	for (size_t i = 0; i < ARRAY_SIZE(apps); i++)
+		apps[i] = (struct producer){ .daemon = &rig.daemon, .identity.uid = i == 67 };
+	draw_in_each(apps, 68);
+	assert_null(apps[64].surfaces);
+	assert_non_null(apps[67].surfaces);
+	/* The oldest goes on, and the second rests. */
+	rig.now_ns += 2000 * MS;
+	draw_in_each(apps, 1);
+	draw_in_each(apps + 2, 64);
+	assert_null(apps[1].surfaces);
+	assert_non_null(apps[64].surfaces);
+	assert_null(apps[65].surfaces);
+	live_forget_producer(&apps[10]);
+	draw_in_each(apps + 65, 2);
+	assert_non_null(apps[65].surfaces);
+	assert_null(apps[66].surfaces);
+	for (size_t i = 0; i < ARRAY_SIZE(apps); i++)
+		live_forget_producer(&apps[i]);
+}
+
+static void
 test_lost_frames_are_counted_and_cancelled_ones_are_not(void **state)
 {
 	listen_to_frames();
@@ -164,6 +202,7 @@ main(void)
 		LIVE_TEST(test_frames_are_watched_only_while_someone_listens),
 		LIVE_TEST(test_a_surface_continues_the_one_that_it_replaces),
 		LIVE_TEST(test_windows_of_one_name_stay_apart_and_those_without_room_are_counted),
+		LIVE_TEST(test_at_a_users_limit_only_a_resting_or_departed_surface_makes_room),
 		LIVE_TEST(test_lost_frames_are_counted_and_cancelled_ones_are_not),
 		LIVE_TEST(test_a_frame_has_the_state_of_its_begin),
 	};
