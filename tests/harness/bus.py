@@ -29,6 +29,9 @@ JUDDER_ID, MEMBER_ID, OUTSIDER_ID = 59001, 59002, 59003
 PASSWD = "".join(f"{name}:x:{uid}:{uid}::/:/bin/false\n" for name, uid in [
     ("root", 0), ("judder", JUDDER_ID), ("member", MEMBER_ID), ("outsider", OUTSIDER_ID)])
 GROUP = f"root:x:0:\njudder:x:{JUDDER_ID}:\n"
+SEEING_OWN_ACCOUNTS = [
+    "unshare", "--mount", "sh", "-c",
+    'mount --bind passwd /etc/passwd && mount --bind group /etc/group && exec "$@"', "sh"]
 
 needs_bus = [
     pytest.mark.skipif(not built_with("WITH_SYSTEMD"), reason="built with --disable-systemd"),
@@ -43,8 +46,7 @@ def with_accounts(sandbox):
         pytest.skip("needs root and a mount namespace, to have other users")
     (sandbox.directory / "passwd").write_text(PASSWD)
     (sandbox.directory / "group").write_text(GROUP)
-    return ["unshare", "--mount", "sh", "-c",
-            'mount --bind passwd /etc/passwd && mount --bind group /etc/group && exec "$@"', "sh"]
+    return list(SEEING_OWN_ACCOUNTS)
 
 
 def expect_bus(sandbox):

@@ -9,13 +9,16 @@ import statistics
 import tempfile
 import time
 
+from harness import bus
+from harness.gpu_tree import built_with
 from harness.programs import BUILD, wait_until
 from perf.contest import PROGRAMS, Player, Recorder, under_judder
+from perf.idle import add_idle_gpus, new_sandbox
 from perf.own_code import FENCES, FRAMES_A_TURN, null_gl
 from perf.paced import AT_60_FPS, PROGRAM, Load, drawing
 from perf.table import row
 from perf.tracers import Lttng, cpu_ns
-from perf.triggers import SHIPPED, running
+from perf.triggers import SHIPPED
 
 MIB = 1 << 20
 RING_BYTES = 8 * MIB
@@ -75,8 +78,38 @@ def fill_ring(sandbox, load):
     assert sandbox.session()["events"]["overwritten"] > before["overwritten"]
 
 
+def with_packaged_accounts(sandbox):
+    """Without them libc asks each module of nsswitch.conf, and those stay loaded."""
+    if sandbox.run("unshare", "--mount", "true", status=None).returncode:
+        row("No mount namespace: judderd has this machine's accounts", "", "", "")
+        return []
+    (sandbox.directory / "passwd").write_text(bus.PASSWD + "judder-uplink:x:59004:59004::/:\n")
+    (sandbox.directory / "group").write_text(bus.GROUP)
+    return bus.SEEING_OWN_ACCOUNTS
+
+
+@contextlib.contextmanager
+def as_packaged(has_bus_and_gpu=False):
+    with contextlib.ExitStack() as stack:
+        sandbox = new_sandbox(stack)
+        if has_bus_and_gpu:
+            add_idle_gpus(sandbox, with_nvidia=False)
+            bus.Bus(sandbox)
+        yield sandbox, sandbox.start_daemon(SHIPPED, wrapper=with_packaged_accounts(sandbox))
+
+
+def daemon_with_bus_and_gpu():
+    if not (built_with("WITH_SYSTEMD") and shutil.which("dbus-daemon")):
+        return
+    with as_packaged(has_bus_and_gpu=True) as (sandbox, daemon), drawing(sandbox, AT_60_FPS) as app:
+        fill_ring(sandbox, Load(5000, 100))
+        wait_for_wrap(*app.pids())
+        assert bus.bus_state(sandbox) == "serving"
+        beside_ring("  anew, with a bus and a GPU", daemon.process.pid)
+
+
 def daemon_beside_an_app():
-    with running(SHIPPED) as (sandbox, daemon), drawing(sandbox, AT_60_FPS) as app:
+    with as_packaged() as (sandbox, daemon), drawing(sandbox, AT_60_FPS) as app:
         pid = daemon.process.pid
         fill_ring(sandbox, Load(5000, 100))
         start_ns, seconds = cpu_ns(pid), 10
@@ -158,6 +191,7 @@ def main():
     print()
     row("Footprint", "judder", "peer", "", "target")
     daemon_beside_an_app()
+    daemon_with_bus_and_gpu()
     lttng_daemons()
     apps()
 
