@@ -6,6 +6,7 @@ libbase_la_SOURCES = \
 	base/cleanup.h \
 	base/clock.h \
 	base/decimal.c base/decimal.h \
+	base/digits.h \
 	base/drm_mode.h \
 	base/frame_events.h \
 	base/frame_sources.c base/frame_sources.h \
@@ -13,6 +14,7 @@ libbase_la_SOURCES = \
 	base/log.c base/log.h \
 	base/macros.h \
 	base/options.c base/options.h \
+	base/real.h \
 	base/text.c base/text.h \
 	base/thread.c base/thread.h \
 	base/time_namespace.c base/time_namespace.h \
@@ -29,5 +31,5 @@ libjson_la_LIBADD = $(YAJL_LIBS)
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/test_base
 TESTS += tests/unit/test_base
-tests_unit_test_base_LDADD = $(unit_ldadd)
+tests_unit_test_base_LDADD = $(unit_ldadd) -lm
 endif

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/digits.h"
 #include "base/io.h"
 
 static struct clock_offsets own;
@@ -17,12 +18,12 @@ parse_offset(const char *text, const char *clock, int64_t *out)
 {
 	const char *line = strstr(text, clock);
 	uint64_t seconds;
-	char *rest;
 
 	if (!line)
 		return false;
-	seconds = (uint64_t)strtoll(line + strlen(clock), &rest, 10);
-	*out = (int64_t)(seconds * NS_PER_S + strtoull(rest, NULL, 10));
+	line += strlen(clock);
+	seconds = take_number(&line);
+	*out = (int64_t)(seconds * NS_PER_S + take_number(&line));
 	return true;
 }
 

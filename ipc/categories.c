@@ -52,7 +52,8 @@ matches(const char *list, const char *category, bool included)
 			continue;
 		}
 		has_inclusion = true;
-		if (fnmatch(pattern, category, 0) == 0 &&
+		/* The usual list then maps none of fnmatch() into an app. */
+		if ((strcmp(pattern, "*") == 0 || fnmatch(pattern, category, 0) == 0) &&
 		    (is_debug(pattern) || !is_debug(category)))
 			included = true;
 	}

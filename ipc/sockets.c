@@ -17,11 +17,12 @@ runtime_dir(void)
 int
 socket_address(const char *directory, const char *name, struct sockaddr_un *out)
 {
-	int length;
-
 	*out = (struct sockaddr_un){ .sun_family = AF_UNIX };
-	length = snprintf(out->sun_path, sizeof(out->sun_path), "%s/%s", directory, name);
-	return (size_t)length < sizeof(out->sun_path) ? 0 : -ENAMETOOLONG;
+	if (strlen(directory) + 1 + strlen(name) >= sizeof(out->sun_path))
+		return -ENAMETOOLONG;
+	/* snprintf() would map 0.1 MiB more of libc into a small app. */
+	stpcpy(stpcpy(stpcpy(out->sun_path, directory), "/"), name);
+	return 0;
 }
 
 int

@@ -41,6 +41,7 @@ libmetrics_la_SOURCES = \
 	metrics/scenic.c \
 	metrics/scenic_latency.c \
 	metrics/scenic_totals.c \
+	metrics/selection.c \
 	metrics/sketch.c metrics/sketch.h \
 	metrics/spans.c metrics/spans.h \
 	metrics/statistics.c metrics/statistics.h \

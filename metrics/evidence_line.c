@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/real.h"
 #include "base/text.h"
 #include "metrics/cause.h"
 
@@ -38,7 +39,7 @@ static void
 add_number(struct evidence_line *line, double number)
 {
 	if (fabs(number) < 9.95)
-		add(line, "%g", round(number * 10) / 10);
+		add(line, "%g", real_round(number * 10) / 10);
 	else
 		add(line, fabs(number) < 1e9 ? "%.0f" : "%.3g", number);
 }
@@ -112,7 +113,7 @@ add_other_client(struct evidence_line *line, const struct evidence *evidence)
 	add_name(line, ", ", evidence->other_client[0] ? evidence->other_client : "a client", "");
 	add(line, " (pid %.0f) kept the GPU %.0f%% busy", evidence->other_pid,
 	    evidence->other_busy.value);
-	add_usual(line, round(evidence->other_busy.usual));
+	add_usual(line, real_round(evidence->other_busy.usual));
 }
 
 static void

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/real.h"
 #include "base/text.h"
 
 #define MAX_POINTS_KEPT 2048
@@ -118,10 +119,10 @@ gpu_series_range(const struct gpu_series *series, int64_t from_ns, int64_t to_ns
 	for (size_t i = first; i < end; i += 1 + (end - first) / MAX_POINTS_SEEN) {
 		double value = series->points.items[i].value;
 
-		range.min = fmin(range.min, value);
-		range.max = fmax(range.max, value);
+		range.min = real_min(range.min, value);
+		range.max = real_max(range.max, value);
 		if (value > 0)
-			range.min_above_zero = fmin(range.min_above_zero, value);
+			range.min_above_zero = real_min(range.min_above_zero, value);
 	}
 	return range;
 }

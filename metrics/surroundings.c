@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/real.h"
 #include "base/text.h"
 #include "metrics/gpu_series.h"
 
@@ -213,11 +214,11 @@ measure_client(const struct surroundings *surroundings, const struct gpu_series 
 		work.percent.usual = usual_between(series, calm_from_ns, calm_to_ns);
 	length_ns = (double)(to_ns - from_ns);
 	work.ns = gpu_series_sum(series, from_ns, to_ns) / 100;
-	steady_ns = fmax(work.percent.usual, 0) / 100 * length_ns;
-	work.extra_ns = fmin(work.ns - steady_ns, longest_ns);
+	steady_ns = real_max(work.percent.usual, 0) / 100 * length_ns;
+	work.extra_ns = real_min(work.ns - steady_ns, longest_ns);
 	/* Its steady work is spread evenly, so only a part of that fell in the time asked about. */
-	work.ns -= fmin(steady_ns, work.ns) * (1 - longest_ns / length_ns);
-	work.ns = fmin(work.ns, longest_ns);
+	work.ns -= real_min(steady_ns, work.ns) * (1 - longest_ns / length_ns);
+	work.ns = real_min(work.ns, longest_ns);
 	work.percent.value = gpu_series_range(series, question.from_ns, question.to_ns - 1).max;
 	return work;
 }
@@ -237,7 +238,7 @@ ask_own(const struct surroundings *surroundings, struct gpu_question question,
 			continue;
 		work = measure_client(surroundings, *series, question);
 		if (!isnan(work.percent.value))
-			answer->own_extra_ns = fmax(answer->own_extra_ns, work.extra_ns);
+			answer->own_extra_ns = real_max(answer->own_extra_ns, work.extra_ns);
 		if (work.ns > most_ns) {
 			most_ns = work.ns;
 			device = (*series)->device;
@@ -281,7 +282,7 @@ ask_device(const struct gpu_series *series, struct gpu_question question, struct
 	gpu_series_widen(series, &from_ns, &to_ns, SAMPLE_LAG_NS);
 	now = gpu_series_range(series, question.from_ns, to_ns);
 	if (series->quantity == QUANTITY_TEMPERATURE) {
-		answer->temperature = fmax(answer->temperature, now.max);
+		answer->temperature = real_max(answer->temperature, now.max);
 	} else if (series->quantity == QUANTITY_CLOCK) {
 		/* At 0 a GPU is parked, not slow. */
 		double mhz = now.min_above_zero;

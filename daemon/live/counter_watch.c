@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "base/real.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/live/live_private.h"
@@ -53,7 +54,7 @@ report_if_due(struct episode *episode)
 					.producer = episode->origin.producer,
 					.pid = episode->pid,
 					.app = episode->app },
-		     "%s at %.10g%s%s%s%s", episode->name, round(episode->worst * 100) / 100,
+		     "%s at %.10g%s%s%s%s", episode->name, real_round(episode->worst * 100) / 100,
 		     has_unit ? " " : "", has_unit ? episode->unit : "", held_ns ? " for " : "",
 		     held_ns ? format_duration(held_ns).text : "");
 }

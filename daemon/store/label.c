@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/frame_events.h"
+#include "base/real.h"
 #include "base/text.h"
 #include "trace/perfetto_fields.h"
 #include "trace/perfetto_wire.h"
@@ -120,7 +121,7 @@ take_value(struct label *label, const struct field *field, const struct wire_fie
 		label->incident.pid = (int32_t)value->value;
 		break;
 	case SEVERITY:
-		label->incident.severity = fmax(strtod(text, NULL), 0);
+		label->incident.severity = real_max(strtod(text, NULL), 0);
 		break;
 	case KIND:
 		for (enum incident_kind kind = 0; kind <= INCIDENT_RECOVERED; kind++)

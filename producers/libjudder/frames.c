@@ -1,6 +1,6 @@
 /* Frames, written as the events that docs/reference/trace-format.md lists. */
 #include <stdatomic.h>
-#include <stdio.h>
+#include <string.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -66,8 +66,7 @@ judder_surface_new(const char *name)
 	if (surface) {
 		surface->id = ++n_surfaces;
 		text_copy(surface->name, sizeof(surface->name), name && name[0] ? name : "surface");
-		snprintf(surface->display_lane, sizeof(surface->display_lane), "%s display",
-			 surface->name);
+		stpcpy(stpcpy(surface->display_lane, surface->name), " display");
 		/* Connect now, so that the wait does not fall in the first frame. */
 		(void)JUDDER_ENABLED(CATEGORY_FRAME);
 	}

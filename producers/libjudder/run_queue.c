@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/cleanup.h"
+#include "base/digits.h"
 #include "producers/libjudder/descriptors.h"
 #include "producers/libjudder/lifecycle.h"
 
@@ -24,17 +25,6 @@ open_statistics(void)
 		fd_out_of_the_way(open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC));
 	statistics.is_open = statistics.fd >= 0;
 	statistics.identity = fd_identity_of(statistics.fd);
-}
-
-/* Not strtoull(), whose code and locale tables are seldom in the cache here. */
-static uint64_t
-take_number(const char **text)
-{
-	uint64_t number = 0;
-
-	for (*text += **text == ' '; **text >= '0' && **text <= '9'; ++*text)
-		number = 10 * number + (uint64_t)(**text - '0');
-	return number;
 }
 
 /* The file is "RUN_NS WAIT_NS TIMESLICES\n", and all zeroes where the kernel does not count. */

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/real.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "ipc/categories.h"
@@ -126,10 +127,32 @@ a_lasting_flood_of_messages_gets_ever_fewer_through(void **state)
 	assert_int_equal(count_allowed(&limit, 11), 50);
 }
 
+static void
+test_reals_agree_with_libm(void **state)
+{
+	static const double values[] = { 0,      0.49999999999999994, 0.5,   -0.5,     2.5, -7.4,
+					 0x1p52, 0x1p52 - 0.5,        1e300, INFINITY, NAN };
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+		double a = values[i];
+
+		assert_true(isnan(a) ? isnan(real_round(a)) : real_round(a) == round(a));
+		for (size_t j = 0; j < ARRAY_SIZE(values); j++) {
+			double b = values[j];
+
+			if (isnan(a) && isnan(b))
+				continue;
+			assert_true(real_max(a, b) == fmax(a, b));
+			assert_true(real_min(a, b) == fmin(a, b));
+		}
+	}
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_reals_agree_with_libm),
 		cmocka_unit_test(quantities),
 		cmocka_unit_test(the_longest_wait_stays_long_with_any_time_t),
 		cmocka_unit_test(text_is_made_safe),
