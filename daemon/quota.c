@@ -13,6 +13,7 @@
 /* These are a user's. */
 #define CONNECTIONS_MAX 2048
 #define THREADS_MAX 8192
+/* Of address space: the pages are the app's, and most are never touched. */
 #define BUFFER_BYTES_MAX (sizeof(void *) > 4 ? 4 * GIB : GIB)
 #define HEAP_BYTES_MAX (64 * MIB)
 
@@ -41,7 +42,7 @@ quotas_init(struct quotas *quotas)
 	/* A connection can hold two descriptors, so all together leave a quarter of them. */
 	user = (struct usage){ .connections = MIN(descriptors.rlim_cur / 4, CONNECTIONS_MAX),
 			       .threads = THREADS_MAX,
-			       .buffer_bytes = MIN(memory / 2, BUFFER_BYTES_MAX),
+			       .buffer_bytes = BUFFER_BYTES_MAX,
 			       .heap_bytes = MIN(memory / 16, HEAP_BYTES_MAX) };
 	quotas->limits[QUOTA_PROCESS] = in_halves(user, 1);
 	quotas->limits[QUOTA_PROCESS].connections = CONNECTIONS_PER_PROCESS;
