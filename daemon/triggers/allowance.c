@@ -101,6 +101,9 @@ allowance_settle(struct allowance *allowance, uint64_t spent_ns, uint64_t now_ns
 	day_tally_take_back(&allowance->snapshots, spent_ns, 1);
 	if (allowance->started_ns == spent_ns)
 		allowance->has_started = false;
+	for (size_t i = allowance->n_users; i-- > 0;)
+		if (allowance->users[i].started_ns == spent_ns)
+			allowance->users[i] = allowance->users[--allowance->n_users];
 	allowance->failed_ns = now_ns;
 	allowance->retry_ns = MIN(MAX(2 * allowance->retry_ns, RETRY_FIRST_NS), RETRY_LONGEST_NS);
 }

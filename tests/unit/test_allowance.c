@@ -101,6 +101,20 @@ few_users_are_owed_a_snapshot_and_once_a_day(void **state)
 	assert_false(allowance_is_owed_to(&allowance, 2, 25 * NS_PER_HOUR));
 }
 
+static void
+a_snapshot_that_failed_is_still_owed(void **state)
+{
+	struct allowance allowance = { 0 };
+
+	allowance_note_user(&allowance, 1, NS_PER_HOUR);
+	allowance_spend(&allowance, 2 * NS_PER_HOUR);
+	allowance_note_user(&allowance, 2, 2 * NS_PER_HOUR);
+	allowance_settle(&allowance, 2 * NS_PER_HOUR, 2 * NS_PER_HOUR, true);
+	assert_false(allowance_is_owed_to(&allowance, 2, 2 * NS_PER_HOUR));
+	assert_true(allowance_is_owed_to(&allowance, 2, 3 * NS_PER_HOUR));
+	assert_false(allowance_is_owed_to(&allowance, 1, 3 * NS_PER_HOUR));
+}
+
 int
 main(void)
 {
@@ -110,6 +124,7 @@ main(void)
 		cmocka_unit_test(failures_cost_only_a_growing_pause),
 		cmocka_unit_test(a_lost_clock_costs_one_cooldown),
 		cmocka_unit_test(few_users_are_owed_a_snapshot_and_once_a_day),
+		cmocka_unit_test(a_snapshot_that_failed_is_still_owed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
