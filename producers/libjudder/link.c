@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -47,6 +48,7 @@ static struct {
 	struct fd_identity identity;
 	Producer__ToProducer *settings;
 	bool assumes_defaults;
+	bool is_daemon_outside; /* our pid namespace */
 	bool uses_cpu_counter;
 	uint64_t flushes_asked, flushes_done, flush_given_up;
 	/* Since the daemon was last seen to read: */
@@ -147,6 +149,15 @@ say_hello(void)
 	return send_message(&message, names_fd);
 }
 
+static bool
+is_peer_outside(int fd)
+{
+	struct ucred peer = { 0 };
+
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	return peer.pid == 0;
+}
+
 static void
 try_to_connect(void)
 {
@@ -159,6 +170,7 @@ try_to_connect(void)
 		return;
 	channel_init(&connection.channel, fd, MESSAGE_MAX_BYTES);
 	connection.identity = fd_identity_of(fd);
+	connection.is_daemon_outside = is_peer_outside(fd);
 	connection.number = ++n_connections;
 	if (say_hello() < 0) {
 		disconnect();
@@ -354,7 +366,9 @@ link_add_thread(uint32_t id, int memfd)
 
 	thread.id = id;
 	thread.tid = gettid();
-	fcntl(memfd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, thread.tid });
+	/* Only where it is needed: a seccomp filter may end an app for so unusual a call. */
+	if (connection.is_daemon_outside)
+		fcntl(memfd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, thread.tid });
 	message.body_case = PRODUCER__TO_DAEMON__BODY_ADD_THREAD;
 	message.add_thread = &thread;
 	r = send_message(&message, memfd);

@@ -1,7 +1,10 @@
 """Producers and daemons in other pid and time namespaces."""
 
+import fcntl
+import os
 import pathlib
 import re
+import socket
 import subprocess
 import time
 
@@ -12,7 +15,7 @@ from harness.gpu_apps import StandInGpu
 from harness.gpu_tree import built_with, fdinfo
 from harness.namespaces import AHEAD, behind, child_of, contained, contained_daemon, unshare
 from harness.presented import fates, monotonic, needs, submitted
-from harness.programs import BUILD, SANITIZER_FLAGS, wait_until
+from harness.programs import BUILD, SANITIZER_FLAGS, TIMEOUT, wait_until
 from harness.storage import config, incidents
 from harness.top import NO_SOURCES, Stream
 from harness.tracer import (PROGRAMS, Tracer, check_account, freeze, snapshot, start_daemon_seeing,
@@ -125,6 +128,20 @@ def test_two_containers_share_no_pid_and_no_thread_id(sandbox, daemon):
     for child in trace.instants.where(name="child"):
         assert child.tid == child.pid > 10
     judge(sandbox.directory / "snapshot.pftrace")
+
+
+def test_an_app_that_is_not_contained_spares_its_seccomp_filter_a_call(sandbox):
+    sandbox.runtime.mkdir(exist_ok=True)
+    with socket.create_server(str(sandbox.runtime / "producer.sock"),
+                              family=socket.AF_UNIX) as listener:
+        listener.settimeout(TIMEOUT)
+        Tracer(sandbox).numbered(1)
+        with listener.accept()[0] as connection:
+            connection.settimeout(TIMEOUT)
+            (names,), (buffer,) = (socket.recv_fds(connection, 4096, 1)[1] for _ in range(2))
+    assert fcntl.fcntl(buffer, fcntl.F_GETOWN) == 0
+    os.close(names)
+    os.close(buffer)
 
 
 def test_triggers_and_top_see_a_contained_app(sandbox):
