@@ -132,6 +132,9 @@ struct trace_sink {
 	int (*clocks)(struct trace_sink *sink, const struct trace_clocks *clocks);
 	int (*track)(struct trace_sink *sink, const struct trace_track *track);
 	int (*event)(struct trace_sink *sink, const struct trace_event *event);
+	/* NULL unless it keeps something of each track. This one, no parent, gets no more events.
+	 */
+	void (*retire_track)(struct trace_sink *sink, uint64_t id);
 	/* NULL unless the format has frame timelines. Readers give none. */
 	int (*frame)(struct trace_sink *sink, const struct judged_frame *frame);
 	/* Passes on what it has buffered, for a reader who is waiting. */

@@ -47,6 +47,28 @@ round_deinit(struct round *round)
 	free(round->tracks);
 }
 
+static void
+release_track(void *entry)
+{
+	struct known_track *track = entry;
+
+	free((char *)track->model.name);
+	free((char *)track->model.unit);
+}
+
+static void
+forget_if_unneeded(struct annotator *annotator, struct known_track *track)
+{
+	if (!track->is_retired || track->round == annotator->round)
+		return;
+	if (track->is_muted)
+		LL_DELETE2(track->parent->next_muted, track, next_muted);
+	annotator->last_track = NULL;
+	HASH_DELETE(hh, annotator->tracks, &track->entry);
+	release_track(track);
+	free(track);
+}
+
 static int
 end_round(struct annotator *annotator, bool is_last)
 {
@@ -67,6 +89,8 @@ end_round(struct annotator *annotator, bool is_last)
 		return r;
 	if (start_round(annotator) < 0 || carry_over(&round) < 0)
 		return -ENOMEM;
+	for (size_t i = 0; i < round.timeline->tracks.count; i++)
+		forget_if_unneeded(annotator, round.tracks[i]);
 	annotator->n_carried = annotator->n_gathered;
 	annotator->n_gathered = 0;
 	return 0;
@@ -189,15 +213,6 @@ take_event(struct trace_sink *sink, const struct trace_event *event)
 	return is_wanted(track, event) ? annotator_gather(annotator, track, event) : 0;
 }
 
-static void
-release_track(void *entry)
-{
-	struct known_track *track = entry;
-
-	free((char *)track->model.name);
-	free((char *)track->model.unit);
-}
-
 static int
 take_track(struct trace_sink *sink, const struct trace_track *model)
 {
@@ -223,6 +238,17 @@ take_track(struct trace_sink *sink, const struct trace_track *model)
 	return track->round == annotator->round
 		       ? annotator->gatherer->track(annotator->gatherer, model)
 		       : 0;
+}
+
+static void
+retire_track(struct trace_sink *sink, uint64_t id)
+{
+	struct known_track *track = id_map_find(annotator_of(sink)->tracks, id);
+
+	if (track) {
+		track->is_retired = true;
+		forget_if_unneeded(annotator_of(sink), track);
+	}
 }
 
 static int
@@ -286,6 +312,7 @@ annotator_new(struct trace_sink *next, const char *continuous, struct trace_sink
 						   .clocks = take_clocks,
 						   .track = take_track,
 						   .event = take_event,
+						   .retire_track = retire_track,
 						   .flush = flush,
 						   .finish = finish,
 						   .free = annotator_free },

@@ -11,7 +11,8 @@ struct known_track {
 	struct id_entry entry;
 	struct trace_track model; /* owns its name and unit */
 	struct known_track *parent;
-	uint64_t round; /* the last whose timeline has it */
+	uint64_t round;  /* the last whose timeline has it */
+	bool is_retired; /* and is kept only while a round needs it */
 
 	/* A thread that is busy and draws nothing is muted, until a frame names it. */
 	uint64_t n_events; /* in that round */

@@ -26,6 +26,10 @@ check_PROGRAMS += tests/unit/test_shared_tid
 TESTS += tests/unit/test_shared_tid
 tests_unit_test_shared_tid_LDADD = libring.la $(unit_ldadd)
 
+check_PROGRAMS += tests/unit/test_track_limits
+TESTS += tests/unit/test_track_limits
+tests_unit_test_track_limits_LDADD = libring.la $(unit_ldadd)
+
 check_PROGRAMS += tests/unit/test_unfinished
 TESTS += tests/unit/test_unfinished
 tests_unit_test_unfinished_LDADD = libring.la $(unit_ldadd)

@@ -22,10 +22,12 @@ struct assembled_producer {
 	char *state;
 	bool is_state_shown;
 	struct tally tally;
-	struct thread_track *threads;
+	struct thread_track *threads, *threads_by_rest; /* the longest silent is first */
+	uint64_t forgotten_ns; /* when spans were last cut for a thread that was forgotten */
 	struct lane *lanes;
 	struct counter_track *counters;
 	size_t n_named_tracks;         /* those lanes and counters */
+	size_t n_siblings;             /* of all its lanes */
 	uint64_t last_ns;              /* where its latest chunk ended */
 	struct async_edge *arrivals;   /* not yet in order */
 	struct async_edge *open_edges; /* begins, oldest first */
@@ -85,6 +87,7 @@ bool assembly_set_text(struct assembler *assembler, char **text, const char *val
 
 /* Gives the track an id if it has none. */
 uint64_t declare_track(struct assembler *assembler, struct trace_track track);
+void retire_track(struct assembler *assembler, uint64_t id);
 
 /* A track for the record, under its subject's process, its producer's, or none. Not declared. */
 struct trace_track track_for(struct assembler *assembler, struct assembled_producer *producer,

@@ -4,6 +4,8 @@
 #include "trace/ring/assembly.h"
 
 #define SHARED_LANE "(too many tracks)"
+/* Of one producer. Past this, a new one takes the place of a busy one, which is not used again. */
+#define SIBLINGS_MAX 8192
 
 struct sibling {
 	uint64_t track_id;
@@ -73,6 +75,15 @@ lanes_add_instant(struct assembler *assembler, struct assembled_producer *produc
 	emit_record(assembler, producer, record, TRACE_INSTANT, lane->instants_track_id);
 }
 
+static void
+forget_sibling(struct assembler *assembler, struct assembled_producer *producer,
+	       struct sibling *sibling)
+{
+	retire_track(assembler, sibling->track_id);
+	producer->n_siblings--;
+	free(sibling);
+}
+
 /*
  * Gives a sibling that is on no list. Spans arrive in about the order of their ends, so if the
  * first is busy, all are.
@@ -87,11 +98,16 @@ take_sibling(struct assembler *assembler, struct assembled_producer *producer, s
 		DL_DELETE(lane->siblings, sibling);
 		if (sibling->busy_until_ns <= begin->ts_ns)
 			return sibling;
-		DL_APPEND(lane->siblings, sibling);
+		if (producer->n_siblings < SIBLINGS_MAX)
+			DL_APPEND(lane->siblings, sibling);
+		else
+			forget_sibling(assembler, producer, sibling);
 	}
 	sibling = assembly_allocate(assembler, sizeof(*sibling), NULL);
-	if (sibling)
-		sibling->track_id = declare_lane(assembler, producer, lane, begin);
+	if (!sibling)
+		return NULL;
+	producer->n_siblings++;
+	sibling->track_id = declare_lane(assembler, producer, lane, begin);
 	return sibling;
 }
 
@@ -106,7 +122,7 @@ lanes_add_span(struct assembler *assembler, struct assembled_producer *producer,
 		return;
 	emit_record(assembler, producer, begin, TRACE_BEGIN, sibling->track_id);
 	if (!end) {
-		free(sibling);
+		forget_sibling(assembler, producer, sibling);
 		return;
 	}
 	emit_record(assembler, producer, end, TRACE_END, sibling->track_id);

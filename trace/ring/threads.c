@@ -5,8 +5,16 @@
  * A tid is the producer's word, and is reused. So several threads may share a track here, and then
  * none of that need hold.
  */
+#include <utlist.h>
+
 #include "base/macros.h"
 #include "trace/ring/assembly.h"
+
+/* Of one producer: as many as can be alive. Past this, one that has long been silent is forgotten.
+ */
+#define THREADS_MAX 4096
+/* How many may be passed over for having spans open, as a main thread that waits does. */
+#define THREADS_SPARED 64
 
 struct open_span {
 	uint64_t begin_ns;
@@ -25,25 +33,9 @@ struct thread_track {
 	uint64_t cut_ns; /* spans that began by then have been closed */
 	size_t depth, capacity;
 	struct open_span *spans;
+	struct thread_track *prev, *next;
 	UT_hash_handle hh;
 };
-
-struct thread_track *
-threads_find(struct assembler *assembler, struct assembled_producer *producer,
-	     const struct record_thread *wanted)
-{
-	struct thread_track *thread;
-
-	HASH_FIND(hh, producer->threads, &wanted->tid, sizeof(wanted->tid), thread);
-	if (!thread && (thread = assembly_allocate(assembler, sizeof(*thread), NULL))) {
-		thread->tid = wanted->tid;
-		ASSEMBLY_ADD(assembler, producer->threads, thread, &thread->tid,
-			     sizeof(thread->tid));
-	}
-	if (thread && assembly_set_text(assembler, &thread->name, wanted->name))
-		thread->needs_declaring = true;
-	return assembler->error ? NULL : thread;
-}
 
 static void
 declare_thread(struct assembler *assembler, struct assembled_producer *producer,
@@ -121,6 +113,72 @@ cut_spans(struct assembler *assembler, struct assembled_producer *producer,
 		if (thread->spans[--thread->depth].is_shown)
 			show(assembler, producer, thread, &end, TRACE_END);
 	thread->cut_ns = thread->last_ns;
+}
+
+static void
+thread_free(struct thread_track *thread)
+{
+	free(thread->name);
+	free(thread->spans);
+	free(thread);
+}
+
+static void
+move_to_back(struct assembled_producer *producer, struct thread_track *thread)
+{
+	DL_DELETE(producer->threads_by_rest, thread);
+	DL_APPEND(producer->threads_by_rest, thread);
+}
+
+/* If it is heard of again after all, it gets a new track. */
+static void
+forget_a_thread(struct assembler *assembler, struct assembled_producer *producer)
+{
+	struct thread_track *thread;
+
+	for (int i = 0; i < THREADS_SPARED && producer->threads_by_rest->depth > 0; i++)
+		move_to_back(producer, producer->threads_by_rest);
+	thread = producer->threads_by_rest;
+	if (thread->depth > 0)
+		cut_spans(assembler, producer, thread);
+	producer->forgotten_ns = MAX(producer->forgotten_ns, thread->cut_ns);
+	retire_track(assembler, thread->track_id);
+	DL_DELETE(producer->threads_by_rest, thread);
+	HASH_DELETE(hh, producer->threads, thread);
+	thread_free(thread);
+}
+
+static struct thread_track *
+add_thread(struct assembler *assembler, struct assembled_producer *producer, int32_t tid)
+{
+	struct thread_track *thread = assembly_allocate(assembler, sizeof(*thread), NULL);
+
+	if (!thread)
+		return NULL;
+	if (HASH_COUNT(producer->threads) == THREADS_MAX)
+		forget_a_thread(assembler, producer);
+	thread->tid = tid;
+	thread->cut_ns = producer->forgotten_ns;
+	ASSEMBLY_ADD(assembler, producer->threads, thread, &thread->tid, sizeof(thread->tid));
+	if (thread)
+		DL_APPEND(producer->threads_by_rest, thread);
+	return thread;
+}
+
+struct thread_track *
+threads_find(struct assembler *assembler, struct assembled_producer *producer,
+	     const struct record_thread *wanted)
+{
+	struct thread_track *thread;
+
+	HASH_FIND(hh, producer->threads, &wanted->tid, sizeof(wanted->tid), thread);
+	if (thread)
+		move_to_back(producer, thread);
+	else
+		thread = add_thread(assembler, producer, wanted->tid);
+	if (thread && assembly_set_text(assembler, &thread->name, wanted->name))
+		thread->needs_declaring = true;
+	return assembler->error ? NULL : thread;
 }
 
 static void
@@ -255,8 +313,6 @@ threads_free(struct assembled_producer *producer)
 	for (struct thread_track *thread = ASSEMBLY_TAKE_ALL(producer->threads), *next; thread;
 	     thread = next) {
 		next = thread->hh.next;
-		free(thread->name);
-		free(thread->spans);
-		free(thread);
+		thread_free(thread);
 	}
 }

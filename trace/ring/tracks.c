@@ -74,6 +74,13 @@ declare_track(struct assembler *assembler, struct trace_track track)
 	return track.id;
 }
 
+void
+retire_track(struct assembler *assembler, uint64_t id)
+{
+	if (assembler->error == 0 && assembler->sink->retire_track)
+		assembler->sink->retire_track(assembler->sink, id);
+}
+
 /*
  * A second producer with one pid is a new process: the first has called exec, or is long gone.
  * What a source says about a pid goes to its latest holder.
