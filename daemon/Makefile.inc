@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libdaemon.la
 libdaemon_la_SOURCES = \
+	daemon/brief_close.c daemon/brief_close.h \
 	daemon/client.h \
 	daemon/clock_watch.c daemon/clock_watch.h \
 	daemon/commands.c \

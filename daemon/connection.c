@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <event2/event.h>
 
+#include "daemon/brief_close.h"
+
 static void
 on_writable(evutil_socket_t fd, short what, void *data)
 {
@@ -36,7 +38,21 @@ connection_deinit(struct connection *connection)
 	if (connection->read_later)
 		event_free(connection->read_later);
 	connection->readable = connection->writable = connection->read_later = NULL;
+	brief_closes_begin();
 	channel_deinit(&connection->channel);
+	brief_closes_end();
+}
+
+int
+connection_receive(struct connection *connection, const ProtobufCMessageDescriptor *descriptor,
+		   ProtobufCMessage **out)
+{
+	int r;
+
+	brief_closes_begin();
+	r = channel_receive(&connection->channel, descriptor, out);
+	brief_closes_end();
+	return r;
 }
 
 void

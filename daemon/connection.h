@@ -14,6 +14,10 @@ int connection_init(struct connection *connection, struct daemon *daemon, int fd
 		    size_t max_message_size, void (*on_readable)(int, short, void *), void *data);
 void connection_deinit(struct connection *connection);
 
+/* As channel_receive(). A descriptor that comes with it is for brief_closep(). */
+int connection_receive(struct connection *connection, const ProtobufCMessageDescriptor *descriptor,
+		       ProtobufCMessage **out);
+
 /* Sends a message now or later. If the peer is gone, reading will tell. */
 void connection_send(struct connection *connection, const ProtobufCMessage *message);
 

@@ -161,8 +161,7 @@ on_readable(evutil_socket_t fd, short what, void *data)
 	struct client *client = data;
 	ProtobufCMessage *message;
 	struct problem problem;
-	int r = channel_receive(&client->connection.channel, &control__request__descriptor,
-				&message);
+	int r = connection_receive(&client->connection, &control__request__descriptor, &message);
 
 	if (r == -EAGAIN)
 		return;

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "daemon/brief_close.h"
 #include "daemon/service/activation.h"
 #include "ipc/sockets.h"
 
@@ -143,6 +144,6 @@ listener_free(struct listener *listener)
 		event_free(listener->resume);
 	if (listener->owns_path)
 		unlink(listener->address.sun_path);
-	closep(&listener->fd);
+	brief_closep(&listener->fd);
 	free(listener);
 }

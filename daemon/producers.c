@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/usual_length.h"
+#include "daemon/brief_close.h"
 #include "daemon/clock_watch.h"
 #include "daemon/connection.h"
 #include "daemon/heap.h"
@@ -147,7 +148,7 @@ copy_bytes_as_text(char *out, size_t size, ProtobufCBinaryData bytes)
 static int
 greet(struct peer *peer, const Producer__Hello *hello, struct problem *problem)
 {
-	autoclose int fd = channel_take_fd(&peer->connection.channel);
+	CLEANUP(brief_closep) int fd = channel_take_fd(&peer->connection.channel);
 	struct producer *producer = &peer->producer;
 	int r;
 
@@ -168,7 +169,7 @@ greet(struct peer *peer, const Producer__Hello *hello, struct problem *problem)
 static int
 add_thread(struct peer *peer, const Producer__AddThread *thread, struct problem *problem)
 {
-	autoclose int fd = channel_take_fd(&peer->connection.channel);
+	CLEANUP(brief_closep) int fd = channel_take_fd(&peer->connection.channel);
 
 	return producer_add_thread(&peer->producer, thread->id, thread->tid, fd, problem);
 }
@@ -263,8 +264,8 @@ read_messages(struct peer *peer, uint64_t started_ns, struct problem *problem)
 {
 	for (unsigned n_messages = 0; !turn_is_over(peer, n_messages, started_ns); n_messages++) {
 		ProtobufCMessage *message;
-		int r = channel_receive(&peer->connection.channel, &producer__to_daemon__descriptor,
-					&message);
+		int r = connection_receive(&peer->connection, &producer__to_daemon__descriptor,
+					   &message);
 
 		if (r == -EAGAIN && channel_has_spare_fds(&peer->connection.channel))
 			r = -ETOOMANYREFS;

@@ -7,6 +7,7 @@ import pathlib
 import random
 import re
 import resource
+import signal
 import socket
 import struct
 import time
@@ -284,6 +285,46 @@ def test_threads_until_refused(sandbox, words, what):
     reason = next(filter(None, add_threads()))
     assert reason.startswith("its process is at the limit of") and reason.endswith(what)
     scene.check()
+
+
+@contextlib.contextmanager
+def stopped(daemon):
+    """What is sent meanwhile is all there when it next looks."""
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
+        yield
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+
+
+def lingering_socket(server):
+    """Its last close waits for an hour, as the server never reads."""
+    client = socket.create_connection(server.getsockname())
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 * KIB)
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 3600))
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            client.send(bytes(64 * KIB), socket.MSG_DONTWAIT)
+    return client
+
+
+def test_descriptors_that_are_slow_to_close(sandbox):
+    scene = Scene(sandbox)
+    as_memfd, too_many, unread = scene.unruly(3)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 * KIB)
+        with stopped(scene.daemon):
+            as_memfd.hello().send((3, message((1, 1), (2, 77))),
+                                  fd=lingering_socket(server).detach())
+            with lingering_socket(server) as last:
+                socket.send_fds(too_many.socket, [b"x"], [0, 0, 0, last.fileno()])
+            unread.socket.send(4 * KIB * b"\xff")
+            unread.send(fd=lingering_socket(server).detach())
+        assert "not a sealed memfd" in as_memfd.listen()
+        assert "more descriptors" in too_many.listen()
+        assert "a message of over" in unread.listen()
+        scene.check()
 
 
 def refusals(raws):
