@@ -3,6 +3,7 @@
 #include <event2/event.h>
 #include <utlist.h>
 
+#include "base/clock.h"
 #include "daemon/client.h"
 #include "daemon/listener.h"
 #include "daemon/operations.h"
@@ -17,6 +18,8 @@
 #define CLIENTS_MAX 128
 /* How long a reader that has stalled can hold up the daemon's exit. */
 #define WIND_DOWN_S 5
+/* And how long it can keep a place from another snapshot. */
+#define STALL_MAX_NS (3 * NS_PER_S)
 
 struct control {
 	struct listener *listener, *uplink_listener;
@@ -61,6 +64,26 @@ control_exit_if_wound_down(struct daemon *daemon)
 {
 	if (daemon->control->is_winding_down && !owes_a_trace(daemon))
 		event_base_loopbreak(daemon->events);
+}
+
+bool
+control_end_stalled_snapshot(struct daemon *daemon)
+{
+	uint64_t longest_ns = STALL_MAX_NS;
+	struct exporter *stalled = NULL;
+	const struct client *client;
+
+	DL_FOREACH (daemon->control->clients, client) {
+		uint64_t stalled_ns = client->snapshot ? exporter_stalled_ns(client->snapshot) : 0;
+
+		if (stalled_ns > longest_ns) {
+			longest_ns = stalled_ns;
+			stalled = client->snapshot;
+		}
+	}
+	if (stalled)
+		exporter_give_up_on_reader(stalled);
+	return stalled != NULL;
 }
 
 static void

@@ -47,6 +47,9 @@ struct exporter {
 	pthread_t thread;
 	int cancel_fd;
 	_Atomic bool is_cancelled;
+	uint64_t waited_ns;                /* for the reader */
+	_Atomic uint64_t stalled_since_ns; /* as if that had been one wait; 0 between waits */
+	bool has_given_up_on_reader;
 	struct doorbell done;
 	uint8_t chunk_bytes[CHUNK_MAX_BYTES];
 };
@@ -63,12 +66,23 @@ export_pipe(int fds[2])
 	return 0;
 }
 
+static void
+wait_for_reader(struct exporter *exporter)
+{
+	struct pollfd fds[] = { { exporter->options.pipe_fd, POLLOUT, 0 },
+				{ exporter->cancel_fd, POLLIN, 0 } };
+
+	exporter->stalled_since_ns = monotonic_ns() - exporter->waited_ns;
+	poll(fds, ARRAY_SIZE(fds), -1);
+	exporter->waited_ns = monotonic_ns() - exporter->stalled_since_ns;
+	exporter->stalled_since_ns = 0;
+}
+
 static int
 write_output(void *context, const void *data, size_t size)
 {
 	struct exporter *exporter = context;
 	int fd = exporter->options.pipe_fd;
-	struct pollfd fds[] = { { fd, POLLOUT, 0 }, { exporter->cancel_fd, POLLIN, 0 } };
 
 	if (exporter->file)
 		return snapshot_file_write(exporter->file, data, size);
@@ -78,7 +92,7 @@ write_output(void *context, const void *data, size_t size)
 		if (written >= 0)
 			done += (size_t)written;
 		else if (errno == EAGAIN)
-			poll(fds, ARRAY_SIZE(fds), -1);
+			wait_for_reader(exporter);
 		else if (errno != EINTR)
 			return -errno;
 		if (exporter->is_cancelled)
@@ -330,6 +344,21 @@ exporter_cancel(struct exporter *exporter)
 	eventfd_write(exporter->cancel_fd, 1);
 }
 
+uint64_t
+exporter_stalled_ns(const struct exporter *exporter)
+{
+	uint64_t since_ns = exporter->stalled_since_ns;
+
+	return since_ns && !exporter->is_cancelled ? monotonic_ns() - since_ns : 0;
+}
+
+void
+exporter_give_up_on_reader(struct exporter *exporter)
+{
+	exporter->has_given_up_on_reader = true;
+	exporter_cancel(exporter);
+}
+
 bool
 exporter_abort(struct exporter *exporter)
 {
@@ -420,6 +449,10 @@ exporter_result(const struct exporter *exporter)
 int
 exporter_explain(const struct exporter *exporter, int error, struct problem *problem)
 {
+	if (exporter && exporter->has_given_up_on_reader)
+		return problem_set(problem, error,
+				   "the snapshot is cut short: it was not being read, and "
+				   "another needed its place");
 	if (exporter && exporter->why.text[0])
 		return problem_set(problem, error, "%s", exporter->why.text);
 	return problem_set(problem, error, "judderd could not write the trace: %s",

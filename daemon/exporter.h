@@ -32,6 +32,12 @@ int exporter_new(const struct session *session, const struct exporter_options *o
 /* The running batch ends early, with -ECANCELED. A file that was not finished does not appear. */
 void exporter_cancel(struct exporter *exporter);
 
+/* How long it has waited for the reader of its pipe in all; 0 unless it is waiting now. */
+uint64_t exporter_stalled_ns(const struct exporter *exporter);
+
+/* Cancels it, and exporter_explain() then blames the reader. */
+void exporter_give_up_on_reader(struct exporter *exporter);
+
 /* Both cancel a running batch, and wait for it. True if its file was saved all the same. */
 bool exporter_abort(struct exporter *exporter);
 void exporter_free(struct exporter *exporter);

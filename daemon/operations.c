@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "daemon/control.h"
 #include "daemon/producers.h"
 #include "daemon/snapshot.h"
 #include "daemon/sources/source.h"
@@ -182,13 +183,13 @@ operation_snapshot(struct daemon *daemon, const struct snapshot_order *request,
 	if (request->note && strlen(request->note) > SNAPSHOT_NOTE_MAX)
 		return problem_set(problem, -EINVAL, "a note has at most %d bytes",
 				   SNAPSHOT_NOTE_MAX);
-	if (daemon->n_asked_snapshots == SNAPSHOTS_MAX)
-		return problem_set(problem, -EBUSY,
-				   "%d snapshots are being written; try again when one is done",
-				   SNAPSHOTS_MAX);
 	if (!request->is_piped && !daemon->state_dir)
 		return problem_set(problem, -EOPNOTSUPP,
 				   "this judderd has no state directory; use -o FILE");
+	if (daemon->n_asked_snapshots >= SNAPSHOTS_MAX && !control_end_stalled_snapshot(daemon))
+		return problem_set(problem, -EBUSY,
+				   "%d snapshots are being written; try again when one is done",
+				   SNAPSHOTS_MAX);
 
 	r = begin_snapshot(session, request, out, pipe_fd);
 	if (r < 0)

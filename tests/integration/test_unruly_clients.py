@@ -7,6 +7,7 @@ import pathlib
 import random
 import re
 import resource
+import select
 import signal
 import socket
 import struct
@@ -424,12 +425,22 @@ def test_readers_that_stop_reading(sandbox):
 
     stream = Controller(sandbox).send((2, message((3, "none"), (4, 512 * KIB), (5, 1))))
     assert stream.error() == ""
-    readers = []
-    for _ in range(9):
+    readers, began = [], time.monotonic()
+    for _ in range(8):
         turn_ring_over()
         readers.append(Controller(sandbox).send((4, message((3, 1)))))
-    assert [reader.error() for reader in readers] == [
-        *8 * [""], "8 snapshots are being written; try again when one is done"]
+    assert [reader.error() for reader in readers] == 8 * [""]
+
+    def takes_a_place():
+        error = ninth.send((4, message((3, 1)))).error()
+        assert error in ("", "8 snapshots are being written; try again when one is done")
+        return not error
+
+    ninth = Controller(sandbox)
+    wait_until(takes_a_place, "a reader to have stalled for long enough")
+    assert time.monotonic() - began > 3
+    (ousted,), _, _ = select.select([reader.socket for reader in readers], [], [], TIMEOUT)
+    assert b"it was not being read" in ousted.recv(KIB)
 
     top = Controller(sandbox)
     with pytest.raises(ConnectionError):
@@ -440,7 +451,7 @@ def test_readers_that_stop_reading(sandbox):
     turn_ring_over()
     scene.check_memory(32 * MIB)
     check_that_a_trigger_saves(scene)
-    for client in [stream, top, *readers]:
+    for client in [stream, top, ninth, *readers]:
         client.close()
     wait_until(lambda: scene.descriptors() <= scene.descriptors_before + 1, "them to be let go")
     scene.check()
