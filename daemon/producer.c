@@ -47,26 +47,58 @@ remove_thread(struct producer *producer, struct thread_buffer *thread)
 	count_threads(producer);
 }
 
+/* May free the thread. If it is left unfinished, the drain is to go on with it. */
 static int
-drain_thread(struct producer *producer, struct thread_buffer *thread, struct problem *problem)
+drain_thread(struct producer *producer, struct thread_buffer *thread, uint64_t *bytes_left,
+	     struct problem *problem)
 {
-	int r = thread_buffer_drain(thread, problem);
+	int r = thread_buffer_drain(thread, bytes_left, problem);
 
-	if (r >= 0 && thread->is_retired)
+	if (thread->goal.is_set)
+		producer->drain.next = thread;
+	else if (r >= 0 && thread->is_retired)
 		remove_thread(producer, thread);
 	if (r > 0)
 		sessions_written(producer->daemon, producer->sessions);
 	return r;
 }
 
+void
+producer_restart_drain(struct producer *producer)
+{
+	if (producer->drain.next)
+		STEAL(producer->drain.next)->goal.is_set = false;
+}
+
+static int
+begin_drain(struct producer *producer, struct problem *problem)
+{
+	uint64_t dropped = 0;
+	int r = 0;
+
+	producer->drain.began_ns = monotonic_ns();
+	producer->drain.next = producer->threads;
+	if (producer->names.shared)
+		r = name_table_take_dropped(&producer->names, &dropped, problem);
+	producer->drain.n_dropped += dropped;
+	return r;
+}
+
 int
-producer_drain_thread(struct producer *producer, uint32_t id, struct problem *problem)
+producer_drain_thread(struct producer *producer, uint32_t id, uint64_t max_bytes,
+		      struct problem *problem)
 {
 	struct thread_buffer *thread;
+	int r;
 
 	sharing_update(producer);
 	HASH_FIND(hh, producer->threads, &id, sizeof(id), thread);
-	return thread ? drain_thread(producer, thread, problem) : 0;
+	r = thread ? drain_thread(producer, thread, &max_bytes, problem) : 0;
+	if (!producer_is_draining(producer))
+		return r;
+	/* The rest goes with a drain of them all. */
+	producer_restart_drain(producer);
+	return begin_drain(producer, problem) ?: r;
 }
 
 static void
@@ -89,26 +121,40 @@ note_dropped(struct producer *producer, uint64_t count)
 	}
 }
 
-int
-producer_drain(struct producer *producer, struct problem *problem)
+static void
+settle(struct producer *producer)
 {
-	uint64_t dropped = 0, began_ns = monotonic_ns();
-	struct thread_buffer *thread, *next;
-	int result = 0;
+	FOR_EACH_SLOT (slot, producer_written_sessions(producer))
+		feed_settle(producer->feeds[slot], producer->drain.threads_known_ns);
+	producer->drain.threads_known_ns = 0;
+	sessions_written(producer->daemon, producer->sessions);
+}
+
+int
+producer_drain(struct producer *producer, uint64_t max_bytes, struct problem *problem)
+{
+	int result = producer_is_draining(producer) ? 0 : begin_drain(producer, problem);
 
 	sharing_update(producer);
-	if (producer->names.shared)
-		result = name_table_take_dropped(&producer->names, &dropped, problem);
 	/* One damaged buffer does not cost the others what they hold. */
-	HASH_ITER (hh, producer->threads, thread, next) {
-		int r = drain_thread(producer, thread, problem);
+	while (producer->drain.next && max_bytes > 0) {
+		struct thread_buffer *thread = producer->drain.next;
+		int r;
 
+		producer->drain.next = thread->hh.next;
+		r = drain_thread(producer, thread, &max_bytes, problem);
 		if (result >= 0 && r != 0)
 			result = r;
 	}
-	note_dropped(producer, dropped);
+	if (producer_is_draining(producer))
+		return result;
+	note_dropped(producer, producer->drain.n_dropped);
+	producer->drain.n_dropped = 0;
 	/* Unlike CLOCK_BOOTTIME, this leaves out a suspend that the daemon has yet to notice. */
-	live_look(producer, timebase_from_monotonic(&producer->daemon->timebase, began_ns));
+	live_look(producer,
+		  timebase_from_monotonic(&producer->daemon->timebase, producer->drain.began_ns));
+	if (result >= 0 && producer->drain.threads_known_ns)
+		settle(producer);
 	return result;
 }
 
@@ -122,16 +168,17 @@ producer_is_unsettled(const struct producer *producer)
 }
 
 int
-producer_settle(struct producer *producer, uint64_t threads_known_ns, struct problem *problem)
+producer_settle(struct producer *producer, uint64_t threads_known_ns, uint64_t max_bytes,
+		struct problem *problem)
 {
-	int r = producer_is_unsettled(producer) ? producer_drain(producer, problem) : 0;
+	int r = 0;
 
-	if (r < 0)
-		return r;
-	FOR_EACH_SLOT (slot, producer_written_sessions(producer))
-		feed_settle(producer->feeds[slot], threads_known_ns);
-	sessions_written(producer->daemon, producer->sessions);
-	return 0;
+	producer->drain.threads_known_ns = threads_known_ns;
+	if (producer_is_unsettled(producer))
+		r = producer_drain(producer, max_bytes, problem);
+	else
+		settle(producer);
+	return MIN(r, 0);
 }
 
 struct usage

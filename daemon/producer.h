@@ -18,6 +18,11 @@ struct producer {
 	size_t mapped_bytes;
 	uint64_t drained_ns; /* when all of it last was, or when it connected */
 	uint32_t sessions;   /* those that it has a feed into */
+	struct {
+		struct thread_buffer *next; /* NULL unless it is unfinished */
+		uint64_t began_ns, n_dropped;
+		uint64_t threads_known_ns; /* not 0 if it is to settle */
+	} drain;
 	struct sharing sharing;
 	struct feed *feeds[SESSIONS_MAX];
 	struct live_surface *surfaces;
@@ -37,16 +42,31 @@ producer_written_sessions(const struct producer *producer)
 int producer_add_thread(struct producer *producer, uint32_t id, int32_t tid, int fd,
 			struct problem *problem);
 
-/* Both return whether there was anything to take. Threads that have exited are let go. */
-int producer_drain(struct producer *producer, struct problem *problem);
-int producer_drain_thread(struct producer *producer, uint32_t id, struct problem *problem);
+/*
+ * A drain takes all that the buffers held when it began, and lets go of threads that have exited. A
+ * call takes about `max_bytes` at most, and returns whether there was anything. If that leaves the
+ * drain unfinished, the next producer_drain() goes on with it, and the others must wait until then.
+ */
+int producer_drain(struct producer *producer, uint64_t max_bytes, struct problem *problem);
+int producer_drain_thread(struct producer *producer, uint32_t id, uint64_t max_bytes,
+			  struct problem *problem);
+
+static inline bool
+producer_is_draining(const struct producer *producer)
+{
+	return producer->drain.next != NULL;
+}
+
+/* The next drain starts over, and so takes what has been written since too. */
+void producer_restart_drain(struct producer *producer);
 
 /*
  * The halves of an async span may be on any two threads, and can be paired only once all have been
  * drained. That takes a time by which no thread was yet to be announced.
  */
 bool producer_is_unsettled(const struct producer *producer);
-int producer_settle(struct producer *producer, uint64_t threads_known_ns, struct problem *problem);
+int producer_settle(struct producer *producer, uint64_t threads_known_ns, uint64_t max_bytes,
+		    struct problem *problem);
 
 struct usage producer_usage(const struct producer *producer);
 

@@ -24,6 +24,10 @@
 #define MESSAGE_MAX_BYTES 1024
 /* For fairness: each message may ask for a drain, and a flood asks again as soon as one is done. */
 #define TURN_NS (2 * NS_PER_MS)
+/* A few ms. What is left of a drain waits until the others have been served. */
+#define TURN_BYTES (2 * MIB)
+/* One that is cut off gets no more turns. */
+#define LAST_TURN_BYTES (16 * MIB)
 /* More than a socket can hold. */
 #define MESSAGES_PER_COLLECTION 4096
 /* A buffer that fills faster than these asks to be drained. */
@@ -130,7 +134,8 @@ reject(struct peer *peer, struct problem *problem)
 	message.body_case = PRODUCER__TO_PRODUCER__BODY_REJECTED;
 	message.rejected = problem->text;
 	send_message(peer, &message);
-	producer_drain(&peer->producer, problem);
+	producer_restart_drain(&peer->producer);
+	producer_drain(&peer->producer, LAST_TURN_BYTES, problem);
 	peer_free(peer);
 }
 
@@ -174,13 +179,19 @@ add_thread(struct peer *peer, const Producer__AddThread *thread, struct problem 
 	return producer_add_thread(&peer->producer, thread->id, thread->tid, fd, problem);
 }
 
+static uint64_t
+turn_bytes(const struct peer *peer)
+{
+	return peer->is_being_collected ? UINT64_MAX : TURN_BYTES;
+}
+
 static int
 drain_and_answer(struct peer *peer, struct problem *problem)
 {
 	Producer__ToProducer message = PRODUCER__TO_PRODUCER__INIT;
-	int r = producer_drain(&peer->producer, problem);
+	int r = producer_drain(&peer->producer, turn_bytes(peer), problem);
 
-	if (r < 0 || !peer->is_owed_flush)
+	if (r < 0 || !peer->is_owed_flush || producer_is_draining(&peer->producer))
 		return r;
 	peer->is_owed_flush = false;
 	message.version = PROTOCOL_VERSION;
@@ -208,7 +219,7 @@ handle_message(struct peer *peer, const Producer__ToDaemon *message, struct prob
 	case PRODUCER__TO_DAEMON__BODY_DRAIN:
 		if (peer->is_being_collected)
 			return 0;
-		return producer_drain_thread(&peer->producer, message->drain, problem);
+		return producer_drain_thread(&peer->producer, message->drain, TURN_BYTES, problem);
 	case PRODUCER__TO_DAEMON__BODY_FLUSH:
 		peer->is_owed_flush = true;
 		peer->flush_number = message->flush;
@@ -255,7 +266,8 @@ turn_is_over(const struct peer *peer, unsigned n_messages, uint64_t started_ns)
 {
 	if (peer->is_being_collected)
 		return n_messages == MESSAGES_PER_COLLECTION;
-	return n_messages > 0 && boottime_ns() - started_ns >= TURN_NS;
+	return producer_is_draining(&peer->producer) ||
+	       (n_messages > 0 && boottime_ns() - started_ns >= TURN_NS);
 }
 
 /* Gives 0 when the socket is quiet, 1 if there may be more, -ECONNRESET, or a problem. */
@@ -283,7 +295,7 @@ read_messages(struct peer *peer, uint64_t started_ns, struct problem *problem)
 	return 1;
 }
 
-/* These two may free the peer, and then return a negative number. */
+/* These three may free the peer, and then return a negative number. */
 
 static int
 drain(struct peer *peer)
@@ -295,14 +307,22 @@ drain(struct peer *peer)
 		reject(peer, &problem);
 		return -1;
 	}
+	if (producer_is_draining(&peer->producer))
+		connection_read_later(&peer->connection);
 	return r;
 }
 
-static void
+static int
 see_off(struct peer *peer)
 {
+	if (drain(peer) < 0)
+		return -1;
+	/* Its next read will find the hang-up again. */
+	if (producer_is_draining(&peer->producer))
+		return 1;
 	live_note_hang_up(&peer->producer);
 	peer_free(peer);
+	return -1;
 }
 
 static int
@@ -310,16 +330,19 @@ serve(struct peer *peer)
 {
 	uint64_t started_ns = boottime_ns();
 	struct problem problem;
-	int r = read_messages(peer, started_ns, &problem);
+	int r;
 
+	if (producer_is_draining(&peer->producer) && drain(peer) < 0)
+		return -1;
+	r = read_messages(peer, started_ns, &problem);
+	if (r == -ECONNRESET)
+		return see_off(peer);
 	if (r == 0)
-		r = producer_settle(&peer->producer, started_ns, &problem);
-	if (r > 0)
-		connection_read_later(&peer->connection);
-	else if (r == -ECONNRESET && drain(peer) >= 0)
-		see_off(peer);
-	else if (r < 0 && r != -ECONNRESET)
+		r = producer_settle(&peer->producer, started_ns, turn_bytes(peer), &problem);
+	if (r < 0)
 		reject(peer, &problem);
+	else if (r > 0 || producer_is_draining(&peer->producer))
+		connection_read_later(&peer->connection);
 	return r;
 }
 
@@ -525,10 +548,8 @@ producers_collect(struct daemon *daemon)
 	listener_accept_waiting(daemon->producers->listener);
 	DL_FOREACH_SAFE (daemon->producers->peers, peer, next) {
 		peer->is_being_collected = true;
-		if (serve(peer) < 0)
-			continue;
-		peer->is_being_collected = false;
-		drain(peer);
+		if (serve(peer) >= 0 && drain(peer) >= 0)
+			peer->is_being_collected = false;
 	}
 }
 

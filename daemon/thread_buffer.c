@@ -138,11 +138,12 @@ update_name(struct thread_buffer *thread, bool ask_proc)
 }
 
 static int
-drain_until(struct thread_buffer *thread, uint32_t head, struct problem *problem)
+drain_until(struct thread_buffer *thread, uint32_t head, uint64_t *bytes_left,
+	    struct problem *problem)
 {
 	uint64_t block[BLOCK_WORDS];
 
-	while (thread->tail != head) {
+	while (thread->tail != head && *bytes_left > 0) {
 		uint32_t count = MIN(head - thread->tail, BLOCK_WORDS);
 		uint32_t start = thread->tail & (thread->n_words - 1);
 		uint32_t before_wrap = MIN(count, thread->n_words - start);
@@ -159,38 +160,54 @@ drain_until(struct thread_buffer *thread, uint32_t head, struct problem *problem
 					   "thread %d's buffer holds a damaged record",
 					   thread->about.tid);
 		thread->tail += (uint32_t)taken;
+		*bytes_left -= MIN(*bytes_left, (uint64_t)taken * sizeof(uint64_t));
 		__atomic_store_n(&thread->shared->tail, thread->tail, __ATOMIC_RELEASE);
 	}
 	return 0;
 }
 
-static int
-drain(struct thread_buffer *thread, struct problem *problem)
+static struct drain_goal
+read_goal(const struct thread_buffer *thread)
 {
-	struct producer *producer = thread->producer;
 	/* In this order, so that `head` covers all that came before the other two. */
 	bool is_retired = __atomic_load_n(&thread->shared->retired, __ATOMIC_ACQUIRE);
 	uint64_t dropped = __atomic_load_n(&thread->shared->dropped, __ATOMIC_ACQUIRE);
 	uint32_t head = __atomic_load_n(&thread->shared->head, __ATOMIC_ACQUIRE);
+
+	return (struct drain_goal){ true, is_retired, head, dropped };
+}
+
+static int
+drain(struct thread_buffer *thread, uint64_t *bytes_left, struct problem *problem)
+{
+	struct producer *producer = thread->producer;
+	struct drain_goal goal = thread->goal.is_set ? thread->goal : read_goal(thread);
+	uint64_t dropped = goal.dropped;
 	int r;
 
-	if (head == thread->tail && dropped == thread->n_dropped_seen && !is_retired)
+	thread->goal.is_set = false;
+	if (goal.head == thread->tail && dropped == thread->n_dropped_seen && !goal.is_retired)
 		return 0;
 	r = check_header(thread, problem);
 	if (r < 0)
 		return r;
-	if (head - thread->tail > thread->n_words ||
+	if (goal.head - thread->tail > thread->n_words ||
 	    !shm_count_is_possible(dropped, thread->n_dropped_seen))
 		return problem_set(problem, -EPROTO, "thread %d's buffer has impossible counts",
 				   thread->about.tid);
-	thread->is_retired = is_retired;
+	thread->is_retired = goal.is_retired;
 	r = name_table_update(&producer->names, producer->daemon, problem);
 	if (r < 0)
 		return r;
 	update_name(thread, monotonic_ns() >= thread->name_due_ns);
 	clock_watch_read(producer->daemon);
 
-	r = drain_until(thread, head, problem);
+	r = drain_until(thread, goal.head, bytes_left, problem);
+	if (r == 0 && thread->tail != goal.head) {
+		thread->goal = goal;
+		/* Those come after the records that are left. */
+		dropped = thread->n_dropped_seen;
+	}
 	FOR_EACH_SLOT (slot, producer_written_sessions(producer)) {
 		producer->feeds[slot]->counts.dropped += dropped - thread->n_dropped_seen;
 		if (dropped != thread->n_dropped_seen)
@@ -206,10 +223,10 @@ drain(struct thread_buffer *thread, struct problem *problem)
 }
 
 int
-thread_buffer_drain(struct thread_buffer *thread, struct problem *problem)
+thread_buffer_drain(struct thread_buffer *thread, uint64_t *bytes_left, struct problem *problem)
 {
 	/* Part of a block may be in the rings already, and must not go there twice. */
-	int r = thread->is_damaged ? 0 : drain(thread, problem);
+	int r = thread->is_damaged ? 0 : drain(thread, bytes_left, problem);
 
 	thread->is_damaged |= r < 0;
 	return r;

@@ -16,6 +16,12 @@ struct thread_buffer {
 	uint32_t n_words, tail;
 	uint64_t n_dropped_seen;
 	bool is_retired, is_damaged;
+	/* What the buffer held when a drain began. It stays set while that is unfinished. */
+	struct drain_goal {
+		bool is_set, is_retired;
+		uint32_t head;
+		uint64_t dropped;
+	} goal;
 
 	struct record_thread about;
 	char name[SHM_THREAD_NAME_BYTES + 1];
@@ -37,8 +43,12 @@ int thread_buffer_new(struct producer *producer, int32_t tid, int fd, struct thr
 		      struct problem *problem);
 void thread_buffer_free(struct thread_buffer *thread);
 
-/* 1 if there was anything to take. After a fault, the records before it are in the rings. */
-int thread_buffer_drain(struct thread_buffer *thread, struct problem *problem);
+/*
+ * 1 if there was anything to take. It stops once it has used up `bytes_left`, and the next call
+ * goes on. After a fault, the records before it are in the rings.
+ */
+int thread_buffer_drain(struct thread_buffer *thread, uint64_t *bytes_left,
+			struct problem *problem);
 
 /* Writes the thread's name, if that has changed, and its open spans into a session. */
 void thread_buffer_note_present(struct thread_buffer *thread, uint32_t slot);

@@ -299,6 +299,26 @@ def stopped(daemon):
         daemon.process.send_signal(signal.SIGCONT)
 
 
+def test_huge_full_buffers_are_drained_in_turns(sandbox):
+    scene = Scene(sandbox)
+    huge, small, leaving = scene.unruly(3)
+    instant = record(INSTANT, NAME, text(ARG_STRING, 1000 * b"x", CATEGORY))
+    for raw, words in [(huge, 2 * MIB), (small, WORDS), (leaving, MIB)]:
+        assert start(raw, words).flush() is None
+    # The log tells which of two faults was reached first.
+    with stopped(scene.daemon):
+        huge.write_bytes(instant * 16_000 + bytes(8)).send((5, 1))
+        small.send((5, 1), version=99)
+    assert "damaged record" in huge.listen()
+    assert re.findall("version 99|damaged record", scene.daemon.log()) == [
+        "version 99", "damaged record"]
+
+    assert leaving.write_bytes(instant * 5000).flush() is None
+    assert struct.unpack_from("I", leaving.buffer, 128)[0] == leaving.head
+    leaving.write_bytes(instant * 5000).hang_up()
+    assert {16_000, 10_000} <= set(scene.check().accounts.column("written"))
+
+
 def lingering_socket(server):
     """Its last close waits for an hour, as the server never reads."""
     client = socket.create_connection(server.getsockname())
