@@ -184,6 +184,18 @@ def test_rounds_give_the_verdicts_of_the_whole(sandbox):
     assert [sorted(rows) for rows in in_rounds] == [sorted(rows) for rows in whole]
 
 
+def test_a_round_keeps_only_so_many_surfaces_of_one_process(sandbox):
+    scene = Scene()
+    greedy = scene.app(100)
+    for number in range(300):
+        work(greedy.surface(f"invented {number}"), 0)
+    work(scene.app(200).surface("map"), 0)
+    scene.end_chunk()
+    rows = Trace(scene.write(sandbox.directory / "a.pftrace", annotate=True)).frame_timelines()
+    assert collections.Counter(row.layer.split()[0] for row in rows.actual) == {
+        "invented": 256, "map": 1}
+
+
 def test_a_recording_a_snapshot_and_a_recovered_ring(sandbox):
     daemon = sandbox.start_daemon("[session default]\nsources = none\n")
     cli.run(sandbox, "record", "-o", "stream.pftrace", "--", PROGRAMS / "timed_frames", 100, 3)
