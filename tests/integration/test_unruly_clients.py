@@ -26,8 +26,8 @@ from harness.traces import Trace
 US, OTHER, THIRD = os.geteuid(), 65534, 65533
 KIB, MIB = 1 << 10, 1 << 20
 # From ipc/shm.h.
-BEGIN, ASYNC_END, LANE_INSTANT, LEVEL, STATE = 1, 5, 6, 8, 10
-ARG_UINT, ARG_STRING, OWN_NAME, LANE, VALUE = 2, 5, 11, 12, 14
+BEGIN, ASYNC_END, LANE_INSTANT, LANE_SPAN, LEVEL, STATE = 1, 5, 6, 7, 8, 10
+ARG_UINT, ARG_STRING, AT, UNTIL, OWN_NAME, LANE, VALUE = 2, 5, 9, 10, 11, 12, 14
 
 needs_users = pytest.mark.skipif(US != 0, reason="needs root, to be other users")
 
@@ -233,6 +233,15 @@ def test_a_million_names(sandbox):
     assert len(trace.counters.where(pid=account.pid)) + account.unmatched == 5000
     assert sum(track.kind in ("lane", "counter") for track in trace.tracks.where(
         pid=account.pid)) == 4096 + 1
+
+
+def test_spans_that_all_overlap_are_all_kept(sandbox):
+    """Enough of them for the annotator to end a round, and forget their tracks."""
+    scene = Scene(sandbox, buffer="4M")
+    raw, now = start(scene.unruly()[0], 256 * KIB), time.monotonic_ns()
+    span = record(LANE_SPAN, NAME, number(AT, now - 1000), number(UNTIL, now))
+    assert raw.write_bytes(36_000 * span).flush() is None
+    assert scene.check().accounts.one(written=36_000).kept == 36_000
 
 
 def daemon_lines(scene, word):
