@@ -19,6 +19,8 @@ libdaemon_la_SOURCES = \
 	daemon/operations.c daemon/operations.h \
 	daemon/own_work.c daemon/own_work.h \
 	daemon/payload_parser.c daemon/payload_parser.h \
+	daemon/peer.c daemon/peer.h \
+	daemon/peer_poll.c daemon/peer_poll.h \
 	daemon/producer.c daemon/producer.h \
 	daemon/producers.c daemon/producers.h \
 	daemon/quota.c daemon/quota.h \
