@@ -103,7 +103,8 @@ slow_down_poll(struct daemon *daemon)
 {
 	struct producers *producers = daemon->producers;
 
-	if (!daemon->beat_ns || producers->poll_interval_ns < POLL_IDLE_NS)
+	if (!daemon->beat_ns || producers->poll_interval_ns < POLL_IDLE_NS ||
+	    live_take_objection_to_beat(daemon))
 		schedule_poll(producers, MIN(2 * producers->poll_interval_ns, POLL_IDLE_NS));
 	else if (producers->peers)
 		beat_timer_add(producers->poll, daemon->beat_ns, 0);

@@ -9,7 +9,7 @@
 #define MISSES_MAX 4096
 /* The rate's window moves in steps of this part of its length. */
 #define RATE_STEPS 16
-/* The producers are polled at least this often. */
+/* The producers are polled at least this often, unless they are left to a beat. */
 #define POLL_MAX_NS ((int64_t)NS_PER_S)
 
 struct rate_step {
@@ -293,7 +293,7 @@ frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns)
 	struct live *live = surface->producer->daemon->live;
 	struct unfinished_frame unfinished = frame_watch_unfinished(surface, now_ns);
 	struct open_frame frame = unfinished.frame;
-	int64_t open_ns = unfinished.age_ns;
+	int64_t open_ns = unfinished.age_ns, beat_ns = (int64_t)surface->producer->daemon->beat_ns;
 
 	if (frame.number == 0)
 		return;
@@ -311,9 +311,12 @@ frame_watch_check_unfinished(struct live_surface *surface, int64_t now_ns)
 				     unfinished.is_submitted ? "still in its swap"
 							     : "not submitted",
 				     format_duration((uint64_t)open_ns).text);
-		} else if (condition_is_met(when, (double)(open_ns + POLL_MAX_NS))) {
+			continue;
+		}
+		if (condition_is_met(when, (double)(open_ns + POLL_MAX_NS)))
 			live->busy_until_ns =
 				MAX(live->busy_until_ns, (uint64_t)(now_ns + FRAME_PATIENCE_NS));
-		}
+		if (condition_is_met(when, (double)(open_ns + POLL_MAX_NS + beat_ns)))
+			live->holds_off_beat = true;
 	}
 }

@@ -61,6 +61,9 @@ void live_forget_source(struct daemon *daemon, const struct source_host *source)
 bool live_wants_frames(const struct daemon *daemon);
 bool live_is_busy(const struct daemon *daemon);
 
+/* Whether a look since the last call found a frame that may pass a limit within a beat. */
+bool live_take_objection_to_beat(struct daemon *daemon);
+
 /* Whether an app's span or counter could fire a trigger. */
 bool live_wants_any_event(const struct daemon *daemon);
 

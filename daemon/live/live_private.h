@@ -79,7 +79,7 @@ struct live {
 	struct live_listener *listeners;
 	struct unjudged_frames unjudged;
 	uint32_t kinds; /* a bit for each condition_kind that is watched */
-	bool watches_causes;
+	bool watches_causes, holds_off_beat;
 	uint64_t shortest_span_ns;
 	uint64_t looked_ns, busy_until_ns;
 	struct live_surface *surfaces;

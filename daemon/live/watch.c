@@ -48,6 +48,15 @@ live_is_busy(const struct daemon *daemon)
 	return boottime_ns() < daemon->live->busy_until_ns;
 }
 
+bool
+live_take_objection_to_beat(struct daemon *daemon)
+{
+	bool has_objection = daemon->live->holds_off_beat;
+
+	daemon->live->holds_off_beat = false;
+	return has_objection;
+}
+
 void
 live_forget_unwanted_surfaces(struct daemon *daemon)
 {
