@@ -195,14 +195,21 @@ leave_helper(struct helped_source *source)
 }
 
 static void
-retry_later(struct helped_source *source)
+schedule_retry(struct helped_source *source)
 {
 	uint64_t now_ns = monotonic_ns();
+	uint64_t period_ns = source->retry_delay_ns ?: polled_source_back_off(0);
 
+	beat_timer_add(source->retry, source->host->beat_ns,
+		       source_next_tick(now_ns, period_ns) - now_ns);
+}
+
+static void
+retry_later(struct helped_source *source)
+{
 	helper_link_free(STEAL(source->link));
 	source->retry_delay_ns = polled_source_back_off(source->retry_delay_ns);
-	beat_timer_add(source->retry, source->host->beat_ns,
-		       source_next_tick(now_ns, source->retry_delay_ns) - now_ns);
+	schedule_retry(source);
 }
 
 static void
@@ -300,6 +307,9 @@ helped_wake(void *handle)
 {
 	struct helped_source *source = handle;
 
+	/* The next attempt may be set for a beat that has just ended. */
+	if (!source->link && !source->host->beat_ns && source->own_host.beat_ns)
+		schedule_retry(source);
 	source->own_host.period_ns = source->host->period_ns;
 	source->own_host.beat_ns = source->host->beat_ns;
 	if (source->is_own)
