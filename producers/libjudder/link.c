@@ -30,6 +30,7 @@
 #define UNREAD_THREADS_BURST 128
 #define BURST_NS (250 * NS_PER_MS)
 #define RETRY_FIRST_NS (20 * NS_PER_MS)
+#define RETRY_SOON_NS (100 * NS_PER_MS)
 #define RETRY_LONGEST_NS NS_PER_S
 #define RETRY_REJECTED_NS (30 * NS_PER_S)
 
@@ -277,9 +278,9 @@ link_missing_socket(void)
 }
 
 void
-link_retry_now(void)
+link_retry_soon(void)
 {
-	retry_at_ns = 0;
+	retry_at_ns = monotonic_ns() + RETRY_SOON_NS;
 }
 
 void

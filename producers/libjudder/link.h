@@ -29,7 +29,9 @@ int link_retry_ms(void);
 
 /* The socket's path once nobody has listened there for about a second; otherwise NULL. */
 const char *link_missing_socket(void);
-void link_retry_now(void);
+
+/* For a caller that sleeps until the socket may be there, which can be often in a busy folder. */
+void link_retry_soon(void);
 
 /* After the first link_service(): lets the daemon say what it records, for up to 50 ms. */
 void link_await_settings(void);

@@ -13,7 +13,7 @@
 
 /* All of a user's programs share 128 inotify instances, unless the machine allows more. */
 #define TICKETS_PER_USER 32
-#define CHANGES (IN_CREATE | IN_MOVED_TO | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR)
+#define CHANGES (IN_CREATE | IN_MOVED_TO | IN_DELETE_SELF | IN_MOVE_SELF)
 
 /* A ticket is an abstract socket's name, which the kernel takes back however a process ends. */
 static int
@@ -44,7 +44,6 @@ open_watch(struct socket_watch *watch)
 		return false;
 	*watch = (struct socket_watch){ .is_open = true,
 					.fd = fd,
-					.directory = -1,
 					.identity = fd_identity_of(fd),
 					.ticket_identity = fd_identity_of(ticket_fd) };
 	watch->ticket_fd = steal_fd(&ticket_fd);
@@ -60,14 +59,6 @@ is_still_ours(const struct socket_watch *watch)
 }
 
 static void
-unwatch(struct socket_watch *watch)
-{
-	if (watch->directory >= 0)
-		inotify_rm_watch(watch->fd, watch->directory);
-	watch->directory = -1;
-}
-
-static void
 drop_changes(const struct socket_watch *watch)
 {
 	char changes[512];
@@ -76,27 +67,47 @@ drop_changes(const struct socket_watch *watch)
 		continue;
 }
 
-/* From the top, so that a directory is watched before its child is found missing. */
+/* The directory that holds `name`, a part of `path`. This replaces any earlier watch on it. */
 static bool
-watch_deepest_directory(struct socket_watch *watch, const char *path)
+watch_directory(const struct socket_watch *watch, const char *path, const char *name,
+		uint32_t changes)
+{
+	char directory[sizeof(struct sockaddr_un)];
+
+	snprintf(directory, sizeof(directory), "%.*s.", (int)(name - path), path);
+	return inotify_add_watch(watch->fd, directory, changes | IN_ONLYDIR) >= 0;
+}
+
+/*
+ * From the top, so that a directory is watched before its child is found missing. Those above the
+ * deepest are watched for little, since each change wakes the app.
+ */
+static bool
+watch_path(const struct socket_watch *watch, const char *path)
 {
 	char part[sizeof(struct sockaddr_un)];
+	const char *above = NULL;
 	struct stat status;
 
+	drop_changes(watch);
 	for (const char *name = path + strspn(path, "/");; name += strspn(name, "/")) {
 		const char *end = strchrnul(name, '/');
-
-		unwatch(watch);
-		drop_changes(watch);
-		snprintf(part, sizeof(part), "%.*s.", (int)(name - path), path);
 		/* A server makes its socket, listens, and then sets its time. */
-		watch->directory =
-			inotify_add_watch(watch->fd, part, CHANGES | (*end ? 0 : IN_ATTRIB));
+		bool is_watched =
+			watch_directory(watch, path, name, CHANGES | (*end ? 0 : IN_ATTRIB));
+
 		snprintf(part, sizeof(part), "%.*s", (int)(end - path), path);
 		if (lstat(part, &status) < 0)
-			return watch->directory >= 0;
+			return is_watched;
+		if (S_ISLNK(status.st_mode))
+			return false;
 		if (!*end)
-			return watch->directory >= 0 && !S_ISLNK(status.st_mode);
+			return is_watched;
+		if (above)
+			watch_directory(watch, path, above, IN_MOVE_SELF);
+		/* While anybody has a directory open, only its parent tells of its removal. */
+		watch_directory(watch, path, name, IN_MOVE_SELF | IN_DELETE);
+		above = name;
 		name = end;
 	}
 }
@@ -105,7 +116,7 @@ bool
 socket_watch_arm(struct socket_watch *watch, const char *path)
 {
 	watch->has_failed = watch->has_failed || (!watch->is_open && !open_watch(watch)) ||
-			    !is_still_ours(watch) || !watch_deepest_directory(watch, path);
+			    !is_still_ours(watch) || !watch_path(watch, path);
 	return !watch->has_failed;
 }
 

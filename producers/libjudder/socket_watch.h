@@ -9,7 +9,7 @@
 struct socket_watch {
 	bool is_open, has_failed;
 	int fd; /* readable after a change */
-	int ticket_fd, directory;
+	int ticket_fd;
 	struct fd_identity identity, ticket_identity;
 };
 

@@ -41,9 +41,9 @@ close_socket_watch(struct watcher *self)
 {
 	struct socket_watch watch = self->socket_watch;
 
-	self->socket_watch = (struct socket_watch){ 0 };
 	if (!watch.is_open)
 		return;
+	self->socket_watch = (struct socket_watch){ .has_failed = watch.has_failed };
 	library_unlock();
 	socket_watch_close(&watch);
 	library_lock();
@@ -53,19 +53,23 @@ close_socket_watch(struct watcher *self)
 static int
 serve_link(struct watcher *self)
 {
+	struct socket_watch *watch = &self->socket_watch;
+	/* Just before an attempt, so that what the one misses the other sees. */
+	bool is_armed = link_missing_socket() && link_retry_ms() == 0 &&
+			socket_watch_arm(watch, link_missing_socket());
 	int fd = link_service();
 
-	if (fd < 0 && link_missing_socket() &&
-	    socket_watch_arm(&self->socket_watch, link_missing_socket())) {
-		link_retry_now();
-		fd = link_service();
-		if (link_missing_socket())
-			return self->socket_watch.fd;
+	if (is_armed && link_missing_socket()) {
+		link_retry_soon();
+		return watch->fd;
 	}
-	if (fd < 0 || !(self->socket_watch.is_open || self->socket_watch.has_failed))
-		return fd;
-	close_socket_watch(self);
-	return current == self ? link_service() : -1;
+	if (watch->is_open && (fd >= 0 || watch->has_failed)) {
+		close_socket_watch(self);
+		fd = current == self ? link_service() : -1;
+	}
+	if (fd >= 0)
+		watch->has_failed = false;
+	return fd;
 }
 
 static void *
@@ -90,6 +94,7 @@ watch(void *data)
 		if (current == self && !fd_is_still_ours(self->stop_fd, self->stop_identity))
 			watcher_stop();
 	}
+	close_socket_watch(self);
 	/* A new connection may have set the switches since we were stopped. */
 	if (!current)
 		names_ask_again();

@@ -98,6 +98,7 @@ def start_service(stack, label, config=PACKAGED, is_helped=False, with_nvidia=Fa
 def app_without_daemon(stack):
     sandbox = new_sandbox(stack)
     # Not in /dev/shm, where each file that another program makes would wake the app.
+    (sandbox.directory / "run").mkdir(exist_ok=True)
     app = Tracer(sandbox, PROGRAMS / "stutter_app",
                  env={"JUDDER_RUNTIME_DIR": str(sandbox.directory / "run")})
     app.frame(0, 0)
