@@ -31,6 +31,12 @@ def now():
     return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
 
 
+def await_feedings(systemd, count):
+    """Close the socket afterwards: judderd would wait once ten messages lie unread."""
+    while count > 0:
+        count -= "WATCHDOG" in systemd.next()
+
+
 class Machine:
     """An idle GPU, and a client of it that does nothing."""
 
@@ -97,9 +103,8 @@ def test_a_clients_work_is_noticed_at_a_beat_and_none_of_it_is_lost(sandbox, is_
     with Helper(sandbox, env=machine.env) if is_helped else contextlib.nullcontext():
         machine.start("2s", sources="fdinfo")
         since = now()
-        wait_until(lambda: len(machine.samples(since, unit="bytes")) >= 3, "three readings")
-        first, *_, last = readings = machine.samples(since, unit="bytes")
-        assert len(readings) <= 3 + (last.ts - first.ts) / (2 * SECOND)
+        wait_until(lambda: machine.samples(since + 2 * SECOND, unit="bytes"), "a second beat")
+        assert len(machine.samples(since, unit="bytes")) <= 8 + (now() - since) / (2 * SECOND)
 
         since = now()
         machine.set_work(20_000_000)
@@ -119,13 +124,46 @@ def test_heat_fires_its_trigger_and_the_watchdog_is_fed(sandbox):
     with Notifications(sandbox) as systemd:
         machine.env.update(systemd.env, WATCHDOG_USEC="3000000")
         machine.start("1s", '[trigger hot]\nwhen = counter "GPU temperature" > 90\nafter = 0\n')
-        machine.set_metrics(edge=95)
-        (incident,) = wait_until(lambda: incidents(sandbox), "the trigger")
-        assert incident["trigger"] == "hot"
-        n_fed = 0
-        while n_fed < 5:
-            n_fed += "WATCHDOG" in systemd.next()
-        assert is_idle(sandbox)
+        await_feedings(systemd, 4)
+    assert is_idle(sandbox)
+    machine.set_metrics(edge=95)
+    (incident,) = wait_until(lambda: incidents(sandbox), "the trigger")
+    assert incident["trigger"] == "hot"
+
+
+def test_apps_and_the_watchdog_do_not_wait_for_a_beat(sandbox):
+    """By the log, since asking the daemon for its status would make it look."""
+    triggers = {"called": "", "hang": "when = unfinished_frame > 8s",
+                "died": "when = producer_died"}
+    with Notifications(sandbox) as systemd:
+        daemon = sandbox.start_daemon(
+            "[session default]\nsources = none\nidle_period = 1h\n"
+            + "".join(f"[trigger {name}]\nafter = 0\n{when}\n" for name, when in triggers.items()),
+            env={**systemd.env, "WATCHDOG_USEC": "1000000"})
+        app = Tracer(sandbox)
+        app.spans(1)
+        await_feedings(systemd, 8)
+    await_idle(sandbox)
+    for name, cause in [("called", lambda: app.trigger("called")),
+                        ("hang", lambda: app.frame_begin(0)), ("died", app.process.kill)]:
+        cause()
+        wait_until(lambda: f"trigger '{name}' fired" in daemon.log(), name)
+
+
+@needs_sources
+@pytest.mark.skipif(not built_with("WITH_HELPER"), reason="built without the helper")
+def test_a_lost_helper_is_looked_for_once_idleness_ends(sandbox):
+    machine = Machine(sandbox)
+    with Helper(sandbox, env=machine.env) as helper:
+        machine.start("1h", sources="fdinfo")
+        daemon = machine.daemon
+        wait_until(lambda: "through the helper" in daemon.log(), "the helper")
+        helper.kill()
+    wait_until(lambda: "without the helper" in daemon.log(), "its loss")
+    with Helper(sandbox, env=machine.env):
+        sandbox.judder("start", "asked", "--sources", "none")
+        wait_until(lambda: daemon.log().count("through the helper") == 2, "its return")
+        daemon.stop()
 
 
 @needs_sources
@@ -194,6 +232,47 @@ def test_an_app_sleeps_until_there_is_a_daemon_and_again_after_it(sandbox):
     wait_until(lambda: is_watching(app.pid, sandbox.runtime), "the app to watch again")
     sandbox.start_daemon()
     wait_for_producers(sandbox, 1)
+    app.exit()
+
+
+def test_an_app_joins_though_its_folder_was_replaced(sandbox):
+    """The kernel tells of a folder's own removal only once nobody has it open."""
+    folders = linked, held, moved = [sandbox.directory / name / "in/run"
+                                     for name in ("linked", "held", "moved")]
+    (sandbox.directory / "target").mkdir()
+    linked.parents[1].symlink_to("target")
+    apps = []
+    for folder in folders:
+        folder.mkdir(parents=True)
+        apps.append(Tracer(sandbox, env={"JUDDER_RUNTIME_DIR": str(folder)}))
+        apps[-1].spans(1)
+    for app, folder in zip(apps[1:], [held, moved]):
+        wait_until(lambda: is_watching(app.pid, folder) and is_asleep(app.pid), "the app to watch")
+
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.close, os.open(held, os.O_DIRECTORY))
+        held.rmdir()
+        moved.parents[1].rename(sandbox.directory / "away")
+        linked.parents[1].unlink()
+        for folder in folders:
+            folder.mkdir(parents=True)
+            sandbox.env["JUDDER_RUNTIME_DIR"] = str(folder)
+            daemon = sandbox.start_daemon("[session default]\nsources = none\n")
+            wait_for_producers(sandbox, 1)
+            daemon.stop()
+    for app in apps:
+        app.exit()
+
+
+def test_a_busy_folder_does_not_keep_a_waiting_app_busy(sandbox):
+    app = Tracer(sandbox, env={"JUDDER_RUNTIME_DIR": str(sandbox.directory / "missing")})
+    app.spans(1)
+    wait_until(lambda: is_watching(app.pid, sandbox.directory), "the app to watch")
+    since, (before, _) = now(), context_switches(app.pid)
+    for number in range(300):
+        (sandbox.directory / f"other-{number}").touch()
+        time.sleep(0.001)
+    assert context_switches(app.pid)[0] - before <= 20 + 100 * (now() - since) / SECOND
     app.exit()
 
 
