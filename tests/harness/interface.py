@@ -1,10 +1,15 @@
 """The names that users' programs can depend on, a line each, as this build has them."""
 
+import contextlib
+import http.client
 import json
 import re
 
-from harness.programs import BUILD, JUDDERD, wait_until
+from harness.gpu_tree import GpuTree, fdinfo
+from harness.programs import BUILD, JUDDERD, TIMEOUT, wait_until
 from harness.tracer import PROGRAMS
+from harness.uplink import Uplink
+from harness.web_servers import scripted_server
 
 LIBRARY = BUILD / ".libs/libjudder.so"
 HEADER = BUILD / "include/judder.h"
@@ -50,18 +55,51 @@ def json_paths(value, path=""):
     return set()
 
 
-def outputs(sandbox, snapshot):
-    """JSON fields and metrics, from a daemon that has saved what the released app did."""
-    sandbox.run(RELEASED_APP, status=None)
-    wait_until(lambda: sandbox.status()["storage"]["saved"], "the app's trigger")
-    commands = [["status", "--json"], ["incidents", "--json"],
-                ["compare", snapshot, snapshot, "--json"]]
-    fields = {f"json {words[0]} {path}" for words in commands
-              for path in json_paths(json.loads(sandbox.judder(*words).stdout))}
-    metrics = sandbox.judder("telemetry").stdout
-    device_labels = sandbox.status()["telemetry"]["labels"]
-    return {*fields, *(f"metric {line}" for line in re.findall(r"# TYPE (.*)", metrics)),
+def start_device(sandbox, release, **options):
+    """judderd with the release's config, and with a throttled GPU and its client as files."""
+    tree = GpuTree(sandbox.directory / "root")
+    card = tree.add_gpu("i915")
+    for name, value in {"gt/gt0/rc6_residency_ms": 1, "gt/gt0/rps_act_freq_mhz": 300,
+                        "gt/gt0/throttle_reason_status": 1, "gt/gt0/throttle_reason_thermal": 1,
+                        "device/hwmon/hwmon0/temp1_input": 71000}.items():
+        tree.write(f"{card}/{name}", value)
+    tree.put(4000001, 3, fdinfo(engine_render="1000 ns", resident_system0="2 MiB"), "miner")
+    config = (release / "judder.conf").read_text().replace("sources = none",
+                                                           "sources = sysfs, fdinfo")
+    return sandbox.start_daemon(config, env={"JUDDER_GPU_ROOT": str(tree.root)}, **options)
+
+
+def _metric_names(text, device_labels):
+    return {*(f"metric {line}" for line in re.findall(r"# TYPE (.*)", text)),
             *(f"metric {name} label {label}"
-              for name, labels in re.findall(r"^(\w+)\{(.*?)\} ", metrics, re.MULTILINE)
+              for name, labels in re.findall(r"^(\w+)\{(.*?)\} ", text, re.MULTILINE)
               for label in re.findall(r'(\w+)="[^"]*"', labels)
               if label not in device_labels and not name.endswith(("_sum", "_count")))}
+
+
+@contextlib.contextmanager
+def outputs(sandbox, release):
+    """Gives a function that lists the JSON fields and metrics of a device at work, so far."""
+    snapshot, = release.glob("state/snapshots/*.pftrace")
+    commands = [["status", "--json"], ["incidents", "--json"],
+                ["compare", snapshot, snapshot, "--json"]]
+
+    def names():
+        with contextlib.closing(http.client.HTTPConnection(address, timeout=TIMEOUT)) as scraper:
+            scraper.request("GET", "/metrics")
+            metrics = scraper.getresponse().read().decode()
+        return _metric_names(metrics, sandbox.status()["telemetry"]["labels"]) | {
+            f"json {words[0]} {path}" for words in commands
+            for path in json_paths(json.loads(sandbox.judder(*words).stdout))}
+
+    start_device(sandbox, release)
+    uplink = Uplink(sandbox)
+    with scripted_server() as server:
+        uplink.config_path.write_text(f"[metrics]\nlisten = 127.0.0.1:0\n[remote_write]\n"
+                                      f"url = {server.url}\n[upload]\nurl = {server.url}\n")
+        uplink.restart()
+        address = uplink.await_report()["listen"]
+        sandbox.run(RELEASED_APP, status=None)
+        wait_until(lambda: sandbox.status()["storage"]["saved"], "the app's trigger")
+        yield names
+        uplink.stop()

@@ -1,5 +1,6 @@
 """What each release stored still opens whole, and each name that it offered is still there."""
 
+import contextlib
 import gzip
 import json
 import shutil
@@ -7,6 +8,7 @@ import shutil
 import pytest
 
 from harness import exchange, interface, storage, web_servers
+from harness.gpu_tree import built_with
 from harness.programs import BUILD, JUDDERD, SOURCE, TIMEOUT, wait_until
 from harness.protobuf import fields
 from harness.tracer import snapshot
@@ -58,6 +60,15 @@ def check_story(trace):
     assert account.written == account.kept > 0
 
 
+def check_gpu(trace):
+    """What start_device() gives it."""
+    values = {(sample.name.split(" (")[0], sample.pid): sample.value
+              for sample in trace.counters.where(gap=False)}
+    assert (values["GPU clock", 0], values["GPU temperature", 0], values["GPU throttled", 0]) == (
+        300, 71, 1)
+    assert 2 << 20 in [value for (_, pid), value in values.items() if pid == 4000001]
+
+
 def assert_holds(now, then, path=""):
     """Fields may be added, and a sum's last bits differ between machines."""
     if isinstance(then, dict):
@@ -73,7 +84,8 @@ def assert_holds(now, then, path=""):
 
 def test_its_snapshot_is_read_whole(sandbox, release):
     sandbox.judder("convert", stored_snapshot(release), "-o", "today.pftrace")
-    check_story(Trace(sandbox.directory / "today.pftrace"))
+    check_story(trace := Trace(sandbox.directory / "today.pftrace"))
+    check_gpu(trace)
 
 
 def test_its_snapshot_gives_its_report_and_its_report_is_read(sandbox, release):
@@ -100,7 +112,8 @@ def test_its_ring_file_is_recovered(sandbox, release):
     (sandbox.runtime / "rings/default.ring").write_bytes(ring)
     daemon = start_daemon(sandbox, release)
     incident, = wait_until(lambda: storage.incidents(sandbox), "the recovery")
-    check_story(Trace(incident["path"]))
+    check_story(trace := Trace(incident["path"]))
+    check_gpu(trace)
     assert "damaged" not in daemon.log()
 
 
@@ -167,12 +180,14 @@ def test_this_library_talks_to_its_daemon(sandbox, release):
     process, app = exchange.start_app(sandbox, interface.RELEASED_APP)
     steps = recorded_steps(release)
     known = {kind_of(bytes.fromhex(step["bytes"])) for step in steps if step["from"] == "producer"}
-    settings = next(step for step in steps if step["from"] == "daemon")
+    settings, *_, flush, flushed = (bytes.fromhex(step["bytes"]) for step in steps[1:])
     said = set()
     with app:
-        app.send(bytes.fromhex(settings["bytes"]))
+        app.send(settings)
         while message := exchange.receive(app)[0]:
             said.add(kind_of(message))
+            if message == flush:
+                app.send(flushed)
     process.wait(TIMEOUT)
     assert said == known
 
@@ -197,9 +212,19 @@ def test_its_symbols_and_macros_are_all_there(sandbox, release):
         "a new symbol needs a new version node")
 
 
-def test_its_options_fields_and_metrics_are_all_there(sandbox, release):
-    if "#undef WITH_" in (BUILD / "config.h").read_text():
-        pytest.skip("some parts are not built")
-    start_daemon(sandbox, release)
-    today = interface.options(sandbox) | interface.outputs(sandbox, stored_snapshot(release))
-    assert released_names(release, "option", "json", "metric") - today == set()
+def test_its_options_are_all_there(sandbox, release):
+    built = {name for name in released_names(release, "option")
+             if (BUILD / name.split()[1]).exists()}
+    assert built - interface.options(sandbox) == set()
+
+
+@needs_uplink
+@pytest.mark.skipif(not built_with("WITH_SYSFS") or not built_with("WITH_FDINFO"),
+                    reason="built without the GPU sources")
+def test_its_fields_and_metrics_are_all_there(sandbox, release):
+    names = released_names(release, "json", "metric")
+    with interface.outputs(sandbox, release) as outputs:
+        # The GPU's come with its first readings.
+        with contextlib.suppress(AssertionError):
+            wait_until(lambda: names <= outputs(), "the last of them")
+        assert names - outputs() == set()

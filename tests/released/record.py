@@ -6,11 +6,12 @@ release's judder.conf and uplink.conf. Run as root, by `make released-samples`.
 import gzip
 import json
 import pathlib
+import re
 import shutil
 import sys
 
 from harness import exchange, interface, storage, web_servers
-from harness.programs import JUDDERD, new_sandbox, wait_until
+from harness.programs import JUDDERD, SOURCE, new_sandbox, wait_until
 from harness.uplink import UPLINK, Receiver, Uplink
 
 CLOCKSOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
@@ -19,8 +20,8 @@ CLOCKSOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 def start_daemon(sandbox, folder):
     """One that leaves the CPU's counter alone, whose ticks mean nothing on another machine."""
     script = f'mount --bind /dev/null {CLOCKSOURCE} && exec "$@"'
-    return sandbox.start_daemon((folder / "judder.conf").read_text(),
-                                wrapper=["unshare", "--mount", "sh", "-c", script, "sh"])
+    return interface.start_device(sandbox, folder,
+                                  wrapper=["unshare", "--mount", "sh", "-c", script, "sh"])
 
 
 def record_stored_files(sandbox, folder):
@@ -56,10 +57,12 @@ def record_stored_files(sandbox, folder):
 
 
 def record_names(sandbox, folder):
-    start_daemon(sandbox, folder)
-    snapshot, = folder.glob("state/snapshots/*.pftrace")
-    names = {*interface.library(sandbox), *interface.options(sandbox),
-             *interface.outputs(sandbox, snapshot)}
+    manual = (SOURCE / "docs/reference/telemetry.md").read_text()
+    metrics = set(re.findall(r"`(judder_\w+)`", "".join(re.findall(r"(?m)^\| `.*?\|", manual))))
+    with interface.outputs(sandbox, folder) as outputs:
+        wait_until(lambda: metrics <= {name.split()[1] for name in outputs()},
+                   "every metric of the manual")
+        names = outputs() | interface.library(sandbox) | interface.options(sandbox)
     (folder / "names.txt").write_text("".join(f"{name}\n" for name in sorted(names)))
     for program, name in [(JUDDERD, "judder.conf"), (UPLINK, "uplink.conf")]:
         meaning = sandbox.run(program, "--check-config", "--config", folder / name).stdout
