@@ -29,6 +29,13 @@ EXTRA_libjudder_la_DEPENDENCIES = producers/libjudder/libjudder.sym
 EXTRA_DIST += producers/libjudder/libjudder.sym
 
 check_PROGRAMS += tests/integration/programs/tracer tests/integration/programs/plugin_host
+tests_integration_programs_tracer_SOURCES = \
+	tests/integration/programs/tracer.c tests/integration/programs/tracer.h \
+	tests/integration/programs/tracer_async.c \
+	tests/integration/programs/tracer_events.c \
+	tests/integration/programs/tracer_frames.c \
+	tests/integration/programs/tracer_process.c \
+	tests/integration/programs/tracer_threads.c
 tests_integration_programs_tracer_LDADD = libjudder.la
 tests_integration_programs_tracer_LDFLAGS = $(helper_ldflags)
 

@@ -1,4 +1,4 @@
-"""Drives tests/integration/programs/tracer.c, and looks at what it left in a session."""
+"""Drives tests/integration/programs/tracer*.c, and looks at what it left in a session."""
 
 import os
 import select
