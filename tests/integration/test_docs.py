@@ -95,6 +95,10 @@ def test_a_config_passes_its_check(sandbox, text):
     program = "judder-uplink" if UPLINK_SECTION.search(text) else "judderd"
     if program == "judder-uplink" and not built_with("WITH_UPLINK"):
         pytest.skip("configured with --disable-uplink")
+    for source in re.findall(r"\w+", " ".join(re.findall(r"(?m)^sources =([^#\n]*)", text))):
+        if source not in ("all", "none") and not built_with(f"WITH_{source.upper()}"):
+            assert source in ("vblank", "fdinfo", "sysfs", "nvml", "tracefs")
+            pytest.skip(f"configured with --disable-{source}")
     (sandbox.directory / "example.conf").write_text(text)
     sandbox.run(BUILD / program, "--check-config", "--config", "example.conf")
 
