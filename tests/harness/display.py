@@ -3,11 +3,10 @@
 import contextlib
 import os
 import pathlib
-import socket
 import subprocess
 import tempfile
 
-from harness.programs import SANITIZER_LIBRARIES, wait_until
+from harness.programs import SANITIZER_LIBRARIES, is_listening, wait_until
 
 SOFTWARE_MESA = {"LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "0",
                  "MESA_SHADER_CACHE_DISABLE": "true"}
@@ -43,11 +42,6 @@ def xvfb():
         yield env
 
 
-def _is_listening(path):
-    with socket.socket(socket.AF_UNIX) as client:
-        return client.connect_ex(path) == 0
-
-
 @contextlib.contextmanager
 def weston():
     """Gives the environment for its clients, and its process. It repaints every 25 ms or so."""
@@ -61,7 +55,7 @@ def weston():
 
         def is_ready():
             assert server.poll() is None, pathlib.Path(directory, "log").read_text()
-            return _is_listening(f"{directory}/wayland-test")
+            return is_listening(f"{directory}/wayland-test")
 
         with server:
             try:

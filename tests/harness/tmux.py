@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import time
 
-from harness.programs import JUDDER, TIMEOUT, wait_until
+from harness.programs import JUDDER, TIMEOUT, is_listening, wait_until
 
 
 class Tmux:
@@ -16,7 +16,7 @@ class Tmux:
         self._env = {"LC_ALL": "C.UTF-8", "PS1": "$ ", "HISTFILE": "", "NO_COLOR": "", "TMUX": ""}
         # In the foreground, so that it ends with the sandbox and hangs up on the shell.
         sandbox.spawn(*self._tmux, "-D", env=self._env, stdin=subprocess.DEVNULL)
-        wait_until(socket.exists, "tmux to start")
+        wait_until(lambda: is_listening(socket), "tmux to start")
         self.command("new-session", "-d", "-x", columns, "-y", rows,
                      "bash", "--norc", "--noprofile", "--noediting")
         self.expect(r"\A(\$|bash)")
