@@ -17,12 +17,12 @@ struct producer {
 	struct thread_buffer *threads; /* a hash table, by id */
 	size_t mapped_bytes;
 	uint64_t drained_ns; /* when all of it last was, or when it connected */
-	uint32_t sessions;   /* those that it has a feed into */
 	struct {
 		struct thread_buffer *next; /* NULL unless it is unfinished */
 		uint64_t began_ns, n_dropped;
 		uint64_t threads_known_ns; /* not 0 if it is to settle */
 	} drain;
+	uint32_t sessions; /* those that it has a feed into */
 	struct sharing sharing;
 	struct feed *feeds[SESSIONS_MAX];
 	struct live_surface *surfaces;
