@@ -46,7 +46,8 @@ fuzz_rig = tests/fuzz/rig.c tests/fuzz/rig.h
 fuzz_commands = tests/fuzz/commands.c tests/fuzz/commands.h $(fuzz_rig)
 fuzz_cli = $(filter-out cli/main.$(OBJEXT),$(judder_OBJECTS))
 EXTRA_DIST += tests/fuzz/config.dict tests/fuzz/csv.dict tests/fuzz/fdinfo.dict \
-	tests/fuzz/json.dict tests/fuzz/perfetto.dict
+	tests/fuzz/json.dict tests/fuzz/messages.dict tests/fuzz/perfetto.dict \
+	tests/fuzz/records.dict tests/fuzz/ring_file.dict tests/fuzz/spool.dict
 
 fuzz_targets += tests/fuzz/perfetto
 tests_fuzz_perfetto_SOURCES = tests/fuzz/perfetto.c $(fuzz_commands) $(fuzz_mutate_protobuf)
