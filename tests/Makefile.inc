@@ -11,6 +11,9 @@ run_pytest = JUDDER_BUILD_DIR=$(abs_top_builddir) JUDDER_SANITIZER_FLAGS='$(SANI
 	PYTHONDONTWRITEBYTECODE=1 $(SANITIZER_WRAPPER) $(PYTEST)
 LOG_COMPILER = $(SANITIZER_WRAPPER)
 
+# For scripts that use the harness, which imports pytest. The first python3 in PATH may lack it.
+harness_python = $(or $(if $(PYTEST),$(shell sed -n '1s/^.! *//p' $(PYTEST))),python3) -B
+
 # PYTEST_ARGS='-k fork' picks tests.
 check-local: all $(check_PROGRAMS) $(check_LTLIBRARIES)
 	@test -n "$(PYTEST)" || { echo "pytest is missing: run ./bootstrap check" >&2; exit 1; }
@@ -18,7 +21,7 @@ check-local: all $(check_PROGRAMS) $(check_LTLIBRARIES)
 
 .PHONY: released-samples
 released-samples: all tests/integration/programs/released_app
-	JUDDER_BUILD_DIR=$(abs_top_builddir) PYTHONPATH=$(top_srcdir)/tests /usr/bin/python3 -B \
+	JUDDER_BUILD_DIR=$(abs_top_builddir) PYTHONPATH=$(top_srcdir)/tests $(harness_python) \
 		$(top_srcdir)/tests/released/record.py $(top_srcdir)/tests/released/$(VERSION)
 
 thread_unit_tests = tests/unit/test_polled_source tests/unit/test_store

@@ -75,7 +75,7 @@ if WITH_FDINFO
 perf_gpu_modules = tests/integration/programs/fdinfo_stand_in.la
 endif
 
-run_bench = JUDDER_BUILD_DIR=$(abs_top_builddir) PYTHONPATH=$(abs_top_srcdir)/tests python3 -B
+run_bench = JUDDER_BUILD_DIR=$(abs_top_builddir) PYTHONPATH=$(abs_top_srcdir)/tests $(harness_python)
 
 .PHONY: bench bench-apps bench-causes bench-gpu-clients bench-reports bench-triggers
 # PARTS='own idle' picks parts.
