@@ -3,9 +3,6 @@
 #include <event2/event.h>
 #include <signal.h>
 #include <sys/socket.h>
-#ifdef WITH_SYSTEMD
-#include <systemd/sd-daemon.h>
-#endif
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -24,13 +21,9 @@ struct server {
 static struct timeval
 round_length(void)
 {
-#ifdef WITH_SYSTEMD
-	uint64_t watchdog_us;
+	uint64_t limit_ns = watchdog_limit_ns();
 
-	if (sd_watchdog_enabled(0, &watchdog_us) > 0)
-		return timeval_from_ns(MIN(watchdog_us / 2, ROUND_NS / NS_PER_US) * NS_PER_US);
-#endif
-	return timeval_from_ns(ROUND_NS);
+	return timeval_from_ns(limit_ns ? MIN(limit_ns / 2, ROUND_NS) : ROUND_NS);
 }
 
 static void

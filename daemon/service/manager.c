@@ -2,11 +2,9 @@
 
 #include <event2/event.h>
 #include <string.h>
-#ifdef WITH_SYSTEMD
-#include <systemd/sd-daemon.h>
-#endif
 
 #include "base/clock.h"
+#include "daemon/program/notify.h"
 #include "daemon/service/reload.h"
 #include "daemon/session.h"
 #include "daemon/sources/beat.h"
@@ -18,27 +16,6 @@ struct manager {
 	uint64_t watchdog_period_ns;
 	bool is_ready;
 };
-
-static void
-tell(const char *state)
-{
-#ifdef WITH_SYSTEMD
-	sd_notify(0, state);
-#endif
-}
-
-/* 0 if there is no watchdog. */
-static uint64_t
-watchdog_limit_ns(void)
-{
-	uint64_t limit_us = 0;
-
-#ifdef WITH_SYSTEMD
-	if (sd_watchdog_enabled(0, &limit_us) <= 0)
-		return 0;
-#endif
-	return MIN(limit_us, UINT64_MAX / NS_PER_US) * NS_PER_US;
-}
 
 static int
 schedule_watchdog(struct daemon *daemon)
@@ -53,7 +30,7 @@ schedule_watchdog(struct daemon *daemon)
 static void
 on_watchdog(evutil_socket_t fd, short what, void *daemon)
 {
-	tell("WATCHDOG=1");
+	notify_manager("WATCHDOG=1");
 	schedule_watchdog(daemon);
 }
 
@@ -96,7 +73,7 @@ tell_with_status(const struct daemon *daemon, const char *state)
 	}
 	if (reload && reload->error.text[0])
 		sprintf(text + length, "; the reload failed: %s", reload->error.text);
-	tell(text);
+	notify_manager(text);
 }
 
 void
@@ -114,7 +91,7 @@ tell_not_ready(struct daemon *daemon, const char *state)
 	if (!daemon->manager)
 		return;
 	daemon->manager->is_ready = false;
-	tell(state);
+	notify_manager(state);
 }
 
 void
