@@ -32,6 +32,7 @@ dist_reference_DATA = \
 	docs/reference/judder.conf.5.scd \
 	docs/reference/judderd.8.scd \
 	docs/reference/kernel-events.md \
+	docs/reference/library.md \
 	docs/reference/nvidia.md \
 	docs/reference/other-traces.md \
 	docs/reference/report-formats.md \
