@@ -49,8 +49,8 @@ display into _sessions_. A session is a ring that keeps the most recent events.
 Traces are in Perfetto's format, and open at https://ui.perfetto.dev.
 
 *record* needs no privilege and no running daemon. *start*, *stop*, *snapshot*,
-*trigger*, *incidents*, *top* and *status* are for root, the daemon's user and the group
-*judder*.
+*trigger*, *incidents*, *status*, *telemetry* and *top* are for root, the daemon's
+user and the group *judder*.
 
 Results go to standard output, and messages to standard error. Every subcommand
 takes *--help*. A _TIME_ is written like *250ms*, *5s*, *10m* or *1h*, and a
@@ -170,8 +170,8 @@ prints *started*, *joined* (an incident under way) or *suppressed*, and why. All
 three are success, and it does not wait for the snapshot.
 
 *--json*
-	Print *trigger*, *configured*, *result* and *detail* as JSON. *why* is an
-	older name of the last.
+	Print *trigger*, *configured*, *result* and *detail* as JSON. *why*
+	repeats the last.
 
 ## status
 
@@ -186,7 +186,7 @@ daemon costs. Its CPU share is the average since it started.
 ## telemetry
 
 Prints the daemon's running totals of frames, GPUs and incidents, in Prometheus's
-text format. _telemetry.md_ lists them. It needs the same rights as *status*.
+text format. _telemetry.md_ lists them.
 
 *-o*, *--output* _FILE_
 	Replace _FILE_ in one step, as node_exporter needs. A new file is readable
@@ -602,8 +602,8 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	*problem* and *fix*.
 
 *storage*
-	*directory*; once it has been read, *used_bytes* and *files*, and for earlier
-	releases' snapshots *unlabelled_bytes* and *unlabelled_files*;
+	*directory*; once it has been read, *used_bytes* and *files*, and for snapshots
+	with no label *unlabelled_bytes* and *unlabelled_files*;
 	*disk_budget_bytes* (0 for none), *min_free_bytes*, *daily_write_budget_bytes*,
 	*written_today_bytes* (in the last 24 hours); the snapshots *saved*, *evicted*
 	and *failed* since the daemon started; *failing* (the latest one did); and after
@@ -709,15 +709,10 @@ Record on a device, into a file here:
 ssh device judder record -o - --duration 10s > device.pftrace
 ```
 
-Save the ten seconds before a stutter that you have just seen:
+Save the ten seconds before a stutter that you have just seen, and see why:
 
 ```
 judder snapshot --last 10s -o stutter.pftrace
-```
-
-See which frames it missed:
-
-```
 judder report stutter.pftrace
 ```
 

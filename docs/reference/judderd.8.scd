@@ -11,10 +11,10 @@ judderd - the flight recorder for graphics
 # DESCRIPTION
 
 *judderd* keeps the last stretch of what apps, the GPU and the display did. It
-collects the events of programs that use libjudder or the GL shim, measures
-vblanks, GPU counters and kernel events itself, and stores them in a ring of
-fixed size for each session. *judder*(1) starts and stops sessions, and saves a ring as a Perfetto
-trace.
+collects the events of programs that use libjudder, the GL shim or the Vulkan
+layer. It measures vblanks, GPU counters and kernel events itself, and stores it
+all in a ring of fixed size for each session. *judder*(1) starts and stops
+sessions, and saves a ring as a Perfetto trace.
 
 It stays in the foreground and logs to standard error, or with fields to the
 journal if that is where standard error leads. Under systemd it takes its sockets
