@@ -18,6 +18,7 @@ libdaemon_la_SOURCES = \
 	daemon/namespaces.c daemon/namespaces.h \
 	daemon/operations.c daemon/operations.h \
 	daemon/own_work.c daemon/own_work.h \
+	daemon/parts.c daemon/parts.h \
 	daemon/payload_parser.c daemon/payload_parser.h \
 	daemon/peer.c daemon/peer.h \
 	daemon/peer_poll.c daemon/peer_poll.h \

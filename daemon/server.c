@@ -7,27 +7,14 @@
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "daemon/bus/bus.h"
-#include "daemon/clock_watch.h"
 #include "daemon/control.h"
-#include "daemon/idle.h"
-#include "daemon/live/live.h"
-#include "daemon/own_work.h"
-#include "daemon/producers.h"
+#include "daemon/parts.h"
 #include "daemon/program/event_loop.h"
 #include "daemon/program/stop_signals.h"
-#include "daemon/recovery/recovery.h"
-#include "daemon/rendering.h"
 #include "daemon/runtime.h"
 #include "daemon/service/activation.h"
-#include "daemon/service/configured_sessions.h"
 #include "daemon/service/manager.h"
 #include "daemon/service/reload.h"
-#include "daemon/service/saved_snapshots.h"
-#include "daemon/source_hub.h"
-#include "daemon/store/store.h"
-#include "daemon/telemetry/telemetry.h"
-#include "daemon/triggers/triggers.h"
 #include "ipc/sockets.h"
 
 #define DESCRIPTORS_WANTED 65536
@@ -84,17 +71,6 @@ prepare_process(bool is_private)
 }
 
 static int
-start_sessions(struct daemon *daemon, struct problem *problem)
-{
-	CLEANUP(session_plan_deinit) struct session_plan plan = { 0 };
-	int r = session_plan_make(&plan, daemon, daemon->config, problem);
-
-	if (r == 0)
-		session_plan_carry_out(&plan, daemon);
-	return r;
-}
-
-static int
 start(struct server *server, struct problem *problem)
 {
 	struct daemon *daemon = &server->daemon;
@@ -106,44 +82,10 @@ start(struct server *server, struct problem *problem)
 		return r;
 	daemon->events = new_event_loop();
 	r = daemon->events ? watch_for_stop(server) : -ENOMEM;
-	if (r == 0)
-		r = own_work_start(daemon);
-	/* A private daemon may have the variables of the service that runs `judder record`. */
-	if (r == 0 && !server->is_private)
-		r = manager_start(daemon);
-	if (r == 0 && !server->is_private)
-		r = reload_start(daemon);
-	if (r == 0)
-		r = store_start(daemon);
-	if (r == 0)
-		log_saved_snapshots(daemon);
-	if (r == 0 && daemon->state_dir)
-		r = recovery_start(daemon);
-	if (r == 0)
-		r = live_start(daemon);
-	if (r == 0 && !server->is_private)
-		r = telemetry_start(daemon);
-	if (r == 0)
-		r = clock_watch_start(daemon);
-	if (r == 0)
-		r = source_hub_start(daemon);
-	if (r == 0)
-		r = rendering_start(daemon);
-	if (r == 0)
-		r = idle_start(daemon);
 	if (r < 0)
 		return problem_set(problem, r, "cannot start: %s", strerror(-r));
-
-	r = producers_start(daemon, problem);
-	if (r == 0)
-		r = start_sessions(daemon, problem);
-	if (r == 0 && (r = triggers_start(daemon)) < 0)
-		problem_set(problem, r, "cannot start the triggers: %s", strerror(-r));
-	if (r == 0)
-		r = control_start(daemon, problem);
-	if (r == 0 && !server->is_private && (r = bus_start(daemon)) < 0)
-		problem_set(problem, r, "cannot start: %s", strerror(-r));
-	return r;
+	/* A private daemon may have the variables of the service that runs `judder record`. */
+	return parts_start(daemon, server->is_private ? PART_JOURNAL : PARTS_ALL, problem);
 }
 
 static void
@@ -151,24 +93,7 @@ stop(struct server *server)
 {
 	struct daemon *daemon = &server->daemon;
 
-	triggers_stop(daemon);
-	manager_stop(daemon);
-	daemon->is_serving = false;
-	recovery_stop(daemon);
-	bus_stop(daemon);
-	control_stop(daemon);
-	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
-		session_free(daemon->sessions[slot]);
-	producers_stop(daemon);
-	idle_stop(daemon);
-	rendering_stop(daemon);
-	source_hub_stop(daemon);
-	clock_watch_stop(daemon);
-	store_stop(daemon);
-	telemetry_stop(daemon);
-	live_stop(daemon);
-	reload_stop(daemon);
-	own_work_stop(daemon);
+	parts_stop(daemon);
 	stop_signals_deinit(&server->stop_signals);
 	event_freep(&server->owner_leaves);
 	if (daemon->events)

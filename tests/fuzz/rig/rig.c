@@ -4,22 +4,13 @@
 #include <glob.h>
 #include <sys/mman.h>
 
-#include "daemon/clock_watch.h"
-#include "daemon/control.h"
 #include "daemon/helper/protocol.h"
-#include "daemon/idle.h"
-#include "daemon/live/live.h"
-#include "daemon/producers.h"
+#include "daemon/own_work.h"
+#include "daemon/parts.h"
 #include "daemon/program/event_loop.h"
-#include "daemon/recovery/recovery.h"
-#include "daemon/rendering.h"
 #include "daemon/runtime.h"
-#include "daemon/service/configured_sessions.h"
 #include "daemon/snapshot.h"
-#include "daemon/source_hub.h"
 #include "daemon/store/store.h"
-#include "daemon/telemetry/telemetry.h"
-#include "daemon/triggers/triggers.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/rig/clock.h"
 #include "tests/fuzz/rig/read_back.h"
@@ -46,23 +37,9 @@ rig_configure(const char *config_text, bool uses_helper)
 	rig.uses_helper = uses_helper;
 }
 
-static void
-start_sessions(struct daemon *daemon)
-{
-	CLEANUP(session_plan_deinit) struct session_plan plan = { 0 };
-	struct problem problem;
-
-	REQUIRE(session_plan_make(&plan, daemon, daemon->config, &problem) == 0);
-	session_plan_carry_out(&plan, daemon);
-}
-
 struct daemon *
 rig_start(void)
 {
-	static int (*const parts[])(struct daemon *) = {
-		own_work_start,    store_start,      recovery_start,  live_start, telemetry_start,
-		clock_watch_start, source_hub_start, rendering_start, idle_start,
-	};
 	struct daemon *daemon = &rig.daemon;
 	struct problem problem;
 
@@ -79,11 +56,7 @@ rig_start(void)
 				   .started_ns = monotonic_ns() };
 	rig.lock_fd = runtime_claim(daemon->runtime_dir, &problem);
 	REQUIRE(daemon->events && rig.lock_fd >= 0);
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		REQUIRE(parts[i](daemon) == 0);
-	REQUIRE(producers_start(daemon, &problem) == 0);
-	start_sessions(daemon);
-	REQUIRE(triggers_start(daemon) == 0 && control_start(daemon, &problem) == 0);
+	REQUIRE(parts_start(daemon, PART_TELEMETRY, &problem) == 0);
 	daemon->is_serving = true;
 	return daemon;
 }
@@ -111,21 +84,7 @@ rig_stop(void)
 {
 	struct daemon *daemon = &rig.daemon;
 
-	triggers_stop(daemon);
-	daemon->is_serving = false;
-	recovery_stop(daemon);
-	control_stop(daemon);
-	for (size_t slot = 0; slot < SESSIONS_MAX; slot++)
-		session_free(daemon->sessions[slot]);
-	producers_stop(daemon);
-	idle_stop(daemon);
-	rendering_stop(daemon);
-	source_hub_stop(daemon);
-	clock_watch_stop(daemon);
-	store_stop(daemon);
-	telemetry_stop(daemon);
-	live_stop(daemon);
-	own_work_stop(daemon);
+	parts_stop(daemon);
 	event_base_free(daemon->events);
 	close(rig.lock_fd);
 	/* So that the leak checker finds no pointer here. */
