@@ -1,6 +1,5 @@
 """Debian's Chromium, headless, driven through the DevTools protocol on a pair of pipes."""
 
-import base64
 import contextlib
 import itertools
 import json
@@ -145,13 +144,6 @@ class Browser:
             text = "\r" if key == "Enter" else key if len(key) == 1 else ""
             self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **details)
             self.call("Input.dispatchKeyEvent", type="keyUp", **details)
-
-    def screenshot(self, path):
-        """Of the whole page."""
-        size = self.call("Page.getLayoutMetrics")["cssContentSize"]
-        picture = self.call("Page.captureScreenshot", captureBeyondViewport=True,
-                            clip={**size, "scale": 1})
-        path.write_bytes(base64.b64decode(picture["data"]))
 
 
 @contextlib.contextmanager
