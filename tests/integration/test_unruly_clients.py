@@ -1,13 +1,11 @@
-"""Clients that take all that they can, and the limits of docs/limits.md. Good apps lose nothing."""
+"""Apps that take all that they can, and the limits of docs/limits.md. Good apps lose nothing."""
 
 import contextlib
 import itertools
 import os
-import pathlib
 import random
 import re
 import resource
-import select
 import signal
 import socket
 import struct
@@ -15,109 +13,17 @@ import time
 
 import pytest
 
-from harness.programs import SANITIZER_FLAGS, TIMEOUT, wait_until
-from harness.protobuf import fields, message
-from harness.raw_producer import (CATEGORY, CLOCK, HEAD, INSTANT, NAME, NAMES_START, NAMES_USED,
-                                  PAYLOAD, WORDS, WORDS_START, RawProducer, connect_as_new_process)
+from harness.programs import TIMEOUT, wait_until
+from harness.protobuf import message
+from harness.raw_producer import (CATEGORY, HEAD, INSTANT, NAME, NAMES_START, NAMES_USED, WORDS,
+                                  WORDS_START, RawProducer)
 from harness.storage import AT_ONCE, config, incidents, storage
 from harness.tracer import Tracer, snapshot
-from harness.traces import Trace
-
-US, OTHER, THIRD = os.geteuid(), 65534, 65533
-KIB, MIB = 1 << 10, 1 << 20
-# From ipc/shm.h.
-BEGIN, ASYNC_END, LANE_INSTANT, LANE_SPAN, LEVEL, STATE = 1, 5, 6, 7, 8, 10
-ARG_UINT, ARG_STRING, AT, UNTIL, OWN_NAME, LANE, VALUE = 2, 5, 9, 10, 11, 12, 14
+from harness.unruly import (ARG_STRING, ARG_UINT, ASYNC_END, AT, BEGIN, KIB, LANE, LANE_INSTANT,
+                            LANE_SPAN, LEVEL, MIB, OTHER, OWN_NAME, STATE, THIRD, UNTIL, US, VALUE,
+                            Scene, app_of, clock, flood, number, record, start, text)
 
 needs_users = pytest.mark.skipif(US != 0, reason="needs root, to be other users")
-
-
-def app_of(sandbox, uid):
-    app = Tracer(sandbox)
-    assert app.become_user(uid) == 0
-    return app
-
-
-class Scene:
-    """A daemon with good apps: one of the unruly client's user and, if we may, one of another."""
-
-    def __init__(self, sandbox, more_config="", buffer="512K", events=500, uids=(US, OTHER),
-                 **options):
-        self.sandbox = sandbox
-        self.daemon = sandbox.start_daemon(config(f"buffer = {buffer}\n{more_config}"), **options)
-        self.uids = [uid for uid in uids if US in (0, uid)]
-        self.apps = []
-        self.add_apps(events)
-        self.proc = pathlib.Path(f"/proc/{self.daemon.process.pid}")
-        self.memory_before = self.status("RssAnon")
-        self.descriptors_before = self.descriptors()
-
-    def add_apps(self, events):
-        for uid in self.uids:
-            self.apps.append(app := app_of(self.sandbox, uid))
-            app.numbered(events)
-            wait_until(lambda: app.flush() == 0, "a good app to be heard")
-
-    def status(self, key):
-        return KIB * int(re.search(rf"{key}:\s*(\d+)", (self.proc / "status").read_text())[1])
-
-    def descriptors(self):
-        return len(os.listdir(self.proc / "fd"))
-
-    def unruly(self, count=1, uid=US):
-        """The connections of one new process."""
-        return [RawProducer(self.sandbox, connected)
-                for connected in connect_as_new_process(self.sandbox, count, uid)]
-
-    def go_on(self):
-        for app in self.apps:
-            app.numbered(10)
-
-    def check_memory(self, at_most):
-        # The sanitizers keep what has been freed.
-        assert SANITIZER_FLAGS or self.status("RssAnon") - self.memory_before < at_most
-
-    def check_events(self, trace):
-        for app in self.apps:
-            numbered = trace.instants.where(pid=app.pid, name="numbered")
-            assert [event.args["n"] for event in numbered] == list(range(app.numbered(0)))
-
-    def check(self):
-        """With apps that come only now, too."""
-        self.go_on()
-        self.add_apps(100)
-        trace = snapshot(self.sandbox)
-        self.check_events(trace)
-        return trace
-
-
-def text(kind, value, key=0):
-    return struct.pack("<BHH", kind, key, len(value)) + value + b"\0"
-
-
-def number(kind, value, key=0):
-    return struct.pack("<BHd" if kind == VALUE else "<BHQ", kind, key, value)
-
-
-def record(kind, name, *parts):
-    payload = b"".join(parts)
-    payload = struct.pack("H", 2 + len(payload)) + payload
-    return struct.pack("Q", kind | PAYLOAD | name << 8) + payload + bytes(-len(payload) % 8)
-
-
-def clock():
-    return struct.pack("QQ", CLOCK, time.monotonic_ns())
-
-
-def start(raw, words=WORDS):
-    return raw.hello().big_thread(words).write_bytes(clock())
-
-
-def flood(raw):
-    """Nearly a small buffer's worth, in few events, so that traces are quick to read."""
-    return raw.write_bytes(b"".join(
-        record(INSTANT, NAME, text(ARG_STRING, os.urandom(500).hex().encode(), CATEGORY))
-        for _ in range(60)))
 
 
 def test_a_flood_overwrites_only_itself_and_holds_up_nobody(sandbox):
@@ -396,93 +302,6 @@ def test_whole_users_connect_until_refused(sandbox):
     for raw in second:
         raw.socket.close()
     wait_until(lambda: sandbox.status()["daemon"]["producers"] == 42, "room")
-    scene.check()
-
-
-class Controller:
-    def __init__(self, sandbox):
-        self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.connect(str(sandbox.runtime / "control.sock"))
-        self.socket.settimeout(TIMEOUT)
-
-    def send(self, command):
-        data = message((1, 1), command)
-        self.socket.sendall(struct.pack("<I", len(data)) + data)
-        return self
-
-    def error(self):
-        """Of the next reply, or "". A pipe that comes with it is kept, and never read."""
-        size, self.pipes, _, _ = socket.recv_fds(self.socket, 4, 1)
-        reply = self.socket.recv(struct.unpack("<I", size)[0], socket.MSG_WAITALL)
-        return dict(fields(reply)).get(2, b"").decode()
-
-    def close(self):
-        self.socket.close()
-        for pipe in getattr(self, "pipes", []):
-            os.close(pipe)
-
-
-def check_that_a_trigger_saves(scene):
-    scene.go_on()
-    for app in scene.apps:
-        app.flush()
-    scene.apps[-1].trigger("now")
-    path, = wait_until(lambda: list(scene.sandbox.state.glob("snapshots/*.pftrace")), "the file")
-    scene.check_events(Trace(path))
-
-
-def test_control_clients_until_refused(sandbox):
-    scene = Scene(sandbox, f"[trigger now]\n{AT_ONCE}")
-    hoard = [Controller(sandbox) for _ in range(129)]
-    assert "at its limit of 128 control clients" in hoard[-1].error()
-    check_that_a_trigger_saves(scene)
-    for client in hoard:
-        client.close()
-    wait_until(lambda: scene.descriptors() <= scene.descriptors_before, "descriptors to be closed")
-    scene.check()
-
-
-def test_readers_that_stop_reading(sandbox):
-    """Eight snapshots, a stream and `top`, while a flood turns the ring over."""
-    scene = Scene(sandbox, f"[trigger now]\n{AT_ONCE}", buffer="1M")
-    raw = start(scene.unruly()[0])
-
-    def turn_ring_over():
-        for _ in range(40):
-            assert flood(raw).flush() is None
-        scene.go_on()
-
-    stream = Controller(sandbox).send((2, message((3, "none"), (4, 512 * KIB), (5, 1))))
-    assert stream.error() == ""
-    readers, began = [], time.monotonic()
-    for _ in range(8):
-        turn_ring_over()
-        readers.append(Controller(sandbox).send((4, message((3, 1)))))
-    assert [reader.error() for reader in readers] == 8 * [""]
-
-    def takes_a_place():
-        error = ninth.send((4, message((3, 1)))).error()
-        assert error in ("", "8 snapshots are being written; try again when one is done")
-        return not error
-
-    ninth = Controller(sandbox)
-    wait_until(takes_a_place, "a reader to have stalled for long enough")
-    assert time.monotonic() - began > 3
-    (ousted,), _, _ = select.select([reader.socket for reader in readers], [], [], TIMEOUT)
-    assert b"it was not being read" in ousted.recv(KIB)
-
-    top = Controller(sandbox)
-    with pytest.raises(ConnectionError):
-        while True:
-            top.send((8, b""))
-    assert "a request came before the last reply was read" in scene.daemon.log()
-
-    turn_ring_over()
-    scene.check_memory(32 * MIB)
-    check_that_a_trigger_saves(scene)
-    for client in [stream, top, ninth, *readers]:
-        client.close()
-    wait_until(lambda: scene.descriptors() <= scene.descriptors_before + 1, "them to be let go")
     scene.check()
 
 
