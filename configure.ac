@@ -71,7 +71,8 @@ JUDDER_OPTION([nvml], [WITH_NVML], [the source for NVIDIA's driver],
 	[AC_SEARCH_LIBS([dlopen], [dl])])
 JUDDER_OPTION([tracefs], [WITH_TRACEFS], [the source of kernel events],
 	[JUDDER_NEED([TRACEFS], [libtracefs >= 1.6 libtraceevent >= 1.7],
-		[libtracefs-dev libtraceevent-dev], [, or pass --disable-tracefs])])
+		[libtracefs-dev libtraceevent-dev], [, or pass --disable-tracefs])
+	AC_SEARCH_LIBS([dlopen], [dl])])
 JUDDER_OPTION([helper], [WITH_HELPER], [the privileged helper], [])
 JUDDER_OPTION([uplink], [WITH_UPLINK], [judder-uplink],
 	[JUDDER_NEED([UPLINK], [libcurl >= 7.87 libevent_extra snappy],

@@ -102,10 +102,10 @@ libsources_la_SOURCES += \
 	daemon/sources/tracefs.c \
 	daemon/sources/tracefs_events.c daemon/sources/tracefs_events.h \
 	daemon/sources/tracefs_instance.c daemon/sources/tracefs_instance.h \
+	daemon/sources/tracefs_library.c daemon/sources/tracefs_library.h \
 	daemon/sources/tracefs_owners.c daemon/sources/tracefs_owners.h \
 	daemon/sources/tracefs_reader.c daemon/sources/tracefs_reader.h \
 	daemon/sources/tracefs_spans.c daemon/sources/tracefs_spans.h
-libsources_la_LIBADD += $(TRACEFS_LIBS)
 
 if HAVE_CMOCKA
 tracefs_unit_tests = tests/unit/test_tracefs_events tests/unit/test_tracefs_spans

@@ -67,12 +67,14 @@ find_events(const struct gpu_files *files, char events[EVENT_LIST_SIZE])
 	struct kernel_formats formats = { 0 };
 	struct tracefs_instance *top;
 
+	if (finding.state == FINDING_WORKS)
+		finding = tracefs_library_load();
 	if (finding.state != FINDING_WORKS)
 		return finding;
 	top = kernel_tracing_top(files);
 	if (top)
 		kernel_formats_update(&formats, top, false);
-	tracefs_instance_free(top);
+	libtracefs.tracefs_instance_free(top);
 	kernel_formats_describe(&formats, events, EVENT_LIST_SIZE);
 	if (!events[0])
 		return (struct finding){ FINDING_ABSENT, "", "this kernel has no GPU events",

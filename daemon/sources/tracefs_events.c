@@ -1,13 +1,11 @@
 #include "daemon/sources/tracefs_events.h"
 
 #include <string.h>
-#include <tracefs.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
-
-DEFINE_CLEANUP(struct tep_handle *, tep_free)
+#include "daemon/sources/tracefs_library.h"
 
 struct event_row {
 	const char *name;
@@ -66,7 +64,7 @@ static bool
 find_place(struct tep_event *event, enum kernel_field which, const char *name,
 	   struct kernel_place *place)
 {
-	const struct tep_format_field *field = tep_find_any_field(event, name);
+	const struct tep_format_field *field = libtracefs.tep_find_any_field(event, name);
 
 	if (!field || field->offset < 0 || field->size <= 0)
 		return false;
@@ -84,15 +82,16 @@ static bool
 read_format(struct kernel_format *format, struct tracefs_instance *instance,
 	    const struct family_row *family, const struct event_row *row)
 {
-	CLEANUP(tep_freep) struct tep_handle *parser = tep_alloc();
+	CLEANUP(tep_freep) struct tep_handle *parser = libtracefs.tep_alloc();
 	int size = 0;
-	autofree char *text =
-		tracefs_event_file_read(instance, family->system, row->name, "format", &size);
+	autofree char *text = libtracefs.tracefs_event_file_read(instance, family->system,
+								 row->name, "format", &size);
 	struct tep_event *event = NULL;
 
 	/* It also fails for a print format that it cannot parse, which we do not need. */
 	if (parser && text)
-		tep_parse_format(parser, &event, text, (unsigned long)size, family->system);
+		libtracefs.tep_parse_format(parser, &event, text, (unsigned long)size,
+					    family->system);
 	if (!event) {
 		say_left_out(family, row, "its format cannot be read", "");
 		return false;
@@ -112,8 +111,8 @@ static bool
 update_format(struct kernel_format *format, struct tracefs_instance *instance,
 	      const struct family_row *family, const struct event_row *row)
 {
-	autofree char *enabled =
-		tracefs_event_file_read(instance, family->system, row->name, "enable", NULL);
+	autofree char *enabled = libtracefs.tracefs_event_file_read(instance, family->system,
+								    row->name, "enable", NULL);
 	bool has_gone = format->is_on && (!enabled || enabled[0] != '1');
 
 	if (has_gone || !enabled)
@@ -159,8 +158,8 @@ turn_on(struct kernel_format formats[N_KERNEL_STEPS], struct tracefs_instance *i
 
 		if (format->state != FORMAT_KNOWN || format->is_on)
 			continue;
-		format->is_on = tracefs_event_file_write(instance, family->system, row->name,
-							 "enable", "1") > 0;
+		format->is_on = libtracefs.tracefs_event_file_write(instance, family->system,
+								    row->name, "enable", "1") > 0;
 		if (!format->is_on) {
 			say_left_out(family, row, "it cannot be enabled: ", strerror(errno));
 			format->state = FORMAT_UNUSABLE;

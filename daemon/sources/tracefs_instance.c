@@ -75,7 +75,7 @@ find_instance(const struct gpu_files *files, const char *name)
 	char directory[PATH_MAX / 2];
 
 	snprintf(directory, sizeof(directory), "%s" TRACEFS_DIRECTORY, files->root);
-	return tracefs_instance_alloc(directory, name);
+	return libtracefs.tracefs_instance_alloc(directory, name);
 }
 
 struct tracefs_instance *
@@ -135,11 +135,12 @@ remove_instance(void *data)
 
 	closep(&instance->hold);
 	/* Another daemon's sweep may have been quicker. */
-	if (instance->files && tracefs_instance_destroy(instance->files) < 0 && errno == EBUSY)
+	if (instance->files && libtracefs.tracefs_instance_destroy(instance->files) < 0 &&
+	    errno == EBUSY)
 		log_warning("another program has a file open in " INSTANCES "/%s, so it stays "
 			    "until a daemon next starts",
-			    tracefs_instance_get_name(instance->files));
-	tracefs_instance_free(instance->files);
+			    libtracefs.tracefs_instance_get_name(instance->files));
+	libtracefs.tracefs_instance_free(instance->files);
 	free(instance);
 
 	pthread_mutex_lock(&living.lock);
@@ -186,14 +187,17 @@ set_up(struct kernel_instance *instance, const struct gpu_files *files)
 	instance->files = find_instance(files, name);
 	if (!instance->files)
 		return -errno;
-	instance->hold =
-		tracefs_instance_file_open(instance->files, "free_buffer", O_WRONLY | O_CLOEXEC);
+	instance->hold = libtracefs.tracefs_instance_file_open(instance->files, "free_buffer",
+							       O_WRONLY | O_CLOEXEC);
 	if (instance->hold < 0)
 		return -errno;
 	/* Some kernels lack some of these, and do as we wish without. */
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		tracefs_instance_file_write(instance->files, settings[i][0], settings[i][1]);
-	return tracefs_instance_file_write(instance->files, "trace_clock", "mono") < 0 ? -errno : 0;
+		libtracefs.tracefs_instance_file_write(instance->files, settings[i][0],
+						       settings[i][1]);
+	return libtracefs.tracefs_instance_file_write(instance->files, "trace_clock", "mono") < 0
+		       ? -errno
+		       : 0;
 }
 
 int

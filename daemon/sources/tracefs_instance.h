@@ -6,9 +6,7 @@
  */
 #pragma once
 
-#include <tracefs.h>
-
-#include "daemon/sources/finding.h"
+#include "daemon/sources/tracefs_library.h"
 
 #define TRACEFS_DIRECTORY "/sys/kernel/tracing"
 

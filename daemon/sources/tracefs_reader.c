@@ -7,17 +7,15 @@
  */
 #include "daemon/sources/tracefs_reader.h"
 
-#include <kbuffer.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <tracefs.h>
 
 #include "base/array.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/time_namespace.h"
+#include "daemon/sources/tracefs_library.h"
 
-DEFINE_CLEANUP(struct tep_handle *, tep_free)
 DEFINE_CLEANUP(struct kernel_reader *, kernel_reader_free)
 
 struct cpu {
@@ -47,18 +45,18 @@ struct kernel_reader {
 static int
 read_page_layout(struct kernel_reader *reader)
 {
-	CLEANUP(tep_freep) struct tep_handle *parser = tep_alloc();
+	CLEANUP(tep_freep) struct tep_handle *parser = libtracefs.tep_alloc();
 	int size = 0;
-	autofree char *text =
-		tracefs_instance_file_read(reader->instance, "events/header_page", &size);
+	autofree char *text = libtracefs.tracefs_instance_file_read(reader->instance,
+								    "events/header_page", &size);
 
 	if (!parser || !text ||
-	    tep_parse_header_page(parser, text, (unsigned long)size, sizeof(long)) < 0 ||
-	    tep_get_sub_buffer_size(parser) <= 0)
+	    libtracefs.tep_parse_header_page(parser, text, (unsigned long)size, sizeof(long)) < 0 ||
+	    libtracefs.tep_get_sub_buffer_size(parser) <= 0)
 		return -EBADMSG;
-	reader->page_size = (size_t)tep_get_sub_buffer_size(parser);
-	reader->long_size =
-		tep_get_header_page_size(parser) == 8 ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4;
+	reader->page_size = (size_t)libtracefs.tep_get_sub_buffer_size(parser);
+	reader->long_size = libtracefs.tep_get_header_page_size(parser) == 8 ? KBUFFER_LSIZE_8
+									     : KBUFFER_LSIZE_4;
 	return 0;
 }
 
@@ -71,7 +69,8 @@ add_cpu(struct kernel_reader *reader, unsigned number)
 	autoclose int fd = -1;
 
 	snprintf(name, sizeof(name), "per_cpu/cpu%u/trace_pipe_raw", number);
-	fd = tracefs_instance_file_open(reader->instance, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	fd = libtracefs.tracefs_instance_file_open(reader->instance, name,
+						   O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0)
 		return errno == ENOENT && number > 0 ? 0 : -errno;
 	if (ARRAY_APPEND(&reader->cpus, (struct cpu){ .number = number }) < 0)
@@ -79,7 +78,7 @@ add_cpu(struct kernel_reader *reader, unsigned number)
 	cpu = &reader->cpus.items[reader->cpus.count - 1];
 	cpu->fd = steal_fd(&fd);
 	cpu->page = malloc(reader->page_size);
-	cpu->parser = kbuffer_alloc(reader->long_size, KBUFFER_ENDIAN_SAME_AS_HOST);
+	cpu->parser = libtracefs.kbuffer_alloc(reader->long_size, KBUFFER_ENDIAN_SAME_AS_HOST);
 	return cpu->page && cpu->parser ? 1 : -ENOMEM;
 }
 
@@ -111,7 +110,7 @@ kernel_reader_free(struct kernel_reader *reader)
 		close(cpu->fd);
 		free(cpu->page);
 		if (cpu->parser)
-			kbuffer_free(cpu->parser);
+			libtracefs.kbuffer_free(cpu->parser);
 	}
 	free(reader->cpus.items);
 	free(reader);
@@ -128,7 +127,7 @@ count_overwritten(struct kernel_reader *reader, struct cpu *cpu)
 	char name[64];
 
 	snprintf(name, sizeof(name), "per_cpu/cpu%u/stats", cpu->number);
-	stats = tracefs_instance_file_read(reader->instance, name, NULL);
+	stats = libtracefs.tracefs_instance_file_read(reader->instance, name, NULL);
 	line = stats ? strstr(stats, key) : NULL;
 	if (!line)
 		return 1;
@@ -155,16 +154,16 @@ read_page(struct kernel_reader *reader, struct cpu *cpu)
 		bool follows_hole;
 
 		if (size != (ssize_t)reader->page_size ||
-		    kbuffer_load_subbuffer(cpu->parser, cpu->page) < 0)
+		    libtracefs.kbuffer_load_subbuffer(cpu->parser, cpu->page) < 0)
 			return;
-		cpu->batch_bytes += (size_t)kbuffer_subbuffer_size(cpu->parser);
-		follows_hole = kbuffer_missed_events(cpu->parser) != 0;
-		cpu->record = kbuffer_read_event(cpu->parser, &cpu->at_ns);
+		cpu->batch_bytes += (size_t)libtracefs.kbuffer_subbuffer_size(cpu->parser);
+		follows_hole = libtracefs.kbuffer_missed_events(cpu->parser) != 0;
+		cpu->record = libtracefs.kbuffer_read_event(cpu->parser, &cpu->at_ns);
 		cpu->at_ns = monotonic_from_host(cpu->at_ns);
 		if (follows_hole) {
 			reader->skip_until_ns =
 				MAX(reader->skip_until_ns,
-				    monotonic_from_host(kbuffer_timestamp(cpu->parser)));
+				    monotonic_from_host(libtracefs.kbuffer_timestamp(cpu->parser)));
 			count_lost(reader, count_overwritten(reader, cpu));
 			reader->consumer->hole(reader->consumer, reader->read_until_ns);
 		}
@@ -197,9 +196,10 @@ kernel_reader_drain(struct kernel_reader *reader, uint64_t now_ns, struct kernel
 			count_lost(reader, 1);
 		else
 			consumer->record(consumer, cpu->record,
-					 (size_t)kbuffer_event_size(cpu->parser), cpu->at_ns);
+					 (size_t)libtracefs.kbuffer_event_size(cpu->parser),
+					 cpu->at_ns);
 		reader->read_until_ns = cpu->at_ns;
-		cpu->record = kbuffer_next_event(cpu->parser, &cpu->at_ns);
+		cpu->record = libtracefs.kbuffer_next_event(cpu->parser, &cpu->at_ns);
 		cpu->at_ns = monotonic_from_host(cpu->at_ns);
 		read_page(reader, cpu);
 	}

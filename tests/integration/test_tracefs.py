@@ -1,6 +1,7 @@
 """What the tracefs source says of a machine, from a tree of files. tests/vm has its events."""
 
 import json
+import pathlib
 
 import pytest
 
@@ -81,3 +82,24 @@ def test_events_of_no_use_get_a_log_line_each_and_no_instance(sandbox, tree):
     assert daemon.log().count("drm/drm_vblank_event: it has no usable field time") == 1
     assert daemon.log().count("dma_fence/dma_fence_wait_start: this kernel lacks it") == 1
     assert list((tree.root / TRACING / "instances").iterdir()) == []
+
+
+def test_the_library_is_loaded_only_where_tracefs_can_be_read(sandbox, tree):
+    tree.add_gpu("amdgpu")
+    daemon = sandbox.start_daemon("[session default]\nsources = tracefs\n")
+    maps = pathlib.Path(f"/proc/{daemon.process.pid}/maps")
+    assert detail(sandbox) == "this kernel has no tracefs" and "libtrace" not in maps.read_text()
+    (tree.root / TRACING / "instances").mkdir(parents=True)
+    wait_until(lambda: detail(sandbox) == "this kernel has no GPU events", "the next look")
+    assert "libtracefs" in maps.read_text()
+
+
+def test_a_library_that_cannot_be_loaded_is_named(sandbox, tree):
+    mount(tree)
+    (sandbox.directory / "libtracefs.so.1").write_text("")
+    sandbox.env["LD_LIBRARY_PATH"] = str(sandbox.directory)
+    state, cause, fix = diagnosis(sandbox)
+    assert state == "fixable" and "libtracefs.so.1: file too short" in cause
+    assert "apt install libtracefs1" in fix
+    sandbox.start_daemon("[session default]\nsources = tracefs\n")
+    wait_until(lambda: detail(sandbox).startswith(cause), "the first look")

@@ -106,6 +106,9 @@ def daemon_with_bus_and_gpu():
         wait_for_wrap(*app.pids())
         assert bus.bus_state(sandbox) == "serving"
         beside_ring("  anew, with a bus and a GPU", daemon.process.pid)
+        for _ in range(3):
+            sandbox.judder("snapshot")
+        beside_ring("  the same after three snapshots", daemon.process.pid)
 
 
 def daemon_beside_an_app():

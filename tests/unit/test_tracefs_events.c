@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <tracefs.h>
 
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/macros.h"
 #include "daemon/sources/tracefs_events.h"
+#include "daemon/sources/tracefs_library.h"
 #include "daemon/sources/tracefs_reader.h"
 #include "tests/unit/unit.h"
 
@@ -217,8 +217,10 @@ test_cpus_merge_in_time_order_and_a_hole_in_one_is_a_hole_in_all(void **state)
 static int
 set_up(void **state)
 {
+	if (tracefs_library_load().state != FINDING_WORKS)
+		return -1;
 	snprintf(directory, sizeof(directory), "/tmp/judder-test-XXXXXX");
-	instance = mkdtemp(directory) ? tracefs_instance_alloc(directory, NULL) : NULL;
+	instance = mkdtemp(directory) ? libtracefs.tracefs_instance_alloc(directory, NULL) : NULL;
 	formats = (struct kernel_formats){ 0 };
 	return !instance;
 }
@@ -232,7 +234,7 @@ remove_entry(const char *path, const struct stat *status, int type, struct FTW *
 static int
 tear_down(void **state)
 {
-	tracefs_instance_free(instance);
+	libtracefs.tracefs_instance_free(instance);
 	return nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
