@@ -48,6 +48,9 @@ match_name(struct name_table *table, uint32_t id, const struct daemon *daemon)
 		if (category_list_matches(daemon->sessions[slot]->config.categories,
 					  name->category))
 			name->sessions |= UINT32_C(1) << slot;
+	FOR_EACH_SLOT (slot, daemon->recording)
+		table->unlike[slot] |=
+			name->sessions >> slot & 1 ? ~name->sessions : name->sessions;
 }
 
 uint32_t
@@ -55,6 +58,7 @@ name_table_match_sessions(struct name_table *table, const struct daemon *daemon)
 {
 	uint32_t losing = 0;
 
+	memset(table->unlike, 0, sizeof(table->unlike));
 	for (uint32_t id = 1; id <= table->count; id++) {
 		uint32_t before = table->names[id].sessions;
 

@@ -18,6 +18,7 @@ struct name_table {
 	struct name *names; /* by id; 0 is unused */
 	uint32_t count, capacity;
 	uint64_t n_dropped_seen;
+	uint32_t unlike[SESSIONS_MAX]; /* for each session, those that differ about some name */
 };
 
 int name_table_map(struct name_table *table, int fd, struct problem *problem);

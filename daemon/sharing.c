@@ -6,10 +6,12 @@
 
 /* A stream closes its chunks several times a second, and would close the others' too. */
 static bool
-want_the_same(const struct session *a, const struct session *b)
+want_the_same(const struct producer *producer, uint32_t a, uint32_t b)
 {
-	return !a->is_stream && !b->is_stream &&
-	       strcmp(a->config.categories, b->config.categories) == 0;
+	struct session *const *sessions = producer->daemon->sessions;
+
+	return !sessions[a]->is_stream && !sessions[b]->is_stream &&
+	       !(producer->names.unlike[a] >> b & 1);
 }
 
 /* A crowded ring closes a chunk at every drain, and each would cost a larger ring a page. */
@@ -54,11 +56,10 @@ make_mirror(struct producer *producer, uint32_t writer, uint32_t mirror)
 static void
 look_for_writer(struct producer *producer, uint32_t slot)
 {
-	struct session *const *sessions = producer->daemon->sessions;
 	uint32_t earlier = (UINT32_C(1) << slot) - 1;
 
 	FOR_EACH_SLOT (writer, producer_written_sessions(producer) & earlier) {
-		if (!want_the_same(sessions[writer], sessions[slot]) ||
+		if (!want_the_same(producer, writer, slot) ||
 		    would_waste_pages(producer, writer, slot))
 			continue;
 		if (have_seen_the_same(producer, writer, slot)) {
@@ -92,6 +93,14 @@ sharing_update(struct producer *producer)
 	producer->sharing.may_grow = false;
 	FOR_EACH_SLOT (slot, producer_written_sessions(producer))
 		look_for_writer(producer, slot);
+}
+
+void
+sharing_follow_names(struct producer *producer)
+{
+	FOR_EACH_SLOT (writer, producer->sharing.mirrors ? producer_written_sessions(producer) : 0)
+		if (producer->sharing.mirrors_of[writer] & producer->names.unlike[writer])
+			sharing_end(producer, writer);
 }
 
 uint32_t

@@ -1,8 +1,8 @@
 /*
- * Sessions with the same categories take the same bytes from a producer, so one feed encodes them
- * and the others are its mirrors (feed.h). A session that began inside a span must not get that
- * span's end, and so shares only once the same spans are open in both. A ring that has no room for
- * a chunk of each producer shares only with rings of its size.
+ * Sessions that agree on each of a producer's categories take the same bytes from it, so one feed
+ * encodes them and the others are its mirrors (feed.h). A session that began inside a span must not
+ * get that span's end, and so shares only once the same spans are open in both. A ring that has no
+ * room for a chunk of each producer shares only with rings of its size.
  *
  * Call these between drains, when every feed is committed.
  */
@@ -22,6 +22,9 @@ struct sharing {
 
 /* Lets every session share that can, and no other. */
 void sharing_update(struct producer *producer);
+
+/* After the name table has grown, and before a record with a new name is decoded. */
+void sharing_follow_names(struct producer *producer);
 
 /* Before a session leaves or changes: it and those that it shares with each go on alone. */
 void sharing_end(struct producer *producer, uint32_t slot);

@@ -199,6 +199,7 @@ drain(struct thread_buffer *thread, uint64_t *bytes_left, struct problem *proble
 	r = name_table_update(&producer->names, producer->daemon, problem);
 	if (r < 0)
 		return r;
+	sharing_follow_names(producer);
 	update_name(thread, monotonic_ns() >= thread->name_due_ns);
 	clock_watch_read(producer->daemon);
 

@@ -20,7 +20,8 @@ def rows(trace):
 
 
 def test_alike_sessions_hold_what_one_alone_does(sandbox):
-    sandbox.start_daemon(sessions(alone="*,-unused", first="*", second="*")
+    # It differs about a category that the app has, and uses only for "hidden".
+    sandbox.start_daemon(sessions(alone="*,debug.gfx", first="*", second="*,-unused")
                          + "[session small]\nsources = none\nbuffer = 64K\n")
     app = Tracer(sandbox)
     app.begin("around all")
@@ -31,10 +32,30 @@ def test_alike_sessions_hold_what_one_alone_does(sandbox):
     app.paced_spans(1000)
     app.end()
     traces = {name: snapshot(sandbox, name) for name in ["alone", "first", "second", "small"]}
-    accounts = {name: check_account(trace, app.pid, 19_002) for name, trace in traces.items()}
-    assert accounts["alone"].kept == 19_002 and accounts["small"].overwritten > 0
+    accounts = {name: check_account(trace, app.pid, 19_002 + 1500 * (name == "alone"))
+                for name, trace in traces.items()}
+    assert accounts["first"].kept == 19_002 and accounts["small"].overwritten > 0
     assert rows(traces["first"]) == rows(traces["second"]) == rows(traces["alone"])
     assert rows(traces["small"])[0][-2100:] == rows(traces["alone"])[0][-2100:]
+
+
+@pytest.mark.parametrize("narrow", ["first", "second", "third"])
+def test_they_part_at_the_first_category_that_they_differ_about(sandbox, narrow):
+    categories = dict(first="*", second="*", third="*") | {narrow: "*,-input"}
+    sandbox.start_daemon(sessions(**categories))
+    app = Tracer(sandbox)
+    app.begin("around all")
+    app.paced_spans(10)
+    app.flush()
+    app.mixed(10, "paced")
+    app.flush()
+    app.mixed(10, "paced")
+    app.end()
+    traces = {name: snapshot(sandbox, name) for name in categories}
+    for name, trace in traces.items():
+        n_inputs = 0 if name == narrow else 40
+        assert check_account(trace, app.pid, 202 + n_inputs).kept == 202 + n_inputs
+        assert len(rows(trace)[1]) == n_inputs and rows(trace)[0] == rows(traces["first"])[0]
 
 
 def test_a_ring_too_small_for_its_producers_costs_a_larger_one_no_history(sandbox):

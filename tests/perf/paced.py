@@ -20,7 +20,7 @@ class Load:
     processes: int = 1
     threads: int = 1
     sessions: int = 1
-    sessions_differ: bool = False
+    has_categories: bool = False  # those that the sessions differ about
 
     @property
     def events_per_draw(self):
@@ -29,7 +29,7 @@ class Load:
     @property
     def arguments(self):
         return [self.processes, self.threads, self.rate, self.spans // SPANS_PER_LAYER,
-                "frames" if self.has_frames else "spans"]
+                "frames" if self.has_frames else "categories" if self.has_categories else "spans"]
 
 
 AT_60_FPS = Load(60, 100, has_frames=True)

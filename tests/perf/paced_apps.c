@@ -1,8 +1,9 @@
 /*
- * paced_apps PROCESSES THREADS RATE LAYERS spans|frames. Each thread draws RATE times a second,
- * with five named spans for each layer, and with `frames` as a frame. The threads' turns are spread
- * evenly. Once all have drawn, each line of input is answered with the number of draws so far.
- * With 0 processes the main thread only draws, as the whole of a small app.
+ * paced_apps PROCESSES THREADS RATE LAYERS spans|frames|categories. Each thread draws RATE times a
+ * second, with five named spans for each layer, and with `frames` as a frame. With `categories` it
+ * first has an event in each of four more. The threads' turns are spread evenly. Once all have
+ * drawn, each line of input is answered with the number of draws so far. With 0 processes the main
+ * thread only draws, as the whole of a small app.
  */
 #include <err.h>
 #include <judder.h>
@@ -31,7 +32,7 @@ struct drawer {
 
 static uint64_t period_ns;
 static long n_layers;
-static bool has_frames;
+static bool has_frames, has_categories;
 
 static void
 draw_frame(struct judder_surface *surface)
@@ -49,6 +50,12 @@ draw_for_ever(void *data)
 	struct judder_surface *surface = has_frames ? judder_surface_new("map") : NULL;
 	struct drawer *drawer = data;
 
+	if (has_categories) {
+		JUDDER_INSTANT("a", "start");
+		JUDDER_INSTANT("b", "start");
+		JUDDER_INSTANT("c", "start");
+		JUDDER_INSTANT("d", "start");
+	}
 	for (uint64_t due_ns = drawer->first_ns;; due_ns += period_ns) {
 		struct timespec due = timespec_from_ns(due_ns);
 		uint64_t now_ns = monotonic_ns();
@@ -102,6 +109,7 @@ main(int argc, char **argv)
 	rate = strtol(argv[3], NULL, 10);
 	n_layers = strtol(argv[4], NULL, 10);
 	has_frames = strcmp(argv[5], "frames") == 0;
+	has_categories = strcmp(argv[5], "categories") == 0;
 	if (n_processes < 0 || n_threads < 1 || rate < 1)
 		return EXIT_USAGE;
 	period_ns = NS_PER_S / (uint64_t)rate;

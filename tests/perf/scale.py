@@ -38,11 +38,14 @@ def count_threads(session):
     return sum(producer["threads"] for producer in session["producers"])
 
 
+def categories_of(session):
+    return "*" + "".join(f",-{name}" for bit, name in enumerate("abcd") if session >> bit & 1)
+
+
 @functools.cache
 def measure(load):
-    config = CONFIG + "".join(
-        f"[session other-{i}]\ncategories = *{f',-unused-{i}' * load.sessions_differ}\n"
-        for i in range(1, load.sessions))
+    config = CONFIG + "".join(f"[session other-{i}]\ncategories = {categories_of(i)}\n"
+                              for i in range(1, load.sessions))
     n_threads = load.processes * load.threads
     with running(config, preexec_fn=limit_descriptors) as (sandbox, daemon), \
             drawing(sandbox, load) as apps:
@@ -90,9 +93,9 @@ def threads():
 def sessions():
     compare("16 sessions, 1 M/s", dataclasses.replace(FAST, sessions=16), FAST)
     compare("  one app at 60 fps", dataclasses.replace(AT_60_FPS, sessions=16), AT_60_FPS)
-    ours = measure(dataclasses.replace(FAST, sessions=16, sessions_differ=True)).ns
+    ours = measure(dataclasses.replace(FAST, sessions=16, has_categories=True)).ns
     theirs = measure(FAST).ns
-    row("  1 M/s, category lists differ", f"{ours:.1f} ns", f"{theirs:.1f} ns",
+    row("  1 M/s, each keeps other events", f"{ours:.1f} ns", f"{theirs:.1f} ns",
         f"{ours / theirs:.2f} x one, {ours / theirs / 16:.2f} a copy")
 
 
