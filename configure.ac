@@ -146,7 +146,7 @@ dnl gcc warns of each fence, which TSan does not model. Its TSan cannot start wh
 dnl randomises more than 28 bits of an address, as Ubuntu's does, and a container may forbid the cure.
 AS_CASE([$enable_sanitizers],
 	[no], [],
-	[yes], [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"],
+	[yes], [SANITIZER_FLAGS="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer"],
 	[thread], [SANITIZER_FLAGS="-fsanitize=thread -Wno-tsan"
 		AS_IF([setarch -R true 2>/dev/null], [SANITIZER_WRAPPER="setarch -R"],
 			[AC_MSG_WARN([setarch -R fails, so ThreadSanitizer needs vm.mmap_rnd_bits <= 28])])],
