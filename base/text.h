@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The byte order mark, which some editors put at the start of a file. */
+#define UTF8_BOM "\xef\xbb\xbf"
+
 /* The length of the valid UTF-8 sequence at `text`, or 0 if there is none within `size`. */
 size_t utf8_sequence_length(const char *text, size_t size);
 

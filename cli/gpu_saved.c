@@ -18,7 +18,6 @@
 #define MAX_ERRNO 4095
 /* So that a round's time and a read's delay can be added. */
 #define MAX_TIME_NS (UINT64_MAX / 2)
-#define UTF8_BOM "\xef\xbb\xbf"
 
 struct line {
 	char *fields[MAX_FIELDS];

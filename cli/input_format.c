@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "trace/ring/format.h"
 
 /* A packet of up to 127 bytes is within this. A longer one's size has a control character. */
@@ -123,8 +124,8 @@ static const char *
 recognise_text(const char *head, size_t size, enum input_format *out)
 {
 	const char *end = head + size;
-	const char *at =
-		skip_space(starts_with(head, end, MAGIC("\xef\xbb\xbf")) ? head + 3 : head, end);
+	const char *at = skip_space(
+		starts_with(head, end, MAGIC(UTF8_BOM)) ? head + strlen(UTF8_BOM) : head, end);
 
 	if (at == end && size < INPUT_HEAD_SIZE)
 		return size == 0 ? "empty" : "blank";

@@ -7,12 +7,11 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "trace/json_chunks.h"
 
 /* Far past any measurement, and far enough below overflow for sums and squares. */
 #define MAX_MAGNITUDE 1e100
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define CHUNK_SIZE ((size_t)64 * 1024)
 /* yajl reads an unfinished token again with each chunk, so a huge one would cost its square. */
 #define MAX_TOKEN_CHUNKS 256
 
@@ -129,32 +128,18 @@ on_end(void *context)
 		       walk->visitor.leave(walk->visitor.context, walk->places[walk->depth--]));
 }
 
-static ssize_t
-read_chunk(struct trace_input input, unsigned char *chunk)
-{
-	ssize_t got = 1;
-	size_t size = 0;
-
-	while (size < CHUNK_SIZE &&
-	       (got = input.read(input.context, chunk + size, CHUNK_SIZE - size)) > 0)
-		size += (size_t)got;
-	return got < 0 ? got : (ssize_t)size;
-}
-
 static int
-parse(struct walk *walk, yajl_handle parser, struct trace_input input, unsigned char *chunk)
+parse(struct walk *walk, yajl_handle parser, struct trace_input input)
 {
-	const size_t mark_size = strlen(BYTE_ORDER_MARK);
-	ssize_t got = read_chunk(input, chunk);
+	CLEANUP(json_chunks_deinit) struct json_chunks chunks = { .input = input };
+	int r;
 
-	if (got >= (ssize_t)mark_size && memcmp(chunk, BYTE_ORDER_MARK, mark_size) == 0)
-		memset(chunk, ' ', mark_size);
-	for (; got > 0; got = read_chunk(input, chunk))
+	while ((r = json_chunks_next(&chunks, JSON_CHUNK_SIZE)) == 0 && chunks.chunk.count > 0)
 		if (++walk->n_idle_chunks > MAX_TOKEN_CHUNKS ||
-		    yajl_parse(parser, chunk, (size_t)got) != yajl_status_ok)
+		    yajl_parse(parser, chunks.chunk.items, chunks.chunk.count) != yajl_status_ok)
 			return walk->error ?: -EILSEQ;
-	if (got < 0)
-		return (int)got;
+	if (r < 0)
+		return r;
 	return yajl_complete_parse(parser) == yajl_status_ok ? 0 : walk->error ?: -EILSEQ;
 }
 
@@ -173,12 +158,11 @@ json_walk(struct trace_input input, struct json_visitor visitor)
 		.yajl_end_array = on_end,
 	};
 	struct walk walk = { .visitor = visitor };
-	autofree unsigned char *chunk = malloc(CHUNK_SIZE);
 	yajl_handle parser = yajl_alloc(&callbacks, NULL, &walk);
-	int r = parser && chunk ? store(&walk.key, "", 0) : -ENOMEM;
+	int r = parser ? store(&walk.key, "", 0) : -ENOMEM;
 
 	if (r == 0)
-		r = parse(&walk, parser, input, chunk);
+		r = parse(&walk, parser, input);
 	if (parser)
 		yajl_free(parser);
 	free(walk.key.items);

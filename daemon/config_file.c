@@ -11,10 +11,10 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "base/text.h"
 
 #define BLANKS " \t"
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define UTF8_BOM "\xef\xbb\xbf"
 
 static char comment_marks[] = "#;";
 

@@ -13,6 +13,7 @@ libtrace_la_SOURCES = \
 	trace/frame_log_reader.c trace/frame_log_reader.h \
 	trace/id_map.c trace/id_map.h \
 	trace/input.h \
+	trace/json_chunks.c trace/json_chunks.h \
 	trace/json_clocks.c trace/json_clocks.h \
 	trace/json_flows.c trace/json_flows.h \
 	trace/json_lines.c trace/json_lines.h \

@@ -1,11 +1,10 @@
 /* Feeds the input to yajl, and judges what came of it. */
 #include <inttypes.h>
 
+#include "trace/json_chunks.h"
 #include "trace/json_reader_private.h"
 
-#define CHUNK_SIZE ((size_t)64 * 1024)
 #define MAX_TOKEN_SIZE ((size_t)JSON_READER_MAX_STRING_MIB << 20)
-#define BOM "\xef\xbb\xbf"
 
 static const char *const skip_notes[N_JSON_SKIPS] = {
 	[JSON_SKIP_NO_EVENT] = "items of the event list skipped for being no object with a \"ph\"",
@@ -19,11 +18,9 @@ static const char *const skip_notes[N_JSON_SKIPS] = {
 };
 
 struct stream {
-	struct trace_input input;
+	struct json_chunks chunks;
 	yajl_handle parser;
-	ARRAY_OF(unsigned char) chunk;
 	uint64_t offset; /* of the chunk's start; afterwards, of where parsing ended */
-	bool has_ended;
 	enum {
 		WHOLE,
 		CUT_SHORT,
@@ -37,29 +34,7 @@ stream_deinit(struct stream *stream)
 {
 	if (stream->parser)
 		yajl_free(stream->parser);
-	free(stream->chunk.items);
-}
-
-static int
-fill_chunk(struct stream *stream, size_t size)
-{
-	/* yajl looks a little past a string that ends with half a surrogate pair. */
-	if (ARRAY_RESERVE(&stream->chunk, size + 8) < 0)
-		return -ENOMEM;
-	for (stream->chunk.count = 0; stream->chunk.count < size && !stream->has_ended;) {
-		ssize_t got = stream->input.read(stream->input.context,
-						 stream->chunk.items + stream->chunk.count,
-						 size - stream->chunk.count);
-
-		if (got < 0)
-			return (int)got;
-		stream->chunk.count += (size_t)got;
-		stream->has_ended = got == 0;
-	}
-	memset(stream->chunk.items + stream->chunk.count, 0, 8);
-	if (stream->offset == 0 && memcmp(stream->chunk.items, BOM, strlen(BOM)) == 0)
-		memset(stream->chunk.items, ' ', strlen(BOM));
-	return 0;
+	json_chunks_deinit(&stream->chunks);
 }
 
 static void
@@ -80,24 +55,25 @@ record_breakage(struct stream *stream)
 static int
 parse_stream(struct json_reader *reader, struct stream *stream)
 {
+	struct json_chunks *chunks = &stream->chunks;
 	size_t n_pending = 0; /* bytes of whole chunks since the last token */
 
-	while (!stream->has_ended) {
+	while (!chunks->has_ended) {
 		/* yajl scans an unfinished token afresh for each chunk, so those must grow. */
-		int r = fill_chunk(stream,
-				   MAX(CHUNK_SIZE, MIN(n_pending, MAX_TOKEN_SIZE - n_pending)));
+		size_t size = MAX(JSON_CHUNK_SIZE, MIN(n_pending, MAX_TOKEN_SIZE - n_pending));
+		int r = json_chunks_next(chunks, size);
 		yajl_status status;
 
 		if (r < 0)
 			return r;
 		reader->has_new_token = false;
-		status = yajl_parse(stream->parser, stream->chunk.items, stream->chunk.count);
+		status = yajl_parse(stream->parser, chunks->chunk.items, chunks->chunk.count);
 		if (status == yajl_status_error)
 			record_breakage(stream);
 		if (status != yajl_status_ok)
 			return reader->error;
-		stream->offset += stream->chunk.count;
-		n_pending = reader->has_new_token ? 0 : n_pending + stream->chunk.count;
+		stream->offset += chunks->chunk.count;
+		n_pending = reader->has_new_token ? 0 : n_pending + chunks->chunk.count;
 		if (n_pending > MAX_TOKEN_SIZE)
 			return -EMSGSIZE;
 	}
@@ -165,7 +141,7 @@ static int
 read_events(struct json_reader *reader, struct trace_input input, struct trace_notes notes,
 	    struct json_refusal *refusal)
 {
-	CLEANUP(stream_deinit) struct stream stream = { .input = input };
+	CLEANUP(stream_deinit) struct stream stream = { .chunks.input = input };
 	int r;
 
 	stream.parser = yajl_alloc(&json_reader_callbacks, NULL, reader);

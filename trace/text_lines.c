@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 
 #define LINE_LIMIT ((size_t)TEXT_LINE_LIMIT_KIB * 1024)
 #define CHUNK_SIZE ((size_t)16 * 1024)
-#define UTF8_BOM "\xef\xbb\xbf"
 
 struct text_lines {
 	struct trace_input input;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/json_document.h"
+#include "metrics/frame.h"
 
 static void
 add_counts(struct json_document *json, const struct top_counts *counts)
@@ -43,7 +44,8 @@ add_surface(struct json_document *json, const struct top_row *row, uint64_t now_
 	json_add_integer(json, "pid", row->pid);
 	json_add_string_or_null(json, "app_state", row->news->app_state);
 	json_add_string(json, "activity", top_activity_name(row->activity));
-	json_add_string(json, "timing", row->is_estimate ? "submit" : "presented");
+	json_add_string(json, "timing",
+			report_timing_name(row->is_estimate ? TIMING_SUBMIT : TIMING_PRESENTED));
 	add_counts(json, &row->interval);
 	json_add_number(json, "p99_ms", row->p99_ms);
 	json_add_number(json, "longest_ms", row->longest_ms);

@@ -5,11 +5,11 @@
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "producers/bench/program.h"
 
 #define MAX_BYTES MIB
-#define BOM "\xef\xbb\xbf"
 #define PRECISION "precision mediump float;"
 
 struct glsl_version {
@@ -31,8 +31,8 @@ user_shader_read(const char *path)
 		log_error("%s is no shader: that is GLSL text, of 1 byte to 1 MiB", path);
 		return NULL;
 	}
-	if (strncmp(text, BOM, strlen(BOM)) == 0)
-		memset(text, ' ', strlen(BOM));
+	if (strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) == 0)
+		memset(text, ' ', strlen(UTF8_BOM));
 	return STEAL(text);
 }
 
