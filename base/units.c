@@ -1,6 +1,7 @@
 #include "base/units.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -43,25 +44,70 @@ find_factor(const char *suffix, const struct unit *units, size_t n_units)
 	return 0;
 }
 
+/* Returns whether there were any, or -ERANGE. Not strtoull: that takes "-1" for the largest of all.
+ */
+static int
+take_digits(const char **at, uint64_t *out)
+{
+	const char *start = *at;
+
+	for (*out = 0; **at >= '0' && **at <= '9'; ++*at)
+		if (__builtin_mul_overflow(*out, 10, out) ||
+		    __builtin_add_overflow(*out, **at - '0', out))
+			return -ERANGE;
+	return *at > start;
+}
+
+int
+take_whole_number(const char **text, uint64_t min, uint64_t max, uint64_t *number)
+{
+	const char *at = *text + strspn(*text, " \t");
+	bool is_negative = *at == '-';
+	uint64_t value;
+	int r;
+
+	at += is_negative || *at == '+';
+	r = take_digits(&at, &value);
+	if (r <= 0)
+		return r < 0 ? r : -EINVAL;
+	if (value < min || value > max || (is_negative && value > 0))
+		return -ERANGE;
+	*text = at;
+	*number = value;
+	return 0;
+}
+
+int
+parse_whole_number(const char *text, uint64_t min, uint64_t max, uint64_t *number)
+{
+	uint64_t value;
+	int r = take_whole_number(&text, min, max, &value);
+
+	if (r < 0)
+		return r;
+	if (text[strspn(text, " \t")] != '\0')
+		return -EINVAL;
+	*number = value;
+	return 0;
+}
+
 /* Not strtod: that follows the locale, and takes signs, hexadecimal and "inf". */
 static int
 parse_quantity(const char *text, const struct unit *units, size_t n_units, uint64_t *out)
 {
 	const char *at = text + strspn(text, " \t");
-	uint64_t whole = 0, factor, value;
+	uint64_t whole, factor, value;
 	double fraction = 0, place = 1;
-	unsigned digits = 0;
+	int has_digits = take_digits(&at, &whole);
 
-	for (; *at >= '0' && *at <= '9'; at++, digits++)
-		if (__builtin_mul_overflow(whole, 10, &whole) ||
-		    __builtin_add_overflow(whole, *at - '0', &whole))
-			return -ERANGE;
+	if (has_digits < 0)
+		return has_digits;
 	if (*at == '.')
-		for (at++; *at >= '0' && *at <= '9'; at++, digits++)
+		for (at++; *at >= '0' && *at <= '9'; at++, has_digits = true)
 			fraction += (*at - '0') * (place /= 10);
 
 	factor = find_factor(at + strspn(at, " \t"), units, n_units);
-	if (digits == 0 || factor == 0)
+	if (!has_digits || factor == 0)
 		return -EINVAL;
 	if (__builtin_mul_overflow(whole, factor, &value) ||
 	    __builtin_add_overflow(value, (uint64_t)(fraction * (double)factor + 0.5), &value) ||

@@ -1,4 +1,4 @@
-/* Sizes and durations as people write them. */
+/* Numbers, sizes and durations as people write them. */
 #pragma once
 
 #include <stdint.h>
@@ -14,6 +14,12 @@
 /* Both return 0, -EINVAL or -ERANGE. Case and spaces do not matter; fractions are allowed. */
 int parse_size(const char *text, uint64_t *bytes);  /* K, KB and KiB are all 1024 */
 int parse_duration(const char *text, uint64_t *ns); /* a bare number is seconds */
+
+/* In decimal, from `min` to `max`. It may have a sign, and spaces around it. Returns as above. */
+int parse_whole_number(const char *text, uint64_t min, uint64_t max, uint64_t *number);
+
+/* The same for one that `*text` starts with, which is then moved past the digits. */
+int take_whole_number(const char **text, uint64_t min, uint64_t max, uint64_t *number);
 
 /* Returned by value, so that `format_size(n).text` can be a printf argument. */
 struct formatted {

@@ -43,11 +43,7 @@ print_field(FILE *out, const char *text)
 static bool
 parse_number(const char *text, const char *unit, uint64_t max, uint64_t *number)
 {
-	size_t n_digits = strspn(text, "0123456789");
-
-	errno = 0;
-	*number = strtoull(text, NULL, 10);
-	return n_digits > 0 && strcmp(text + n_digits, unit) == 0 && !errno && *number <= max;
+	return take_whole_number(&text, 0, max, number) == 0 && strcmp(text, unit) == 0;
 }
 
 void

@@ -1,8 +1,8 @@
-#include <ctype.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "base/units.h"
 #include "cli/analysis.h"
 #include "cli/commands.h"
 #include "cli/html/html.h"
@@ -54,11 +54,8 @@ static uint64_t
 frame_number(const char *text)
 {
 	uint64_t number;
-	char *end;
 
-	errno = 0;
-	number = strtoull(text, &end, 10);
-	if (!isdigit((unsigned char)text[0]) || *end || errno)
+	if (parse_whole_number(text, 0, UINT64_MAX, &number) < 0)
 		usage_error("--frame '%s': give a frame's number, as the report lists it", text);
 	return number;
 }

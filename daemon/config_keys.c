@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "daemon/config_loader.h"
 #include "daemon/idle.h"
 #include "daemon/sources/beat.h"
@@ -315,10 +316,9 @@ set_cooldown(struct loader *loader, const char *value)
 static const char *
 set_max_per_day(struct loader *loader, const char *value)
 {
-	char *end;
-	long count = strtol(value, &end, 10);
+	uint64_t count;
 
-	if (end == value || *end || count < 0 || count > PER_DAY_MAX)
+	if (parse_whole_number(value, 0, PER_DAY_MAX, &count) < 0)
 		return "expected a whole number from 0 to 100000";
 	loader->trigger->max_per_day = (uint32_t)count;
 	return NULL;

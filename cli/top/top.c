@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/top/screen.h"
@@ -33,9 +34,9 @@ struct arguments {
 static uint64_t
 parse_count(const char *text)
 {
-	uint64_t count = strtoull(text, NULL, 10);
+	uint64_t count;
 
-	if (count == 0 || text[strspn(text, "0123456789")])
+	if (parse_whole_number(text, 1, UINT64_MAX, &count) < 0)
 		usage_error("--count '%s': give a whole number above zero", text);
 	return count;
 }

@@ -5,6 +5,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "daemon/config_loader.h"
 
 /* With the longest names, a reply then stays under half of what a client accepts. */
@@ -40,10 +41,9 @@ set_enabled(struct loader *loader, const char *value)
 static const char *
 set_max_series(struct loader *loader, const char *value)
 {
-	char *end;
-	long count = strtol(value, &end, 10);
+	uint64_t count;
 
-	if (*end || count < SERIES_MIN || count > SERIES_MAX)
+	if (parse_whole_number(value, SERIES_MIN, SERIES_MAX, &count) < 0)
 		return "expected a whole number from " STRING_OF(SERIES_MIN) " to " STRING_OF(
 			SERIES_MAX);
 	loader->config->telemetry.max_series = (uint32_t)count;

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "producers/bench/method.h"
 
 #define MAX_SAMPLES 10000
@@ -56,38 +57,25 @@ parse_platform(const char *text)
 	usage_error("--platform '%s': give device, surfaceless or gbm", text);
 }
 
-/* Returns what follows it, or NULL if it is none in that range. */
-static const char *
-take_number(const char *text, uint64_t min, uint64_t max, uint64_t *out)
-{
-	char *end;
-
-	*out = strtoull(text, &end, 10);
-	return isdigit((unsigned char)text[0]) && *out >= min && *out <= max ? end : NULL;
-}
-
 static uint64_t
 parse_number(const char *option, const char *text, uint64_t min, uint64_t max)
 {
 	uint64_t number;
-	const char *end = take_number(text, min, max, &number);
 
-	if (!end || *end)
+	if (parse_whole_number(text, min, max, &number) < 0)
 		usage_error("%s '%s': give a whole number from %" PRIu64 " to %" PRIu64, option,
 			    text, min, max);
 	return number;
 }
 
 static void
-parse_size(struct run_settings *run, const char *text)
+parse_dimensions(struct run_settings *run, const char *text)
 {
-	uint64_t width, height = 0;
-	const char *end = take_number(text, 1, MAX_SIDE, &width);
+	const char *at = text;
+	uint64_t width, height;
 
-	end = end && tolower((unsigned char)*end) == 'x'
-		      ? take_number(end + 1, 1, MAX_SIDE, &height)
-		      : NULL;
-	if (!end || *end)
+	if (take_whole_number(&at, 1, MAX_SIDE, &width) < 0 || tolower((unsigned char)*at) != 'x' ||
+	    parse_whole_number(at + 1, 1, MAX_SIDE, &height) < 0)
 		usage_error("--size '%s': give a width and a height up to %d, such as 1920x1080",
 			    text, MAX_SIDE);
 	run->width = (int)width;
@@ -122,7 +110,7 @@ apply_run_option(struct run_settings *run, int option, const char *value)
 	else if (option == BENCH_PLATFORM)
 		run->platform = parse_platform(value);
 	else if (option == BENCH_SIZE)
-		parse_size(run, value);
+		parse_dimensions(run, value);
 	else if (option == BENCH_MSAA)
 		run->msaa = (int)parse_number("--msaa", value, 0, MAX_MSAA);
 	else if (option == BENCH_GPU_MS)

@@ -66,6 +66,7 @@ def test_version(sandbox):
     (["top", "--interval", "10ms"], "100ms to 1h"),
     (["top", "--count", "0"], "above zero"),
     (["top", "-n", "-3"], "above zero"),
+    (["top", "-n", "9" * 23], "above zero"),
     (["doctor", "gpu"], "unexpected argument 'gpu'"),
     (["run"], "command to run is missing"),
     (["run", "--"], "command to run is missing"),

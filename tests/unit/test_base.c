@@ -42,6 +42,33 @@ quantities(void **state)
 }
 
 static void
+whole_numbers(void **state)
+{
+	static const char *const bad[] = { "", " ", "+", "+-1", "- 1", "1.0", "5k", "0x10", "1 2" };
+	static const char *const outside[] = { "-1", "-18446744073709551615",
+					       "18446744073709551616", "99999999999999999999999" };
+	const char *size = "640x480";
+	uint64_t value = 7;
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_int_equal(parse_whole_number(bad[i], 0, UINT64_MAX, &value), -EINVAL);
+	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
+		assert_int_equal(parse_whole_number(outside[i], 0, UINT64_MAX, &value), -ERANGE);
+	assert_int_equal(parse_whole_number("9", 10, 20, &value), -ERANGE);
+	assert_int_equal(parse_whole_number("21", 10, 20, &value), -ERANGE);
+	assert_int_equal(value, 7);
+	assert_int_equal(parse_whole_number(" +010 ", 10, 10, &value), 0);
+	assert_int_equal(value, 10);
+	assert_int_equal(parse_whole_number("-0", 0, 1, &value), 0);
+	assert_int_equal(value, 0);
+	assert_int_equal(parse_whole_number("18446744073709551615", 0, UINT64_MAX, &value), 0);
+	assert_int_equal(value, UINT64_MAX);
+	assert_int_equal(take_whole_number(&size, 1, 1000, &value), 0);
+	assert_int_equal(value, 640);
+	assert_string_equal(size, "x480");
+}
+
+static void
 the_longest_wait_stays_long_with_any_time_t(void **state)
 {
 	const time_t thirty_years = (time_t)30 * 365 * 24 * 3600;
@@ -154,6 +181,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_reals_agree_with_libm),
 		cmocka_unit_test(quantities),
+		cmocka_unit_test(whole_numbers),
 		cmocka_unit_test(the_longest_wait_stays_long_with_any_time_t),
 		cmocka_unit_test(text_is_made_safe),
 		cmocka_unit_test(category_lists),
