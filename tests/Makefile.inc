@@ -1,4 +1,4 @@
-# Unit tests are declared beside what they test, in its folder's fragment; each is one cmocka group.
+# Unit tests are declared beside what they test, in its folder's fragment. They use cmocka.
 unit_ldadd = libipc.la libbase.la $(CMOCKA_LIBS)
 
 # Programs that the integration tests run, rather than libtool's scripts around them.

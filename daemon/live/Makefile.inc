@@ -23,7 +23,9 @@ live_tests = tests/unit/test_live tests/unit/test_live_causes tests/unit/test_li
 live_rig = tests/unit/live_rig.c tests/unit/live_rig.h
 check_PROGRAMS += $(live_tests)
 TESTS += $(live_tests)
-tests_unit_test_live_SOURCES = tests/unit/test_live.c $(live_rig)
+tests_unit_test_live_SOURCES = tests/unit/test_live.c $(live_rig) tests/unit/live/groups.h \
+	tests/unit/live/conditions.c tests/unit/live/frames.c tests/unit/live/limits.c \
+	tests/unit/live/misses.c
 tests_unit_test_live_LDADD = libdaemon.la $(CMOCKA_LIBS)
 tests_unit_test_live_causes_SOURCES = tests/unit/test_live_causes.c $(live_rig)
 tests_unit_test_live_causes_LDADD = libdaemon.la $(CMOCKA_LIBS)

@@ -1,4 +1,4 @@
-"""Each kind of `when`, in the real daemon. tests/unit/test_live.c has their rules in detail."""
+"""Each kind of `when`, in the real daemon. tests/unit/live/ has their rules in detail."""
 
 import json
 import shutil
