@@ -25,8 +25,9 @@ ipc/%.pb-c.c ipc/%.pb-c.h: ipc/%.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=$(top_builddir) $(top_srcdir)/ipc/$*.proto
 
 if HAVE_CMOCKA
-check_PROGRAMS += tests/unit/test_exposition
-TESTS += tests/unit/test_exposition
+check_PROGRAMS += tests/unit/test_categories tests/unit/test_exposition
+TESTS += tests/unit/test_categories tests/unit/test_exposition
+tests_unit_test_categories_LDADD = $(unit_ldadd)
 tests_unit_test_exposition_LDADD = libexposition.la $(unit_ldadd)
 endif
 

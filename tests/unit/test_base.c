@@ -7,7 +7,6 @@
 #include "base/real.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "ipc/categories.h"
 #include "tests/unit/unit.h"
 
 static uint64_t
@@ -93,40 +92,6 @@ text_is_made_safe(void **state)
 	assert_int_equal(text_cut_length("a😀b", 5), 5);
 }
 
-static void
-category_lists(void **state)
-{
-	static const struct {
-		const char *list, *category;
-		bool matches;
-	} cases[] = {
-		{ "*", "gfx", true },
-		{ "*", "debug.gfx", false },
-		{ "*.gfx", "debug.gfx", false },
-		{ "*, debug.*", "debug.gfx", true },
-		{ "gfx,gpu.*,-noisy", "gpu.queue", true },
-		{ "gfx,gpu.*,-noisy", "gfx2", false },
-		{ "-gpu.mem, gpu.*", "gpu.mem", false },
-		{ "-noisy", "gfx", true },
-		{ "-noisy", "debug.gfx", false },
-		{ "gfx", CATEGORY_FRAME, true },
-		{ "gfx", CATEGORY_FRAME_GPU, true },
-		{ "-frame", CATEGORY_FRAME_GPU, false },
-		{ "-frame.gpu", CATEGORY_FRAME_GPU, false },
-		{ "-frame.gpu", CATEGORY_FRAME, true },
-		{ "-*", CATEGORY_TRIGGER, true },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		assert_null(category_list_problem(cases[i].list));
-		if (category_list_matches(cases[i].list, cases[i].category) != cases[i].matches)
-			fail_msg("'%s' and '%s'", cases[i].list, cases[i].category);
-	}
-	assert_non_null(category_list_problem(" , "));
-	assert_non_null(category_list_problem("gfx io"));
-	assert_non_null(category_list_problem("gfx,-"));
-}
-
 static unsigned
 count_allowed(struct log_limit *limit, uint64_t seconds_later)
 {
@@ -184,7 +149,6 @@ main(void)
 		cmocka_unit_test(whole_numbers),
 		cmocka_unit_test(the_longest_wait_stays_long_with_any_time_t),
 		cmocka_unit_test(text_is_made_safe),
-		cmocka_unit_test(category_lists),
 		cmocka_unit_test(a_lasting_flood_of_messages_gets_ever_fewer_through),
 	};
 
