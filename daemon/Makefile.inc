@@ -8,6 +8,7 @@ libdaemon_la_SOURCES = \
 	daemon/control.c daemon/control.h \
 	daemon/daemon.c daemon/daemon.h \
 	daemon/doorbell.c daemon/doorbell.h \
+	daemon/export_contents.c daemon/export_contents.h \
 	daemon/exporter.c daemon/exporter.h \
 	daemon/feed.c daemon/feed.h \
 	daemon/heap.c daemon/heap.h \

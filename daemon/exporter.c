@@ -5,44 +5,35 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
-#include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "daemon/clock_watch.h"
 #include "daemon/doorbell.h"
+#include "daemon/export_contents.h"
 #include "daemon/heap.h"
 #include "daemon/own_work.h"
 #include "daemon/store/store.h"
 #include "daemon/telemetry/telemetry.h"
-#include "metrics/annotator/annotator.h"
-#include "trace/perfetto_writer.h"
 
-#define SNAPSHOT_FORMAT_VERSION 2
 #define PIPE_BYTES (256 * 1024)
-#define ROUND_EVENTS 65536 /* about 5 MiB of the annotator's memory */
 
 struct exporter {
 	struct exporter_options options;
 	struct daemon *daemon;
-	char continuous[sizeof(((struct config *)NULL)->continuous)];
 	bool is_saved;
 	struct snapshot_request request;
 	struct snapshot_file *file; /* opened and closed off the loop too */
 	struct problem why;
-	struct trace_sink *sink;
-	struct assembler *assembler;
-	struct trace_clocks started, ended;
+	struct export_contents contents;
 	struct export_result result;
 
 	struct own_task task;
 	uint64_t work_cursor;
 
 	struct chunk_list chunks;
-	struct own_work_list work;
-	bool has_header, is_last_batch, is_busy;
+	bool is_last_batch, is_busy;
 	int error;
 	pthread_t thread;
 	int cancel_fd;
@@ -103,119 +94,11 @@ write_output(void *context, const void *data, size_t size)
 }
 
 static int
-write_header(struct exporter *exporter)
-{
-	struct utsname system = { 0 };
-	struct trace_header header = { .system_name = system.sysname,
-				       .kernel_release = system.release,
-				       .kernel_version = system.version,
-				       .machine = system.machine,
-				       .n_cpus = (uint32_t)sysconf(_SC_NPROCESSORS_CONF) };
-	int r;
-
-	uname(&system);
-	/* Early in boot there is no entropy yet, and it is not worth waiting for. */
-	if (getrandom(header.uuid, sizeof(header.uuid), GRND_NONBLOCK) < 0) {
-		header.uuid[0] = clock_ns(CLOCK_REALTIME);
-		header.uuid[1] = boottime_ns();
-	}
-	exporter->has_header = true;
-	r = exporter->sink->header(exporter->sink, &header);
-	return r < 0 ? r : exporter->sink->clocks(exporter->sink, &exporter->started);
-}
-
-static int
-write_account(struct exporter *exporter, const struct ledger_entry *entry)
-{
-	const struct account *account = &entry->account;
-	const struct trace_arg args[] = {
-		TRACE_INT("pid", entry->identity.pid),
-		TRACE_STRING("process", entry->identity.name),
-		TRACE_UINT("written", account->written),
-		TRACE_UINT("kept", account->kept),
-		TRACE_UINT("dropped", account->dropped),
-		TRACE_UINT("overwritten", account->overwritten),
-		TRACE_UINT("unmatched", account->unmatched),
-		TRACE_UINT("trimmed", account->trimmed),
-	};
-
-	return assembler_add_note(exporter->assembler, exporter->ended.boottime_ns, "account", args,
-				  ARRAY_SIZE(args));
-}
-
-static int
-write_incident(struct exporter *exporter)
-{
-	const struct incident *incident = &exporter->options.incident;
-	struct trace_arg args[INCIDENT_ARGS_MAX];
-
-	if (incident->kind == INCIDENT_MANUAL && !incident->note[0])
-		return 0;
-	return assembler_add_note(exporter->assembler, incident->at_ns, "incident", args,
-				  incident_args(incident, args));
-}
-
-/* Of the part of it that the trace covers. */
-static int
-write_own_work(struct exporter *exporter, uint64_t from_ns, uint64_t until_ns)
-{
-	int r = 0;
-
-	ARRAY_FOR_EACH (work, &exporter->work.spans) {
-		uint64_t end_ns = MIN(work->end_ns ?: UINT64_MAX, until_ns);
-
-		if (r == 0 && end_ns > MAX(work->begin_ns, from_ns))
-			r = assembler_add_work(exporter->assembler, work->name,
-					       MAX(work->begin_ns, from_ns), end_ns,
-					       end_ns != work->end_ns);
-	}
-	return r;
-}
-
-/* That is written after the chunks, whose frames are judged as they go by. */
-static void
-foresee_own_work(void *context, struct surroundings *surroundings)
-{
-	const struct exporter *exporter = context;
-
-	ARRAY_FOR_EACH (work, &exporter->work.spans)
-		surroundings_add_work(surroundings, work->name, (int64_t)work->begin_ns,
-				      (int64_t)work->end_ns ?: INT64_MAX);
-}
-
-static int
 write_ending(struct exporter *exporter)
 {
 	struct export_result *result = &exporter->result;
-	uint64_t end_ns = exporter->ended.boottime_ns, start_ns;
-	const struct trace_arg about[] = { TRACE_INT("format_version", SNAPSHOT_FORMAT_VERSION),
-					   TRACE_STRING("judder_version", PACKAGE_VERSION),
-					   TRACE_STRING("session", result->session),
-					   TRACE_STRING(ARG_CONTINUOUS, exporter->continuous) };
-	int r = exporter->sink->clocks(exporter->sink, &exporter->ended);
+	int r = export_contents_finish(&exporter->contents, &exporter->options.incident, result);
 
-	for (size_t i = 0; r == 0 && i < result->ledger.count; i++) {
-		struct ledger_entry *entry = &result->ledger.entries[i];
-		struct tally tally;
-
-		r = assembler_end_producer(exporter->assembler, entry->feed_id, &tally);
-		ledger_entry_apply(entry, &tally);
-		if (r == 0)
-			r = write_account(exporter, entry);
-	}
-	if (r == 0)
-		r = write_incident(exporter);
-	start_ns = MAX(exporter->started.boottime_ns, exporter->options.since_ns);
-	if (ledger_total(&result->ledger).account.overwritten > 0)
-		start_ns = MAX(start_ns, assembler_first_ns(exporter->assembler));
-	result->duration_ns = end_ns - MIN(start_ns, end_ns);
-	if (r == 0)
-		r = write_own_work(exporter, start_ns, end_ns);
-	if (r == 0)
-		r = assembler_add_note(exporter->assembler, end_ns, "snapshot", about,
-				       ARRAY_SIZE(about) - (exporter->continuous[0] == '\0'));
-	if (r == 0)
-		r = exporter->sink->finish(exporter->sink);
 	if (r == 0 && exporter->file)
 		r = snapshot_file_commit(exporter->file, &result->path, &result->bytes);
 	return r;
@@ -228,23 +111,21 @@ write_batch(struct exporter *exporter)
 			? snapshot_file_open(&exporter->request, &exporter->why, &exporter->file)
 			: 0;
 
-	if (r == 0 && !exporter->has_header)
-		r = write_header(exporter);
+	if (r == 0)
+		r = export_contents_begin_batch(&exporter->contents);
 	for (size_t i = 0; r == 0 && i < exporter->chunks.count; i++) {
 		ssize_t size = ring_chunk_read(exporter->chunks.chunks[i], exporter->chunk_bytes);
 
 		if (size < 0 || exporter->is_cancelled)
 			return size < 0 ? (int)size : -ECANCELED;
-		r = assembler_add_chunk(exporter->assembler, exporter->chunk_bytes, (size_t)size);
-		if (r == 0)
-			r = annotator_end_chunk(exporter->sink, ROUND_EVENTS);
+		r = export_contents_add_chunk(&exporter->contents, exporter->chunk_bytes,
+					      (size_t)size);
 	}
 	if (r < 0)
 		return r;
 	if (exporter->is_last_batch)
 		return write_ending(exporter);
-	r = write_own_work(exporter, exporter->started.boottime_ns, UINT64_MAX);
-	return r < 0 ? r : exporter->sink->flush(exporter->sink);
+	return export_contents_end_batch(&exporter->contents);
 }
 
 static void *
@@ -276,7 +157,8 @@ tell_store(const struct exporter *exporter)
 
 	if (exporter->error == 0) {
 		telemetry_take_snapshot(exporter->daemon, &exporter->result, &label->incident,
-					exporter->options.since_ns, exporter->ended.boottime_ns);
+					exporter->options.since_ns,
+					exporter->contents.ended.boottime_ns);
 		store_saved(exporter->daemon, label, exporter->result.path, exporter->result.bytes);
 	} else if (exporter->error != -ECANCELED) {
 		store_failed(exporter->daemon, label,
@@ -302,7 +184,6 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 	     struct exporter **out)
 {
 	CLEANUP(exporter_freep) struct exporter *exporter = calloc(1, sizeof(*exporter));
-	struct trace_sink *writer;
 	int r;
 
 	if (!exporter) {
@@ -315,9 +196,6 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 	if (!session->is_stream)
 		own_work_begin(exporter->daemon, &exporter->task, "saving a snapshot");
 	exporter->is_saved = options->pipe_fd < 0;
-	memcpy(exporter->continuous, session->daemon->config->continuous,
-	       sizeof(exporter->continuous));
-	exporter->started = session->started;
 	exporter->result.sources = session->config.sources;
 	text_copy(exporter->result.session, sizeof(exporter->result.session), session->config.name);
 	exporter->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -325,13 +203,8 @@ exporter_new(const struct session *session, const struct exporter_options *optio
 		return -errno;
 	r = doorbell_init(&exporter->done, session->daemon->events, on_batch_done, exporter);
 	if (r == 0)
-		r = perfetto_writer_new((struct trace_output){ write_output, exporter }, &writer);
-	if (r == 0)
-		r = annotator_new(writer, exporter->continuous, &exporter->sink);
-	if (r < 0)
-		return r;
-	annotator_foresee(exporter->sink, foresee_own_work, exporter);
-	r = assembler_new(exporter->sink, options->since_ns, &exporter->assembler);
+		r = export_contents_init(&exporter->contents, session, options->since_ns,
+					 (struct trace_output){ write_output, exporter });
 	if (r == 0)
 		*out = STEAL(exporter);
 	return r;
@@ -376,11 +249,8 @@ exporter_free(struct exporter *exporter)
 		return;
 	exporter_abort(exporter);
 	own_work_end(exporter->daemon, &exporter->task);
-	free(exporter->work.spans.items);
 	chunk_list_release(&exporter->chunks);
-	assembler_free(exporter->assembler);
-	if (exporter->sink)
-		exporter->sink->free(exporter->sink);
+	export_contents_deinit(&exporter->contents);
 	doorbell_deinit(&exporter->done);
 	ledger_deinit(&exporter->result.ledger);
 	free(exporter->result.path);
@@ -404,9 +274,9 @@ take_own_work(struct exporter *exporter)
 	/* That session was another daemon's. */
 	if (exporter->options.incident.kind == INCIDENT_RECOVERED)
 		return 0;
-	r = own_work_copy_ended(exporter->daemon, &exporter->work_cursor, &exporter->work);
+	r = own_work_copy_ended(exporter->daemon, &exporter->work_cursor, &exporter->contents.work);
 	if (r == 0 && exporter->is_last_batch)
-		r = own_work_add_unfinished(exporter->daemon, &exporter->work);
+		r = own_work_add_unfinished(exporter->daemon, &exporter->contents.work);
 	return r;
 }
 
@@ -431,9 +301,9 @@ exporter_finish(struct exporter *exporter, struct chunk_list chunks, const struc
 
 	exporter->chunks = chunks;
 	exporter->is_last_batch = true;
-	exporter->ended = session->stopped.boottime_ns ? session->stopped : clocks_now();
-	if (!incident->at_ns || incident->at_ns > exporter->ended.boottime_ns)
-		incident->at_ns = exporter->ended.boottime_ns;
+	exporter->contents.ended = session->stopped.boottime_ns ? session->stopped : clocks_now();
+	if (!incident->at_ns || incident->at_ns > exporter->contents.ended.boottime_ns)
+		incident->at_ns = exporter->contents.ended.boottime_ns;
 	if (r == 0 && exporter->is_saved)
 		r = store_prepare(exporter->daemon, exporter->result.session, incident,
 				  &exporter->result.ledger, &exporter->request);
