@@ -55,6 +55,7 @@ libtrace_la_SOURCES = \
 	trace/perfetto_writer_stage.c \
 	trace/replay.c trace/replay.h \
 	trace/text_lines.c trace/text_lines.h \
+	trace/text_hash.h \
 	trace/text_table.c trace/text_table.h \
 	trace/timeline.c trace/timeline.h \
 	trace/timeline_builder.c trace/timeline_builder.h \

@@ -3,34 +3,10 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "trace/text_hash.h"
 
 /* Producers choose the strings, so a search must be short even if all of them collide. */
 #define MAX_PROBES 16
-
-static uint64_t
-mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
-static uint64_t
-hash_text(const char *text, size_t length)
-{
-	uint64_t hash = length, word = 0;
-
-	if (length < sizeof(word)) {
-		for (size_t i = 0; i < length; i++)
-			word = word << 8 | (uint8_t)text[i];
-	} else {
-		for (size_t at = 0; at + sizeof(word) < length; at += sizeof(word)) {
-			memcpy(&word, text + at, sizeof(word));
-			hash = mix(hash, word);
-		}
-		memcpy(&word, text + length - sizeof(word), sizeof(word));
-	}
-	return mix(mix(hash, word), 0);
-}
 
 const char *
 intern_table_text(const struct intern_table *table, uint32_t id, size_t *length)
@@ -55,11 +31,11 @@ add(struct intern_table *table, uint16_t *slot, const char *text, size_t length)
 uint32_t
 intern_table_get(struct intern_table *table, const char *text, size_t length)
 {
-	uint64_t hash;
+	uint32_t hash;
 
 	if (length > INTERN_MAX_LENGTH)
 		return 0;
-	hash = hash_text(text, length);
+	hash = text_hash(text, length);
 	for (unsigned probe = 0; probe < MAX_PROBES; probe++) {
 		uint16_t *slot = &table->slots[(hash + probe) % ARRAY_SIZE(table->slots)];
 		const char *known;

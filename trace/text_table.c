@@ -1,8 +1,9 @@
 #include "trace/text_table.h"
 
-#include <endian.h>
 #include <stdbool.h>
 #include <string.h>
+
+#include "trace/text_hash.h"
 
 #define BLOCK_SIZE ((size_t)64 * 1024)
 
@@ -10,45 +11,6 @@ struct text_slot {
 	uint32_t hash;
 	uint32_t number; /* plus one; 0 if the slot is free */
 };
-
-static ALWAYS_INLINE uint64_t
-load(const char *at, size_t size)
-{
-	uint64_t word = 0;
-
-	memcpy(&word, at, size);
-	return le64toh(word);
-}
-
-static ALWAYS_INLINE uint64_t
-mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
-/* The last eight bytes, or all there are. Loads overlap, so that none is partial. */
-static ALWAYS_INLINE uint64_t
-load_last(const char *text, size_t length)
-{
-	if (length >= 8)
-		return load(text + length - 8, 8);
-	if (length >= 4)
-		return load(text, 4) << 32 | load(text + length - 4, 4);
-	if (length == 0)
-		return 0;
-	return load(text, 1) << 16 | load(text + length / 2, 1) << 8 | load(text + length - 1, 1);
-}
-
-static ALWAYS_INLINE uint32_t
-hash_text(const char *text, size_t length)
-{
-	uint64_t hash = length;
-
-	for (size_t at = 0; at + 8 < length; at += 8)
-		hash = mix(hash, load(text + at, 8));
-	return (uint32_t)mix(mix(hash, load_last(text, length)), 0);
-}
 
 static ALWAYS_INLINE bool
 is_copy_of(const char *copy, const char *text, size_t length)
@@ -60,8 +22,8 @@ is_copy_of(const char *copy, const char *text, size_t length)
 		return false;
 	if (length > 2 * sizeof(uint64_t))
 		return memcmp(copy, text, length) == 0;
-	return load_last(copy, length) == load_last(text, length) &&
-	       (length <= 8 || load(copy, 8) == load(text, 8));
+	return text_load_last(copy, length) == text_load_last(text, length) &&
+	       (length <= 8 || text_load(copy, 8) == text_load(text, 8));
 }
 
 /* The text's slot, or the free one where it would go. */
@@ -83,7 +45,7 @@ text_table_find(const struct text_table *table, const void *text, size_t length)
 {
 	if (!table->slots)
 		return TEXT_NOT_FOUND;
-	return find_slot(table, text, length, hash_text(text, length))->number - 1;
+	return find_slot(table, text, length, text_hash(text, length))->number - 1;
 }
 
 static NOINLINE int
@@ -144,7 +106,7 @@ append_copy(struct text_table *table, const char *text, size_t length)
 int
 text_table_add(struct text_table *table, const void *text, size_t length, uint32_t *out)
 {
-	uint32_t hash = hash_text(text, length);
+	uint32_t hash = text_hash(text, length);
 	struct text_slot *slot;
 	bool is_new;
 
