@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += libsources.la
 libsources_la_SOURCES = \
 	daemon/sources/beat.h \
+	daemon/sources/connector.h \
 	daemon/sources/finding.h \
 	daemon/sources/gpu_device.c daemon/sources/gpu_device.h \
 	daemon/sources/gpu_files.c daemon/sources/gpu_files.h \

@@ -7,18 +7,10 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/sources/connector.h"
 
 #define PCI_DEVICES "/sys/bus/pci/devices/"
 #define UNKNOWN_DRIVER "unknown"
-
-static bool
-has_text(const struct gpu_files *files, const char *directory, const char *name, const char *wanted)
-{
-	char text[32];
-
-	gpu_files_read_text(files, directory, name, text, sizeof(text));
-	return strcmp(text, wanted) == 0;
-}
 
 void
 gpu_power_directory(const char *directory, char power[PATH_MAX])
@@ -71,8 +63,8 @@ gpu_count_lit_outputs(const struct gpu_files *files, const char *card_directory)
 
 	gpu_files_find(files, card_directory, "card*-*", &connectors);
 	ARRAY_FOR_EACH (connector, &connectors.found)
-		count += has_text(files, *connector, "enabled", "enabled") &&
-			 has_text(files, *connector, "dpms", "On");
+		count += connector_says(files, *connector, "enabled", "enabled") &&
+			 connector_says(files, *connector, "dpms", "On");
 	return count;
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "daemon/sources/connector.h"
 #include "daemon/sources/gpu_device.h"
 #include "daemon/sources/vblank_card.h"
 #include "daemon/sources/vblank_node.h"
@@ -71,24 +72,15 @@ report_error(const struct examined_card *card, int error)
 	}
 }
 
-static bool
-reads(const struct gpu_files *files, const char *directory, const char *name, const char *wanted)
-{
-	char text[32];
-
-	gpu_files_read_text(files, directory, name, text, sizeof(text));
-	return strcmp(text, wanted) == 0;
-}
-
 /* NULL if it is lit. */
 static const char *
 why_dark(const struct gpu_files *files, const char *connector)
 {
-	if (reads(files, connector, "status", "disconnected"))
+	if (connector_says(files, connector, "status", "disconnected"))
 		return "unplugged";
-	if (!reads(files, connector, "enabled", "enabled"))
+	if (!connector_says(files, connector, "enabled", "enabled"))
 		return "off";
-	return reads(files, connector, "dpms", "On") ? NULL : "blanked";
+	return connector_says(files, connector, "dpms", "On") ? NULL : "blanked";
 }
 
 /* `has_lit` if the lit ones have been written already. */
