@@ -10,6 +10,7 @@ libbase_la_SOURCES = \
 	base/drm_mode.h \
 	base/frame_events.h \
 	base/frame_sources.c base/frame_sources.h \
+	base/hash_table.h \
 	base/io.c base/io.h \
 	base/log.c base/log.h \
 	base/macros.h \

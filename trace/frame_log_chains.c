@@ -2,9 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
+#include "base/hash_table.h"
 #include "base/text.h"
 #include "trace/frame_log_private.h"
 

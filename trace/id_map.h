@@ -3,8 +3,7 @@
 
 #include <stdint.h>
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
+#include "base/hash_table.h"
 
 /* The first member of what the table holds. */
 struct id_entry {

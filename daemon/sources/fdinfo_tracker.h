@@ -1,9 +1,7 @@
 /* Turns readings of fdinfo into samples, each client counted once. No I/O, and no clock. */
 #pragma once
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
+#include "base/hash_table.h"
 #include "daemon/sources/fdinfo_meter.h"
 #include "daemon/sources/gpu_sample.h"
 #include "daemon/sources/pace.h"

@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
+#include "base/hash_table.h"
 #include "base/text.h"
 
 struct level_key {

@@ -6,11 +6,10 @@
 #include "daemon/uplink/write_request.h"
 
 #include <string.h>
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/hash_table.h"
 #include "daemon/uplink/remote_write.pb-c.h"
 #include "ipc/telemetry_samples.h"
 

@@ -1,9 +1,7 @@
 /* The app's command buffers and their pools, on a device that may have labels. */
 #pragma once
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
+#include "base/hash_table.h"
 #include "producers/vulkan/device.h"
 
 /* Enough for the timestamp of a render pass with the most views. */

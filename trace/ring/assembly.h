@@ -4,10 +4,8 @@
  */
 #pragma once
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 #include "base/frame_events.h"
+#include "base/hash_table.h"
 #include "trace/ring/assembler.h"
 #include "trace/ring/chunk_reader.h"
 
