@@ -172,7 +172,7 @@ set_daily_write_budget(struct loader *loader, const char *value)
 	return config_size_problem(value, &loader->config->storage.daily_write_bytes);
 }
 
-/* Earlier releases took any duration, so one that is out of range is no error. */
+/* A config may give any duration: one that is out of range counts as the nearest within it. */
 static const char *
 set_duration_within(struct loader *loader, const char *value, uint64_t least_ns, uint64_t *ns)
 {

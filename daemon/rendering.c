@@ -44,8 +44,7 @@ on_timer(evutil_socket_t fd, short what, void *daemon)
 	pass_on(daemon, now_ns);
 }
 
-/* A library of an earlier release leaves no stamp, but its frames are counted as they are drained.
- */
+/* For a library that leaves no stamp: its frames are counted as they are drained. */
 static uint64_t
 time_by_frames(const struct producer *producer, struct rendering_seen *seen, uint64_t now_ns)
 {

@@ -24,6 +24,7 @@ count_pages(const struct stat *status)
 			  RING_PAGE_BYTES);
 }
 
+/* A header may have neither a checksum nor a start, and is then judged by its sizes. */
 static bool
 header_is_sound(const struct ring_file_header *header)
 {

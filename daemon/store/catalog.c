@@ -16,7 +16,7 @@
 #define STAMP_FORMAT "%Y%m%dT%H%M%S"
 #define SAFE_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
-/* Releases without labels named files like this. */
+/* A snapshot that has no label is known by a name like this. */
 #define UNLABELLED_ENDING "-19700101T000000.000Z" SUFFIX
 #define UNLABELLED_PATTERN "?*-????????T??????.[0-9][0-9][0-9]Z" SUFFIX
 

@@ -27,7 +27,7 @@ struct ring_file_header {
 	uint32_t checksum; /* the CRC-32 of this struct, with 0 here */
 	char boot_id[40];  /* times mean nothing in another boot */
 	char session[64];
-	/* One moment on three clocks. Earlier releases left these and the checksum 0. */
+	/* One moment on three clocks. A sound file may have 0 for these and the checksum. */
 	uint64_t started_boottime_ns, started_monotonic_ns, started_realtime_ns;
 };
 
