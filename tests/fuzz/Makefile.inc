@@ -45,8 +45,8 @@ endif
 fuzz_rig = tests/fuzz/rig.c tests/fuzz/rig.h
 fuzz_commands = tests/fuzz/commands.c tests/fuzz/commands.h $(fuzz_rig)
 fuzz_cli = $(filter-out cli/main.$(OBJEXT),$(judder_OBJECTS))
-EXTRA_DIST += tests/fuzz/config.dict tests/fuzz/csv.dict tests/fuzz/fdinfo.dict \
-	tests/fuzz/json.dict tests/fuzz/messages.dict tests/fuzz/perfetto.dict \
+EXTRA_DIST += tests/fuzz/assorted.dict tests/fuzz/config.dict tests/fuzz/csv.dict \
+	tests/fuzz/fdinfo.dict tests/fuzz/json.dict tests/fuzz/messages.dict tests/fuzz/perfetto.dict \
 	tests/fuzz/records.dict tests/fuzz/ring_file.dict tests/fuzz/spool.dict
 
 fuzz_targets += tests/fuzz/perfetto
@@ -89,6 +89,26 @@ fuzz_targets += tests/fuzz/gpu_metrics
 tests_fuzz_gpu_metrics_SOURCES = tests/fuzz/gpu_metrics.c $(fuzz_rig) $(fuzz_mutate_text)
 tests_fuzz_gpu_metrics_LDADD = libfuzz.la libsources.la libbase.la
 tests_fuzz_gpu_metrics_LDFLAGS = $(fuzz_ldflags)
+endif
+
+fuzz_targets += tests/fuzz/assorted
+tests_fuzz_assorted_SOURCES = tests/fuzz/assorted.c tests/fuzz/assorted.h $(fuzz_commands) \
+	$(fuzz_mutate_text)
+fuzz_assorted_parts = libfuzz-rig.la $(fuzz_uplink)
+tests_fuzz_assorted_LDADD = $(fuzz_assorted_parts) $(tests_fuzz_json_LDADD)
+tests_fuzz_assorted_DEPENDENCIES = $(fuzz_assorted_parts) $(tests_fuzz_json_DEPENDENCIES)
+tests_fuzz_assorted_LDFLAGS = $(fuzz_ldflags)
+if WITH_UPLINK
+tests_fuzz_assorted_SOURCES += tests/fuzz/assorted_http.c
+endif
+if WITH_WAYLAND
+tests_fuzz_assorted_SOURCES += tests/fuzz/assorted_wayland.c
+fuzz_assorted_parts += producers/display/wayland_wire.lo
+endif
+if WITH_BENCH
+tests_fuzz_assorted_SOURCES += tests/fuzz/assorted_shader.c
+fuzz_assorted_parts += producers/bench/judder_bench-user_shader.$(OBJEXT)
+tests_fuzz_assorted_LDADD += $(BENCH_LIBS)
 endif
 
 include tests/fuzz/rig/Makefile.inc

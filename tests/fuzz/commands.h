@@ -11,3 +11,6 @@ void fuzz_reports(const uint8_t *data, size_t size);
 
 /* Those, and `judder convert`. */
 void fuzz_reports_and_conversions(const uint8_t *data, size_t size);
+
+/* `judder gpu --replay` in each format, on a capture that was made from an input of that size. */
+void fuzz_gpu_replay(char *directory, size_t size);
