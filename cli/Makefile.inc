@@ -46,6 +46,7 @@ judder_SOURCES = \
 	cli/no_frames.c cli/no_frames.h \
 	cli/options.h \
 	cli/output.c cli/output.h \
+	cli/output_format.c cli/output_format.h \
 	cli/paragraph.c cli/paragraph.h \
 	cli/private_daemon.c cli/private_daemon.h \
 	cli/progress.c cli/progress.h \

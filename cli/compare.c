@@ -1,4 +1,4 @@
-#include <strings.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "cli/analysis.h"
@@ -6,6 +6,7 @@
 #include "cli/comparison.h"
 #include "cli/html/html.h"
 #include "cli/output.h"
+#include "cli/output_format.h"
 
 static const char help[] =
 	"Usage: judder compare OLD NEW [OPTION...]\n"
@@ -23,34 +24,13 @@ static const char help[] =
 	"  -o, --output FILE  write the result here, not to standard "
 	"output\n" ANALYSIS_OPTIONS_HELP;
 
-enum format {
-	FORMAT_TEXT,
-	FORMAT_JSON,
-	FORMAT_HTML,
-};
+static const enum output_format formats[] = { FORMAT_TEXT, FORMAT_JSON, FORMAT_HTML, FORMAT_NONE };
 
 struct arguments {
 	const char *output_path;
-	enum format format;
+	enum output_format format;
 	struct report_options options;
 };
-
-static enum format
-choose_format(const char *name, const char *output_path)
-{
-	const char *dot = strrchr(output_path, '.');
-	const char *wanted = name ?: dot ? dot + 1 : "";
-
-	if (strcasecmp(wanted, "json") == 0)
-		return FORMAT_JSON;
-	if (strcasecmp(wanted, "html") == 0) {
-		html_require();
-		return FORMAT_HTML;
-	}
-	if (name && strcasecmp(name, "text") != 0)
-		usage_error("--format '%s': give text, json or html", name);
-	return FORMAT_TEXT;
-}
 
 static int
 parse_arguments(int argc, char **argv, struct arguments *arguments, struct comparison *comparison)
@@ -78,7 +58,9 @@ parse_arguments(int argc, char **argv, struct arguments *arguments, struct compa
 	}
 	if (r < 0)
 		return r;
-	arguments->format = choose_format(format, arguments->output_path);
+	arguments->format = format_choose(format, arguments->output_path, formats);
+	if (arguments->format == FORMAT_HTML)
+		html_require();
 	comparison->before.path = options_operand(argc, argv, "OLD");
 	comparison->after.path = options_operand(argc, argv, "NEW");
 	options_end(argc, argv);

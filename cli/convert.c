@@ -8,6 +8,7 @@
 #include "cli/input.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/output_format.h"
 #include "metrics/annotator/annotator.h"
 #include "trace/counters_before.h"
 #include "trace/json_writer.h"
@@ -23,22 +24,16 @@ static const char help[] =
 	"merged onto one timeline. A FILE may be gzipped, or - for standard input.\n"
 	"\n"
 	"  -o, --output FILE  write the result here; - is standard output\n"
-	"  --format FORMAT    json or perfetto; the default is what the name after -o ends\n"
-	"                     with, or else json\n"
+	"  --format FORMAT    json, or perfetto (also pftrace); the default is what the name\n"
+	"                     after -o ends with, or else json\n"
 	"  --counters-before  draw the counters of other writers over the interval before\n"
 	"                     each sample, not the one after\n";
-
-enum format {
-	FORMAT_UNKNOWN,
-	FORMAT_JSON,
-	FORMAT_PERFETTO,
-};
 
 struct conversion {
 	char **input_paths;
 	size_t n_inputs;
 	const char *output_path;
-	enum format format;
+	enum output_format format;
 	bool draws_counters_before;
 
 	struct output *output;
@@ -47,38 +42,23 @@ struct conversion {
 	struct merge merge;
 };
 
-static enum format
-format_named(const char *name)
+static enum output_format
+choose_format(const char *name, const char *path)
 {
-	if (strcasecmp(name, "json") == 0)
-		return FORMAT_JSON;
-	if (strcasecmp(name, "perfetto") == 0)
-		return FORMAT_PERFETTO;
-	usage_error("--format '%s': give json or perfetto", name);
-}
-
-static enum format
-choose_format(const char *path, enum format asked)
-{
+	static const enum output_format formats[] = { FORMAT_JSON, FORMAT_PERFETTO, FORMAT_NONE };
 	const char *extension = strrchr(basename(path), '.');
-	enum format implied = FORMAT_UNKNOWN;
+	enum output_format implied = format_of_path(path, formats), chosen;
 
-	if (!extension)
-		return asked ? asked : FORMAT_JSON;
-	if (strcasecmp(extension, ".gz") == 0)
+	if (extension && strcasecmp(extension, ".gz") == 0)
 		usage_error("convert does not compress: write to -o -, and pipe that into gzip");
-	if (strcasecmp(extension, ".json") == 0)
-		implied = FORMAT_JSON;
-	else if (strcasecmp(extension, ".pftrace") == 0 ||
-		 strcasecmp(extension, ".perfetto-trace") == 0)
-		implied = FORMAT_PERFETTO;
-	if (!asked && !implied)
+	if (extension && !name && !implied)
 		usage_error("cannot tell the format of a %s file: name it OUT.json or OUT.pftrace, "
 			    "or add --format",
 			    extension);
-	if (asked && implied && asked != implied)
+	chosen = format_choose(name, path, formats);
+	if (implied && chosen != implied)
 		usage_error("--format contradicts the name %s: change one of them", path);
-	return asked ? asked : implied;
+	return chosen;
 }
 
 static void
@@ -90,6 +70,7 @@ parse_arguments(struct conversion *conversion, int argc, char **argv)
 		{ "output", required_argument, NULL, 'o' },
 		{ 0 },
 	};
+	const char *format = NULL;
 	unsigned n_stdin = 0;
 	int option;
 
@@ -97,10 +78,11 @@ parse_arguments(struct conversion *conversion, int argc, char **argv)
 		if (option == 'o')
 			conversion->output_path = optarg;
 		else if (option == OPTION_FORMAT)
-			conversion->format = format_named(optarg);
+			format = optarg;
 		else
 			conversion->draws_counters_before = true;
 	}
+	conversion->format = choose_format(format, conversion->output_path ?: "-");
 	conversion->input_paths = argv + optind;
 	for (const char *path = options_operand(argc, argv, "FILE"); path;
 	     path = options_operand(argc, argv, NULL)) {
@@ -112,7 +94,6 @@ parse_arguments(struct conversion *conversion, int argc, char **argv)
 	if (!conversion->output_path)
 		usage_error("the output is missing: add -o OUT.json or -o OUT.pftrace, or -o - for "
 			    "standard output");
-	conversion->format = choose_format(conversion->output_path, conversion->format);
 }
 
 static const char *

@@ -81,10 +81,8 @@ dispatch(int argc, char **argv)
 		print_help(stderr);
 		return EXIT_USAGE;
 	}
-	if (strcmp(argv[1], "--version") == 0) {
-		puts(PACKAGE_STRING);
-		return EXIT_SUCCESS;
-	}
+	if (strcmp(argv[1], "--version") == 0)
+		options_print_version();
 	if (!asks_for_help(argv[1]))
 		return run_command(argc - 1, argv + 1);
 	if (argc > 2 && !asks_for_help(argv[2]))

@@ -1,4 +1,4 @@
-#include <strings.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/html/html.h"
 #include "cli/output.h"
+#include "cli/output_format.h"
 #include "cli/report_formats.h"
 #include "cli/report_frame.h"
 
@@ -24,27 +25,13 @@ static const char help[] =
 	"  -o, --output FILE  write the report here, not to standard "
 	"output\n" ANALYSIS_OPTIONS_HELP;
 
-enum format {
-	FORMAT_TEXT,
-	FORMAT_FUCHSIAPERF,
-	FORMAT_JSON,
-	FORMAT_CSV,
-	FORMAT_HTML,
-};
-
-static const struct {
-	const char *name, *suffix;
-} formats[] = {
-	[FORMAT_TEXT] = { "text", ".txt" },
-	[FORMAT_FUCHSIAPERF] = { "fuchsiaperf", ".fuchsiaperf.json" },
-	[FORMAT_JSON] = { "json", ".json" },
-	[FORMAT_CSV] = { "csv", ".csv" },
-	[FORMAT_HTML] = { "html", ".html" },
+static const enum output_format formats[] = {
+	FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML, FORMAT_FUCHSIAPERF, FORMAT_NONE,
 };
 
 struct arguments {
 	const char *input_path, *output_path;
-	enum format format;
+	enum output_format format;
 	bool has_frame;
 	uint64_t frame;
 	struct report_options options;
@@ -58,28 +45,6 @@ frame_number(const char *text)
 	if (parse_whole_number(text, 0, UINT64_MAX, &number) < 0)
 		usage_error("--frame '%s': give a frame's number, as the report lists it", text);
 	return number;
-}
-
-static enum format
-format_named(const char *name)
-{
-	for (enum format format = 0; format < ARRAY_SIZE(formats); format++)
-		if (strcasecmp(name, formats[format].name) == 0)
-			return format;
-	usage_error("--format '%s': give text, json, csv, html or fuchsiaperf", name);
-}
-
-static enum format
-format_of_path(const char *path)
-{
-	for (enum format format = 0; format < ARRAY_SIZE(formats); format++) {
-		size_t length = strlen(formats[format].suffix);
-
-		if (strlen(path) >= length &&
-		    strcasecmp(path + strlen(path) - length, formats[format].suffix) == 0)
-			return format;
-	}
-	return FORMAT_TEXT;
 }
 
 static struct arguments
@@ -107,7 +72,7 @@ parse_arguments(int argc, char **argv)
 		else
 			analysis_option_apply(&arguments.options, option, optarg);
 	}
-	arguments.format = format ? format_named(format) : format_of_path(arguments.output_path);
+	arguments.format = format_choose(format, arguments.output_path, formats);
 	arguments.has_frame = frame != NULL;
 	arguments.frame = frame ? frame_number(frame) : 0;
 	if (frame && arguments.format != FORMAT_TEXT && arguments.format != FORMAT_JSON)
@@ -127,7 +92,7 @@ parse_arguments(int argc, char **argv)
 static int
 write_report(const struct report *report, const struct arguments *arguments, FILE *out)
 {
-	enum format format = arguments->format;
+	enum output_format format = arguments->format;
 
 	/* These two have no place for notes. */
 	if (format == FORMAT_CSV || format == FORMAT_FUCHSIAPERF)

@@ -337,6 +337,8 @@ for each run. _compare.md_ has the rules, the method and the JSON.
 
 *--format* *text*|*json*|*html*
 	The default is text, unless the name after *-o* ends in _.json_ or _.html_.
+	Here and in *report*, a name that promises what the command does not write, such
+	as _.gz_, gets a warning.
 
 *--json*
 	The same as *--format json*.
@@ -357,7 +359,7 @@ be gzipped, or *-* for standard input. _converting.md_ has the rules.
 	Where the result goes, or *-* for standard output. It cannot be an input.
 
 *--format* *json*|*perfetto*
-	The result's format. The default is Perfetto if _OUT_ ends in *.pftrace* or
+	*pftrace* means *perfetto* too. The default is Perfetto if _OUT_ ends in *.pftrace* or
 	*.perfetto-trace*, and JSON if it ends in *.json* or has no extension. Any
 	other name needs this option, and *.gz* is refused.
 

@@ -199,12 +199,12 @@ def test_pipes_give_the_same_as_files(sandbox, source):
     assert piped.stdout == (sandbox.directory / "out.json").read_bytes()
 
 
-def test_formats_are_found_by_content_and_chosen_by_name_or_option(sandbox, source):
+@pytest.mark.parametrize("name", ["perfetto", "pftrace"])
+def test_formats_are_found_by_content_and_chosen_by_name_or_option(sandbox, source, name):
     sandbox.judder("convert", source, "-o", "out.json")
     sandbox.judder("convert", "out.json", "-o", "back.PFTRACE")
     packed = gzip.compress((sandbox.directory / "out.json").read_bytes())
-    piped = sandbox.judder("convert", "-", "-o", "-", "--format", "perfetto", input=packed,
-                           text=False)
+    piped = sandbox.judder("convert", "-", "-o", "-", "--format", name, input=packed, text=False)
 
     assert piped.stdout == (sandbox.directory / "back.PFTRACE").read_bytes()
     assert len(Trace(sandbox.directory / "back.PFTRACE").slices) == len(Trace(source).slices)

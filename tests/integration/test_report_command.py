@@ -244,8 +244,25 @@ def test_no_part_of_a_name_is_a_formula(sandbox):
 @pytest.mark.parametrize("name, start", [
     ("a.json", '{'), ("a.CSV", "surface,"), ("a.fuchsiaperf.json", "["), ("a", "map (pid")])
 def test_the_output_s_name_picks_the_format(sandbox, stutter, name, start):
-    assert sandbox.judder("report", stutter, "-o", name).stdout == ""
+    result = sandbox.judder("report", stutter, "-o", name)
+    assert result.stdout == "" and "will hold" not in result.stderr
     assert (sandbox.directory / name).read_text().startswith(start)
+
+
+@pytest.mark.parametrize("command, name, options, start, warning", [
+    ("report", "r.json.gz", [], "map (pid", "text: this command does not write gzip"),
+    ("report", "r.pftrace", ["--json"], "{", "json: this command does not write pftrace"),
+    ("compare", "c.csv", [], "", "text: this command does not write csv"),
+    ("compare", "c.fuchsiaperf.json", [], "{", None),
+    ("convert", "t.html", ["--format", "json"], "{", "json: this command does not write html")])
+def test_a_name_that_promises_another_format_gets_a_warning(sandbox, stutter, command, name,
+                                                            options, start, warning):
+    words = [command, *[stutter] * (2 if command == "compare" else 1), *options]
+    said = sandbox.judder(*words, "-o", name).stderr
+    assert (f"{name} will hold {warning}\n" in said) if warning else ("will hold" not in said)
+    written = (sandbox.directory / name).read_text()
+    assert written.startswith(start)
+    assert not warning or written == sandbox.judder(*words, "-o", "-").stdout
 
 
 @pytest.mark.parametrize("args, message", [
