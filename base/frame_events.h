@@ -23,7 +23,7 @@
 #define ARG_INCIDENT_APP "app"
 #define ARG_INCIDENT_CAUSE "cause"
 #define ARG_INCIDENT_DETAIL "detail"
-#define ARG_INCIDENT_EVIDENCE "evidence"
+#define ARG_INCIDENT_EXPLANATION "explanation"
 #define ARG_INCIDENT_KIND "kind"
 #define ARG_INCIDENT_NOTE "note"
 #define ARG_INCIDENT_TRIGGER "trigger"

@@ -77,8 +77,8 @@ print_incident(const Control__Incident *incident, int trigger_width, int app_wid
 	printf("%8s  %s\n", severity, incident->path);
 	if (incident->detail[0])
 		printf("%21s%s\n", "", incident->detail);
-	if (incident->evidence && incident->evidence[0])
-		printf("%21s%s\n", "", incident->evidence);
+	if (incident->explanation && incident->explanation[0])
+		printf("%21s%s\n", "", incident->explanation);
 	if (incident->note[0])
 		printf("%21snote: %s\n", "", incident->note);
 }
@@ -91,9 +91,9 @@ print_incidents(const Control__Incidents *list)
 
 	for (size_t i = 0; i < list->n_incidents; i++) {
 		Control__Incident *incident = list->incidents[i];
-		char *texts[] = { incident->kind,   incident->trigger, incident->app,
-				  incident->detail, incident->note,    incident->path,
-				  incident->cause,  incident->evidence };
+		char *texts[] = { incident->kind,   incident->trigger,    incident->app,
+				  incident->detail, incident->note,       incident->path,
+				  incident->cause,  incident->explanation };
 		char kind[32];
 
 		for (size_t j = 0; j < ARRAY_SIZE(texts); j++)

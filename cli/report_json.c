@@ -77,7 +77,7 @@ report_add_miss_json(struct json_document *json, const struct missed_frame *miss
 	json_add_count(json, "refreshes", missed->refreshes);
 	json_add_bool(json, "dropped", missed->is_dropped);
 	if (missed->state)
-		json_add_string(json, "state", missed->state);
+		json_add_string(json, "app_state", missed->state);
 	json_add_string(json, "cause", cause_name(missed->evidence.cause));
 	json_add_string(json, "explanation", evidence_describe(&missed->evidence).text);
 	put_evidence(json, &missed->evidence);
@@ -119,7 +119,7 @@ put_causes(struct json_document *json, const struct report *report)
 		json_begin_object(json, NULL);
 		json_add_string(json, "cause", cause_name(group->cause));
 		if (group->state)
-			json_add_string(json, "state", group->state);
+			json_add_string(json, "app_state", group->state);
 		json_add_count(json, "frames", group->n_frames);
 		json_add_count(json, "refreshes", group->refreshes);
 		json_begin_object(json, "worst");

@@ -174,7 +174,7 @@ take_of_miss(struct report *report, struct surface_name *owner, const struct jso
 		missed->is_dropped = strcmp(value->text, "true") == 0;
 	if (json_has_key(value, "cause"))
 		missed->evidence.cause = cause_named(value->text);
-	if (json_has_key(value, "state") && value->text[0])
+	if (json_has_key(value, "app_state") && value->text[0])
 		missed->state = report_keep_text(report, value->text);
 	return take_text(value, "surface", &owner->name);
 }

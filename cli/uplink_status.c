@@ -55,10 +55,10 @@ print_queue(const Control__Uplink *uplink, Control__UplinkQueue *queue, const ch
 		       queue->repeats);
 	if (queue->note)
 		print_line("note", queue->note);
-	if (queue->last_error) {
-		text_make_printable(queue->last_error);
-		printf("  last error  %s ago: %s\n", format_age(uplink, queue->since_error_ns).text,
-		       queue->last_error);
+	if (queue->last_failure) {
+		text_make_printable(queue->last_failure);
+		printf("  last error  %s ago: %s\n",
+		       format_age(uplink, queue->since_failure_ns).text, queue->last_failure);
 	}
 }
 
@@ -113,8 +113,9 @@ put_queue(struct json_document *json, const char *key, const Control__Uplink *up
 	json_add_count(json, "errors", queue->errors);
 	json_add_bool(json, "failing", queue->failing);
 	json_add_string_or_null(json, "note", queue->note ?: "");
-	json_add_string_or_null(json, "last_error", queue->last_error ?: "");
-	put_age(json, "seconds_since_error", uplink, queue->last_error, queue->since_error_ns);
+	json_add_string_or_null(json, "last_failure", queue->last_failure ?: "");
+	put_age(json, "seconds_since_failure", uplink, queue->last_failure,
+		queue->since_failure_ns);
 	put_age(json, "seconds_since_success", uplink, queue->has_since_success_ns,
 		queue->since_success_ns);
 	json_end_object(json);
@@ -144,7 +145,7 @@ diagnose_queue(struct doctor_report *report, const Control__UplinkQueue *queue, 
 	if (queue->failing)
 		doctor_find(report, STATE_FIXABLE, "uplink",
 			    "%s fails, with a backlog of %" PRIu64 ": %s", title, queue->backlog,
-			    queue->last_error ?: "");
+			    queue->last_failure ?: "");
 	else
 		doctor_find(report, STATE_OK, "uplink", "%s has a backlog of %" PRIu64 "%s%s",
 			    title, queue->backlog, queue->note ? ": " : "", queue->note ?: "");

@@ -25,7 +25,7 @@ json_add_incident(struct json_document *json, const char *key, const Control__In
 	json_add_string_or_null(json, "surface", incident->surface);
 	json_add_string_or_null(json, "detail", incident->detail);
 	json_add_string_or_null(json, "cause", incident->cause ?: "");
-	json_add_string_or_null(json, "evidence", incident->evidence ?: "");
+	json_add_string_or_null(json, "explanation", incident->explanation ?: "");
 	json_add_string_or_null(json, "note", incident->note);
 	json_add_string(json, "session", incident->session);
 	json_add_string(json, "path", incident->path);

@@ -32,7 +32,7 @@ struct judged_frame {
 	/* The rest is only for one that was missed. */
 	enum frame_fault fault;
 	uint64_t number, missed_refreshes, late_by_ns;
-	const char *cause, *evidence;
+	const char *cause, *explanation;
 	/* The cause is a span on a lane of the surface's, where spans must not overlap. */
 	struct frame_stretch overrun;
 	uint64_t process_track_id; /* 0 if it has none */

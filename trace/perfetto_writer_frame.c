@@ -121,8 +121,8 @@ put_explanation(uint8_t *at, const struct judged_frame *frame)
 	at = put_count(at, "frame", frame->number);
 	at = put_count(at, "refreshes", frame->missed_refreshes);
 	arg = wire_open(at, EVENT_ARG);
-	at = wire_put_string(arg, ARG_KEY, "evidence");
-	return wire_close(arg, wire_put_string(at, ARG_STRING, frame->evidence));
+	at = wire_put_string(arg, ARG_KEY, "explanation");
+	return wire_close(arg, wire_put_string(at, ARG_STRING, frame->explanation));
 }
 
 static void
@@ -144,7 +144,7 @@ static int
 write_cause(struct writer *writer, const struct judged_frame *frame)
 {
 	int r = reserve(writer, 2 * PACKET_OVERHEAD + strlen(frame->surface) +
-					strlen(frame->cause) + strlen(frame->evidence));
+					strlen(frame->cause) + strlen(frame->explanation));
 
 	if (r < 0)
 		return r;

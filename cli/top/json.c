@@ -27,11 +27,10 @@ add_miss(struct json_document *json, const struct top_miss *miss, uint64_t now_n
 	json_begin_object(json, "last_miss");
 	json_add_count(json, "frame", miss->frame);
 	json_add_seconds(json, "age_seconds", now_ns - miss->at_ns);
-	json_add_seconds(json, "ago_seconds", now_ns - miss->at_ns); /* its old name */
 	json_add_bool(json, "dropped", miss->is_dropped);
 	json_add_count(json, "refreshes", miss->refreshes);
 	json_add_string(json, "cause", miss->cause);
-	json_add_string(json, "evidence", miss->evidence);
+	json_add_string(json, "explanation", miss->explanation);
 	json_end_object(json);
 }
 
@@ -85,7 +84,7 @@ static void
 add_gpu(struct json_document *json, const struct top_gpus *gpus, size_t index)
 {
 	json_begin_object(json, NULL);
-	json_add_string(json, "name", gpus->devices.items[index].name);
+	json_add_string(json, "label", gpus->devices.items[index].name);
 	add_readings(json, &gpus->devices.items[index].readings);
 	json_begin_array(json, "clients");
 	ARRAY_FOR_EACH (client, &gpus->clients) {
@@ -109,7 +108,6 @@ add_all(struct json_document *json, const struct top_model *model)
 	json_add_seconds(json, "interval_seconds", top->period_ns);
 	json_add_bool(json, "records_frames", top->records_frames);
 	json_add_count(json, "frames_unjudged", top->unjudged_frames);
-	json_add_count(json, "unjudged_frames", top->unjudged_frames); /* its old name */
 	json_begin_array(json, "surfaces");
 	ARRAY_FOR_EACH (row, &model->rows)
 		if ((*row)->news)
@@ -138,7 +136,6 @@ top_print_json(const struct top_model *model, FILE *out)
 		return -ENOMEM;
 	json_begin_object(json, NULL);
 	json_add_seconds(json, "unix_time", wall_ns);
-	json_add_seconds(json, "time", wall_ns); /* its old name */
 	json_add_string_or_null(json, "error", model->problem);
 	add_all(json, model->problem[0] ? &(struct top_model){ .top = &nothing } : model);
 	json_end_object(json);

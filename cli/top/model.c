@@ -131,7 +131,7 @@ take_miss(struct top_miss *miss, const Control__TopMiss *news, uint64_t now_ns)
 	miss->is_dropped = news->dropped;
 	miss->at_ns = now_ns - MIN(news->ago_ns, now_ns);
 	text_copy(miss->cause, sizeof(miss->cause), news->cause);
-	text_copy(miss->evidence, sizeof(miss->evidence), news->evidence);
+	text_copy(miss->explanation, sizeof(miss->explanation), news->explanation);
 }
 
 static int

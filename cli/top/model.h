@@ -37,7 +37,7 @@ struct top_miss {
 	uint64_t frame, refreshes, at_ns;
 	bool is_dropped;
 	char cause[32]; /* "" until there is a miss */
-	char evidence[512];
+	char explanation[512];
 };
 
 struct top_row {

@@ -252,7 +252,7 @@ draw_miss(const struct top_row *row, uint64_t now_ns, struct pen *pen)
 	if (pen->column + pen_width_of(pen, age.text) <= pen->n_columns)
 		pen_write(pen, age.style, age.text);
 	pen_end_line(pen);
-	pen_write_paragraph(pen, STYLE_PLAIN, miss->evidence);
+	pen_write_paragraph(pen, STYLE_PLAIN, miss->explanation);
 }
 
 /* What the row may have had no room for. */

@@ -21,7 +21,7 @@ append_incident(sd_bus_message *signal, const struct incident *incident)
 		{ "surface", incident->surface, 's', incident->surface[0] },
 		{ "detail", incident->detail, 's', incident->detail[0] },
 		{ "cause", incident->cause, 's', incident->cause[0] },
-		{ "evidence", incident->evidence, 's', incident->evidence[0] },
+		{ "explanation", incident->explanation, 's', incident->explanation[0] },
 	};
 	int r = sd_bus_message_open_container(signal, 'a', "{sv}");
 

@@ -22,7 +22,7 @@ on_saved(struct store_listener *listener, const char *session, const char *path,
 		{ "JUDDER_SURFACE", incident->surface },
 		{ "JUDDER_DETAIL", incident->detail },
 		{ "JUDDER_CAUSE", incident->cause },
-		{ "JUDDER_EVIDENCE", incident->evidence },
+		{ "JUDDER_EXPLANATION", incident->explanation },
 		{ "JUDDER_NOTE", incident->note },
 		{ 0 },
 	};

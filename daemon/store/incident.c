@@ -26,7 +26,7 @@ incident_args(const struct incident *incident, struct trace_arg args[INCIDENT_AR
 		TRACE_STRING("surface", incident->surface),
 		TRACE_STRING(ARG_INCIDENT_DETAIL, incident->detail),
 		TRACE_STRING(ARG_INCIDENT_CAUSE, incident->cause),
-		TRACE_STRING(ARG_INCIDENT_EVIDENCE, incident->evidence),
+		TRACE_STRING(ARG_INCIDENT_EXPLANATION, incident->explanation),
 		TRACE_STRING(ARG_INCIDENT_NOTE, incident->note),
 	};
 	size_t count = 0;

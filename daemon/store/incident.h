@@ -5,7 +5,7 @@
 
 #define INCIDENT_NAME_BYTES 64
 #define INCIDENT_TEXT_BYTES 256
-#define INCIDENT_EVIDENCE_BYTES 512
+#define INCIDENT_EXPLANATION_BYTES 512
 
 enum incident_kind {
 	INCIDENT_MANUAL,
@@ -29,7 +29,7 @@ struct incident {
 	char app[INCIDENT_NAME_BYTES], surface[INCIDENT_NAME_BYTES];
 	char detail[INCIDENT_TEXT_BYTES];
 	/* The costliest among the misses behind that firing, and the worst frame that it has. */
-	char cause[INCIDENT_NAME_BYTES], evidence[INCIDENT_EVIDENCE_BYTES];
+	char cause[INCIDENT_NAME_BYTES], explanation[INCIDENT_EXPLANATION_BYTES];
 };
 
 #define INCIDENT_ARGS_MAX 11

@@ -51,7 +51,7 @@ static const struct field {
 	FIELD(ARG_INCIDENT_DETAIL, TEXT, incident.detail),
 	FIELD(ARG_INCIDENT_NOTE, TEXT, incident.note),
 	FIELD(ARG_INCIDENT_CAUSE, TEXT, incident.cause),
-	FIELD(ARG_INCIDENT_EVIDENCE, TEXT, incident.evidence),
+	FIELD(ARG_INCIDENT_EXPLANATION, TEXT, incident.explanation),
 };
 
 _Static_assert(sizeof(struct label) + ARRAY_SIZE(fields) * 40 <= LABEL_MAX_BYTES, "labels fit");

@@ -55,7 +55,7 @@ describe_incident(Control__Incident *out, struct catalog_entry *entry)
 	out->detail = incident->detail;
 	out->note = incident->note;
 	out->cause = incident->cause;
-	out->evidence = incident->evidence;
+	out->explanation = incident->explanation;
 }
 
 int

@@ -28,7 +28,7 @@ struct surface {
 	int64_t paced_until_ns; /* by then it should have another frame time */
 
 	Control__TopMiss miss;
-	struct evidence_line evidence;
+	struct evidence_line explanation;
 	int64_t missed_ns;
 
 	Control__TopCause causes[N_CAUSES], *cause_list[N_CAUSES];
@@ -123,9 +123,9 @@ take_miss(struct surface *surface, const struct frame *frame, const struct evide
 	surface->miss.dropped = frame->outcome == FRAME_DROPPED;
 	surface->miss.refreshes = frame->missed_refreshes;
 	surface->miss.cause = (char *)cause_name(cause);
-	surface->miss.evidence = surface->evidence.text;
+	surface->miss.explanation = surface->explanation.text;
 	if (evidence)
-		surface->evidence = evidence_describe(evidence);
+		surface->explanation = evidence_describe(evidence);
 	surface->missed_ns = MAX(MAX(frame->tick_ns, frame->dropped_ns), 0);
 	surface->message.last_miss = &surface->miss;
 	surface->misses[cause]++;

@@ -190,5 +190,5 @@ blame_conclude(struct blame *blame, struct incident *incident)
 	snprintf(line, sizeof(line), "frame %" PRIu64 " of %s: %s", worst->frame, worst->surface,
 		 evidence_line_of(worst).text);
 	text_copy(incident->cause, sizeof(incident->cause), cause_name(costliest));
-	text_copy_utf8(incident->evidence, sizeof(incident->evidence), line);
+	text_copy_utf8(incident->explanation, sizeof(incident->explanation), line);
 }

@@ -41,9 +41,9 @@ describe_queue(struct queue_status *status, Control__UplinkQueue *out)
 	out->errors = status->errors;
 	out->failing = status->is_failing;
 	out->note = status->note[0] ? status->note : NULL;
-	out->last_error = status->error_ns ? status->error : NULL;
-	out->has_since_error_ns = status->error_ns > 0;
-	out->since_error_ns = now_ns - status->error_ns;
+	out->last_failure = status->error_ns ? status->error : NULL;
+	out->has_since_failure_ns = status->error_ns > 0;
+	out->since_failure_ns = now_ns - status->error_ns;
 	out->has_since_success_ns = status->success_ns > 0;
 	out->since_success_ns = now_ns - status->success_ns;
 	return status->is_on ? out : NULL;

@@ -580,8 +580,8 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	In batches or snapshots: *backlog*, *sent*, *refused* (by the server, for good),
 	*dropped* (by the device) and *repeats* (turned down after an attempt that may
 	have arrived). Also *backlog_bytes*, *sent_bytes*, *oldest_seconds*, *errors*,
-	*failing* (nothing has worked since the last), *last_error*, *note*,
-	*seconds_since_error* and *seconds_since_success*.
+	*failing* (nothing has worked since the last), *last_failure*, *note*,
+	*seconds_since_failure* and *seconds_since_success*.
 
 *sessions*[]
 	*name*, *categories*, *sources* (a list of names), *sample_period_seconds*,
@@ -633,7 +633,7 @@ Later versions may add fields. Times are in seconds, and sizes in bytes.
 	As they were saved: *time* (the wall clock's then, in UTC), *age_seconds*, *kind*
 	(*"triggered"*, *"periodic"*, *"recovered"* or *"manual"*), *trigger*,
 	*firings*, *note*, *session*, *path* and *bytes*; and of the worst firing,
-	*severity*, *pid*, *app*, *surface*, *detail*, *cause* and *evidence*. What
+	*severity*, *pid*, *app*, *surface*, *detail*, *cause* and *explanation*. What
 	does not apply is null.
 
 ## telemetry --json

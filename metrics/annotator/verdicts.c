@@ -85,7 +85,7 @@ write_frame(struct judging *judging, const struct frame *frame, const struct evi
 	judged.late_by_ns = (uint64_t)MAX(frame->late_by_ns, 0);
 	judged.fault = fault_of(evidence->cause);
 	judged.cause = cause_name(evidence->cause);
-	judged.evidence = line.text;
+	judged.explanation = line.text;
 	return judging->sink->frame(judging->sink, &judged);
 }
 

@@ -17,7 +17,7 @@ PREDICTIONS = {1: "Valid Prediction", 3: "Unknown Prediction"}
 
 Expected = collections.namedtuple("Expected", "pid token layer ts dur")
 Actual = collections.namedtuple("Actual", "pid token layer ts dur present jank prediction delay_us")
-Cause = collections.namedtuple("Cause", "pid lane ts dur name frame refreshes evidence")
+Cause = collections.namedtuple("Cause", "pid lane ts dur name frame refreshes explanation")
 Timelines = collections.namedtuple("Timelines", "expected actual causes")
 
 
@@ -50,7 +50,7 @@ def decode(packets, pid_of):
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         event = dict(fields(start[11]))
         args = [dict(fields(value)) for number, value in fields(start[11]) if number == 4]
-        assert [arg[10] for arg in args] == [b"frame", b"refreshes", b"evidence"]
+        assert [arg[10] for arg in args] == [b"frame", b"refreshes", b"explanation"]
         assert ends.get(event[11], 0) <= start[8] <= end[8], "causes overlap"
         ends[event[11]] = end[8]
         causes.append(Cause(*lanes[event[11]], start[8], end[8] - start[8], event[23].decode(),

@@ -6,28 +6,67 @@ import json
 import re
 
 from harness.gpu_tree import GpuTree, fdinfo
-from harness.programs import BUILD, JUDDERD, TIMEOUT, wait_until
+from harness.programs import BUILD, JUDDERD, SOURCE, TIMEOUT, wait_until
 from harness.tracer import PROGRAMS
 from harness.uplink import Uplink
 from harness.web_servers import scripted_server
 
 LIBRARY = BUILD / ".libs/libjudder.so"
 HEADER = BUILD / "include/judder.h"
+BENCH_HEADER = SOURCE / "producers/bench/judder_bench.h"
 RELEASED_APP = PROGRAMS / "released_app"
+
+
+def _functions(sandbox, header, linkage, *flags):
+    declared = sandbox.run("gcc", "-fsyntax-only", "-aux-info", "/dev/stdout", *flags, "-xc",
+                           header).stdout
+    return {name: text
+            for text, name in re.findall(linkage + r" (.*?(judder_\w+) \(.*?\));", declared)}
+
+
+def _macros(sandbox, *flags):
+    defined = sandbox.run("gcc", "-E", "-dM", *flags, "-xc", HEADER).stdout
+    return re.findall(r"#define (JUDDER_\w+[A-Z](?:\(.*?\))?) ", defined)
 
 
 def library(sandbox):
     """Each symbol with its version and its type, and each macro with its parameters."""
-    declared = sandbox.run("gcc", "-fsyntax-only", "-aux-info", "/dev/stdout", "-xc", HEADER).stdout
-    prototypes = {name: text for text, name in re.findall(r"extern (.*?(\w+) \(.*);", declared)}
+    prototypes = _functions(sandbox, HEADER, "extern")
     symbols = sandbox.run("readelf", "--wide", "--dyn-syms", LIBRARY).stdout
-    macros = sandbox.run("gcc", "-E", "-dM", "-xc", HEADER).stdout
     soname = re.search(r"SONAME.*\[(.*)\]", sandbox.run("readelf", "-d", LIBRARY).stdout)[1]
     return {f"library soname {soname}",
             *(f"library symbol {version} {prototypes.get(name)}"
               for name, version in re.findall(r"(\w+)@@?(JUDDER_\d+)$", symbols, re.MULTILINE)),
-            *(f"library macro {macro}" for macro in
-              re.findall(r"#define (JUDDER_\w+[A-Z](?:\(.*?\))?) ", macros))}
+            *(f"library macro {macro}" for macro in _macros(sandbox))}
+
+
+def headers(sandbox):
+    """What -DJUDDER_DISABLE leaves, and what a workload of `judder bench` is built against."""
+    stubs = _functions(sandbox, HEADER, "static", "-DJUDDER_DISABLE")
+    declared = sandbox.run("gcc", "-E", "-P", "-xc", BENCH_HEADER).stdout
+    members = [f"{kind} {name}" for kind, names in re.findall(
+        r"(\w[\w ]*?) (\w+(?:, \w+)*);", re.search(r"judder_bench_target {([^}]*)", declared)[1])
+        for name in names.split(", ")]
+    return {*(f"header JUDDER_DISABLE stub {name}" for name in stubs if not name.endswith("_")),
+            *(f"header JUDDER_DISABLE macro {macro}"
+              for macro in _macros(sandbox, "-DJUDDER_DISABLE") if macro != "JUDDER_DISABLE"),
+            *(f"header judder_bench.h function {text}"
+              for text in _functions(sandbox, BENCH_HEADER, "extern").values()),
+            *(f"header judder_bench.h judder_bench_target member {place} {member}"
+              for place, member in enumerate(members))}
+
+
+def variables(sandbox):
+    """Of the environment, and the journal's fields, by the file that has them as constants."""
+    manifest = BUILD / "producers/vulkan/judder.json"
+    names = {f"variable {manifest.name} {name}"
+             for name in re.findall(r'"(JUDDER_\w+)"', manifest.read_text())}
+    for path in [LIBRARY, BUILD / "judder", JUDDERD, BUILD / "judder-helper",
+                 BUILD / "judder-uplink"]:
+        constants = sandbox.run("readelf", "--string-dump=.rodata", path, errors="replace").stdout
+        names |= {f"variable {path.name} {name}"
+                  for name in re.findall(r"(?m)(JUDDER_[A-Z_]+)$", constants)}
+    return names
 
 
 def options(sandbox):
@@ -81,16 +120,19 @@ def _metric_names(text, device_labels):
 def outputs(sandbox, release):
     """Gives a function that lists the JSON fields and metrics of a device at work, so far."""
     snapshot, = release.glob("state/snapshots/*.pftrace")
-    commands = [["status", "--json"], ["incidents", "--json"],
+    commands = [["status", "--json"], ["incidents", "--json"], ["telemetry", "--json"],
                 ["compare", snapshot, snapshot, "--json"]]
+
+    def fields(commands):
+        return {f"json {words[0]} {path}" for words in commands
+                for path in json_paths(json.loads(sandbox.judder(*words).stdout))}
 
     def names():
         with contextlib.closing(http.client.HTTPConnection(address, timeout=TIMEOUT)) as scraper:
             scraper.request("GET", "/metrics")
             metrics = scraper.getresponse().read().decode()
-        return _metric_names(metrics, sandbox.status()["telemetry"]["labels"]) | {
-            f"json {words[0]} {path}" for words in commands
-            for path in json_paths(json.loads(sandbox.judder(*words).stdout))}
+        return _metric_names(metrics, sandbox.status()["telemetry"]["labels"]) | fields(
+            [*commands, ["snapshot", "-o", "now.pftrace", "--json"]]) | fired
 
     start_device(sandbox, release)
     uplink = Uplink(sandbox)
@@ -101,5 +143,6 @@ def outputs(sandbox, release):
         address = uplink.await_report()["listen"]
         sandbox.run(RELEASED_APP, status=None)
         wait_until(lambda: sandbox.status()["storage"]["saved"], "the app's trigger")
+        fired = fields([["trigger", "map-stall", "--json"]])
         yield names
         uplink.stop()

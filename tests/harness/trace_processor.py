@@ -50,7 +50,7 @@ _TABLES = [
         from actual_frame_timeline_slice f join process using (upid)""",
     """select 'cause', pid, t.name, ts, dur, s.name, extract_arg(s.arg_set_id, 'debug.frame'),
             extract_arg(s.arg_set_id, 'debug.refreshes'),
-            extract_arg(s.arg_set_id, 'debug.evidence')
+            extract_arg(s.arg_set_id, 'debug.explanation')
         from slice s join process_track t on t.id = track_id join process using (upid)
         where category = 'judder.missed'""",
 ]

@@ -65,7 +65,7 @@ class Device(Uplink):
         return self.await_status(sent=count, backlog=0)
 
     def await_error(self):
-        return self.await_status(failing=True)["last_error"]
+        return self.await_status(failing=True)["last_failure"]
 
     def all_that_shows(self):
         """Everywhere that a secret must not be."""

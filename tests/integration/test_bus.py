@@ -1,5 +1,6 @@
 """org.judder.Recorder1: its methods, properties and signal, on a real bus."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -82,13 +83,19 @@ def test_the_interface_is_as_promised(client):
     }
 
 
-def test_the_dictionaries_keys_are_as_promised(sandbox, client):
-    """They are field names of control.proto, where a new name would break no build."""
-    def check(dictionary, **promised):
-        assert {(key, kind) for key, (kind, _) in dictionary.items()} >= {
-            (key, {"dict": "a{sv}", "dicts": "aa{sv}", "texts": "as"}.get(kind, kind))
-            for kind, keys in promised.items() for key in keys.split()}
+def check(dictionary, **promised):
+    """Its keys are field names of control.proto, where a new name would break no build."""
+    assert {(key, kind) for key, (kind, _) in dictionary.items()} >= {
+        (key, {"dict": "a{sv}", "dicts": "aa{sv}", "texts": "as"}.get(kind, kind))
+        for kind, keys in promised.items() for key in keys.split()}
 
+
+def typed_properties(client):
+    call = client.send("GetAll", "s", NAME, interface="org.freedesktop.DBus.Properties")
+    return {name: value for name, (_, value) in client.reply(call, convert=tuple)[0].items()}
+
+
+def test_the_dictionaries_keys_are_as_promised(sandbox, client):
     def call(*args, **options):
         return client.reply(client.send(*args, **options), convert=tuple)[0]
 
@@ -106,17 +113,36 @@ def test_the_dictionaries_keys_are_as_promised(sandbox, client):
         for part in whole, producer:
             check(part["events"][1], t="written kept dropped overwritten unmatched trimmed")
 
-    values = call("GetAll", "s", NAME, interface="org.freedesktop.DBus.Properties")
-    check(values["Triggers"][1][0], s="name", b="under_way", u="today max_per_day",
+    values = typed_properties(client)
+    check(values["Triggers"][0], s="name", b="under_way", u="today max_per_day",
           t="cooldown_left_ns started joined suppressed saved failed")
-    check(values["Storage"][1], s="directory", b="failing",
+    check(values["Storage"], s="directory", b="failing",
           t="disk_budget_bytes min_free_bytes daily_write_budget_bytes written_today_bytes saved "
             "evicted failed used_bytes files")
-    for source in values["Sources"][1]:
+    for source in values["Sources"]:
         check(source, s="name detail", b="running available")
     if built_with("WITH_SYSFS"):
         wait_until(lambda: any(source.get("absent") is True for source in
                                client.properties()["Sources"]), "sysfs to find no GPU")
+
+
+def test_the_keys_of_what_went_wrong_are_as_promised(sandbox, bus):
+    sandbox.start_daemon("[trigger t]\nsession = default\nwhen = frame_time > 1s\nafter = 0\n",
+                         env={"JUDDER_GPU_ROOT": str(sandbox.directory),
+                              "JUDDER_HELPER_SOCKET": str(sandbox.directory / "no-helper")})
+    wait_for_state(sandbox, "serving")
+    sandbox.state.mkdir(exist_ok=True)
+    (sandbox.state / "snapshots").write_text("in the way")
+    with contextlib.closing(Client(bus)) as client:
+        client.Trigger("t")
+        trigger = wait_until(lambda: next((state for state in typed_properties(client)["Triggers"]
+                                           if "failure" in state), None), "the failure")
+        check(trigger, s="session when failure")
+        check(typed_properties(client)["Storage"], s="last_failure", t="since_failure_ns")
+        if built_with("WITH_HELPER") and built_with("WITH_FDINFO"):
+            source = wait_until(lambda: next((state for state in typed_properties(client)["Sources"]
+                                              if "helper" in state), None), "a look for the helper")
+            check(source, s="helper helper_problem helper_fix")
 
 
 @pytest.mark.skipif(not shutil.which("busctl"), reason="needs busctl, from systemd")
@@ -351,7 +377,8 @@ def test_the_signal_has_an_incidents_cause(sandbox, daemon, client):
     miss_a_frame_on_the_gpu(sandbox)
     client.Trigger("now")
     incident = client.next_signal()[2]
-    assert incident["cause"] == "gpu" and incident["evidence"].startswith("frame 6 of panel: GPU")
+    assert incident["cause"] == "gpu"
+    assert incident["explanation"].startswith("frame 6 of panel: GPU")
 
 
 @pytest.mark.threads

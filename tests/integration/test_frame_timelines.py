@@ -82,8 +82,9 @@ def test_a_miss_has_its_times_its_jank_type_and_its_evidence(sandbox):
         (100, "map", "Valid Prediction")}
     assert causes[0][:7] == (100, "map missed", ns(210), length(30), "app_cpu", 21, 3)
     assert [cause.name for cause in causes[1:3]] == ["app_blocked", "compositor"]
-    assert "draw" in causes[0].evidence
-    assert causes[0].evidence == sandbox.judder("report", path, "--frame", 21).stdout.split("\n")[1]
+    assert "draw" in causes[0].explanation
+    explained = sandbox.judder("report", path, "--frame", 21).stdout
+    assert causes[0].explanation == explained.split("\n")[1]
 
 
 def test_perfetto_colours_the_misses(sandbox):

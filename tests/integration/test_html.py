@@ -117,7 +117,7 @@ def test_the_verdict_comes_first_and_the_numbers_are_the_json_s(browser, story):
     assert [(name, state, int(frames), int(refreshes), int(frame))
             for name, state, frames, refreshes, _, frame in zip(
                 browser.each("#causes code"), *list(zip(*browser.rows("#causes")))[1:])] == [
-        (group["cause"], group["state"], group["frames"], group["refreshes"],
+        (group["cause"], group["app_state"], group["frames"], group["refreshes"],
          group["worst"]["frame"]) for group in story.report["missed_by_cause"]]
     check_metrics(browser, story.report)
     rows = browser.rows("#counters")
@@ -160,7 +160,7 @@ def test_a_click_on_a_miss_shows_its_evidence(browser, story):
         browser.click(shape)
         miss, panel = story.missed[frame], browser.text("#frame")
         assert selected(browser) == frame
-        assert miss["cause"] in panel and miss["explanation"] in panel and miss["state"] in panel
+        assert all(miss[key] in panel for key in ["cause", "explanation", "app_state"])
         if cause != "dropped":
             assert miss["cause"] == cause
             colours[cause], = browser.each(shape, "getComputedStyle(node).fill")

@@ -111,12 +111,12 @@ def test_live_causes_are_those_of_the_report(sandbox):
     wait_until(lambda: len(incidents(sandbox)) == len(firings(sandbox)), "the incidents")
     found = {incident["trigger"]: incident for incident in incidents(sandbox)}
     for cause, incident in found.items():
-        assert (incident["cause"], incident["evidence"]) in [
+        assert (incident["cause"], incident["explanation"]) in [
             (cause, f"frame {miss['frame']} of panel: {miss['explanation']}")
             for miss in misses if miss["cause"] == cause]
-    assert "1600 -> 100 MHz" in found["gpu_throttled"]["evidence"]
-    assert "miner" in found["gpu_contention"]["evidence"]
-    assert "shadows" in found["gpu"]["evidence"]
+    assert "1600 -> 100 MHz" in found["gpu_throttled"]["explanation"]
+    assert "miner" in found["gpu_contention"]["explanation"]
+    assert "shadows" in found["gpu"]["explanation"]
 
 
 def test_an_incident_has_its_cause_before_its_frame_has_settled(sandbox):
@@ -131,20 +131,20 @@ def test_an_incident_has_its_cause_before_its_frame_has_settled(sandbox):
     sandbox.judder("trigger", "asked")
     empty, *others = wait_until(lambda: len(found := incidents(sandbox)) == 3 and found, "both")
 
-    assert (empty["cause"], empty["evidence"]) == (None, None)
+    assert (empty["cause"], empty["explanation"]) == (None, None)
     explained = sandbox.judder("report", others[0]["path"], "--frame", frame).stdout
     listed = sandbox.judder("incidents").stdout.splitlines()
     for incident in others:
-        where, _, line = incident["evidence"].partition(": ")
+        where, _, line = incident["explanation"].partition(": ")
         assert (incident["cause"], where) == ("gpu", f"frame {frame} of panel")
         assert line.startswith("GPU 600 ms") and line.partition(";")[0] in explained
         trace = Trace(incident["path"])
-        for key in "cause", "evidence":
+        for key in "cause", "explanation":
             assert trace.instants.one(name="incident").args[key] == incident[key]
             assert trace.attributes[f"judder.{key}"] == incident[key]
         at = next(n for n, row in enumerate(listed) if incident["path"] in row)
         assert listed[at][listed[0].index("CAUSE"):].startswith("gpu ")
-        assert listed[at + 2].strip() == incident["evidence"]
+        assert listed[at + 2].strip() == incident["explanation"]
 
 
 def test_causes_in_the_config_are_checked(sandbox):

@@ -212,6 +212,16 @@ def test_its_symbols_and_macros_are_all_there(sandbox, release):
         "a new symbol needs a new version node")
 
 
+def test_its_headers_declare_all_that_they_did(sandbox, release):
+    assert released_names(release, "header") - interface.headers(sandbox) == set()
+
+
+@pytest.mark.skipif(not all(built_with(f"WITH_{part}") for part in [
+    "FDINFO", "HELPER", "SYSTEMD", "UPLINK", "VULKAN"]), reason="built without some parts")
+def test_its_variables_are_all_there(sandbox, release):
+    assert released_names(release, "variable") - interface.variables(sandbox) == set()
+
+
 def test_its_options_are_all_there(sandbox, release):
     built = {name for name in released_names(release, "option")
              if (BUILD / name.split()[1]).exists()}

@@ -118,7 +118,7 @@ def test_only_what_may_yet_work_is_sent_again(uplink, receiver):
     assert len(set(receiver.attempts[:6])) == 1
     assert len(set(receiver.attempts[5:10])) == 5
     assert queue["dropped"] == queue["repeats"] == 0
-    assert "refused for good" in queue["last_error"]
+    assert "refused for good" in queue["last_failure"]
     assert "bad? label" in uplink.log_path.read_text()
 
 
@@ -162,14 +162,14 @@ def test_a_web_server_that_turns_the_device_away_costs_no_batch(uplink, receiver
                                  (f"https://{address}", expired, "SSL certificate error")]:
             uplink.push(url, **keys)
             queue = uplink.await_queue(lambda queue: queue["errors"] >= 2)
-            assert error in queue["last_error"] and queue["refused"] == queue["repeats"] == 0
+            assert error in queue["last_failure"] and queue["refused"] == queue["repeats"] == 0
 
 
 def test_a_reply_that_is_kept_out_of_the_log_is_still_understood(uplink, receiver):
     receiver.answer_batches((500, b"too old sample"))
     uplink.push(f"{receiver.url}?db=samples")
     queue = uplink.await_queue(lambda queue: queue["sent"])
-    assert queue["refused"] == 1 and "left out" in queue["last_error"]
+    assert queue["refused"] == 1 and "left out" in queue["last_failure"]
 
 
 def test_a_token_goes_over_tls_and_nowhere_else(sandbox, uplink):
@@ -187,8 +187,8 @@ def test_a_token_goes_over_tls_and_nowhere_else(sandbox, uplink):
     assert {request.headers["Authorization"] for request in receiver.requests} == {
         f"Bearer {web_servers.TOKEN}"}
     assert len({request.client_address for request in receiver.requests[2:]}) == 1
-    assert "HTTP 400" in queue["last_error"]
-    assert web_servers.TOKEN[:5] not in queue["last_error"] + uplink.log_path.read_text()
+    assert "HTTP 400" in queue["last_failure"]
+    assert web_servers.TOKEN[:5] not in queue["last_failure"] + uplink.log_path.read_text()
 
 
 @pytest.mark.parametrize("status", [401, 400])
@@ -226,7 +226,7 @@ def test_an_absent_server_or_a_bad_certificate_costs_nothing(sandbox, uplink, re
             uplink.push(f"https://127.0.0.1:{port}/write")
             draw(sandbox, frames=3, timing="submit")
             queue = uplink.await_queue(lambda queue: queue["failing"] and queue["backlog"])
-            assert error in queue["last_error"].lower() and queue["oldest_seconds"] > 0
+            assert error in queue["last_failure"].lower() and queue["oldest_seconds"] > 0
     assert sandbox.session()["events"]["dropped"] == 0
     uplink.stop()
     ended_ms = time.time() * 1000
@@ -266,7 +266,7 @@ def test_without_room_on_disk_readings_wait_in_memory(uplink, receiver):
     uplink.push(receiver.url)
     receiver.await_more()
     allow(100)
-    uplink.await_queue(lambda queue: "wait in memory" in (queue["last_error"] or ""))
+    uplink.await_queue(lambda queue: "wait in memory" in (queue["last_failure"] or ""))
     receiver.await_more(2)
     receiver.answer = lambda body: (503, b"")
     uplink.await_queue(lambda queue: queue["backlog"] >= 3)
@@ -366,7 +366,7 @@ def test_with_no_other_clock_the_devices_must_be_set_and_go_forward(sandbox, upl
     receiver.await_more(2)
     assert uplink.await_queue(lambda queue: True)["dropped"] == 0
     set_clock(-3600)
-    assert "went back" in uplink.await_queue(lambda queue: queue["dropped"])["last_error"]
+    assert "went back" in uplink.await_queue(lambda queue: queue["dropped"])["last_failure"]
     samples = receiver.samples("judder_up")
     assert_in_order(samples)
     assert began < samples[0][0] / 1000 < samples[-1][0] / 1000 < time.time()

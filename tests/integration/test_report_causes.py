@@ -285,7 +285,7 @@ def drive(sandbox, scene):
 
 def test_misses_are_grouped_by_cause_and_state_the_worst_first(sandbox, drive):
     groups = report_of(sandbox, drive)["missed_by_cause"]
-    assert [(group["cause"], group["state"], group["frames"], group["refreshes"],
+    assert [(group["cause"], group["app_state"], group["frames"], group["refreshes"],
              group["worst"]["frame"]) for group in groups] == [
         ("gpu_throttled", "route\x1b[31m", 1, 7, 105), ("app_cpu", "menu", 2, 3, 42),
         ("app_cpu", "route\x1b[31m", 1, 1, 63), ("app_blocked", "route\x1b[31m", 1, 1, 84)]

@@ -171,7 +171,7 @@ def test_the_journal_gets_an_incidents_cause(sandbox):
         sandbox.judder("trigger", "now")
         saved = journal.next_with("MESSAGE_ID")
         assert saved["JUDDER_CAUSE"] == "gpu"
-        assert saved["JUDDER_EVIDENCE"].startswith("frame 6 of panel: GPU 300 ms")
+        assert saved["JUDDER_EXPLANATION"].startswith("frame 6 of panel: GPU 300 ms")
 
 
 def test_a_log_that_is_sent_elsewhere_stays_there(sandbox):

@@ -65,9 +65,11 @@ def test_the_numbers_are_the_reports(sandbox):
             assert min(last["total"]["frames_delayed"], last["total"]["frames_dropped"]) > 40
             assert {key: last["last_miss"][key] for key in ["frame", "refreshes", "cause"]} == {
                 key: missed[-1][key] for key in ["frame", "refreshes", "cause"]}
-            assert last["last_miss"]["ago_seconds"] == last["last_miss"]["age_seconds"]
-    line = top.lines[-1]
-    assert (line["time"], line["unjudged_frames"]) == (line["unix_time"], line["frames_unjudged"])
+            assert set(last["last_miss"]) == {"frame", "age_seconds", "dropped", "refreshes",
+                                              "cause", "explanation"}
+    assert set(top.lines[-1]) == {
+        "unix_time", "error", "interval_seconds", "records_frames", "frames_unjudged", "surfaces",
+        "outputs", "gpus", "outputs_note", "gpus_note"}
 
 
 def test_the_p99_spans_intervals_and_is_not_repeated_when_idle(sandbox, daemon):
@@ -136,7 +138,7 @@ def test_gpus_and_their_clients_come_and_go(sandbox):
 
     client = {"pid": 4000, "process": "game", "counters": {"gfx busy": 0, "vram resident": 6 << 20}}
     assert gpu(lambda g: g["counters"] == pytest.approx(model.counters)
-               and g["clients"] == [client])["name"] == model.label
+               and g["clients"] == [client])["label"] == model.label
     tree.exit(4000)
     (tree.root / card / HWMON / "temp1_input").unlink()
     gpu(lambda g: not g["clients"] and g["counters"].keys() & {"clock", "temperature"} == {"clock"})

@@ -140,6 +140,6 @@ def test_pushed_results_equal_the_report_across_an_outage_and_a_kill(sandbox, up
             uplink.state = sandbox.directory / "late"
             relay.answer, relay.clock_ahead_s = lambda body: forward(server, body), -8 * 86400
             uplink.push(relay.url)
-            assert "too old" in uplink.await_queue(lambda queue: queue["refused"])["last_error"]
+            assert "too old" in uplink.await_queue(lambda queue: queue["refused"])["last_failure"]
             relay.clock_ahead_s = 0
             wait_until(lambda: server.value('judder_up{instance="late"}'), "a later batch")

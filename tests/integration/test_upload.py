@@ -141,7 +141,7 @@ def test_being_offline_costs_nothing(device, server):
     path = device.incident(size=16 * K)
     device.start(f"http://127.0.0.1:{free_ports(1)[0]}", daily_budget="32K")
     queue = device.await_status(lambda queue: queue["errors"] >= 3, backlog=1)
-    assert "connect" in queue["last_error"] and queue["oldest_seconds"] > 0
+    assert "connect" in queue["last_failure"] and queue["oldest_seconds"] > 0
     device.start(server.url, daily_budget="32K")
     device.await_sent(1)
     assert names(server) == [path.name]

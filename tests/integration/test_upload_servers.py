@@ -84,7 +84,7 @@ def test_a_token_is_a_credential_and_can_rotate(device, nginx):
     assert "add a LoadCredential=" in device.await_error()
     for text, error in [(f"{TOKEN}\nX-Smuggled: yes", "one line"), (TOKEN + "-old", "HTTP 401")]:
         device.secret("token", text)
-        device.await_status(lambda queue: error in queue["last_error"])
+        device.await_status(lambda queue: error in queue["last_failure"])
     device.secret("token", TOKEN + "\r")
     assert_arrives(device, nginx, "token")
     assert_hidden(device, TOKEN)
@@ -112,7 +112,7 @@ def test_a_refusal_for_good_blocks_nothing_and_is_not_asked_for_again(device, ng
     start_tls(device, nginx, "small")
     assert_arrives(device, nginx, "small")
     queue = device.await_status(refused=1, errors=1)
-    assert large.name in queue["last_error"] and "HTTP 413" in queue["last_error"]
+    assert large.name in queue["last_failure"] and "HTTP 413" in queue["last_failure"]
     summary = nginx.objects / "small" / device.instance / f"{large.name}.json"
     assert json.loads(summary.read_text())["trace"] == "refused"
     device.stop()
@@ -191,7 +191,7 @@ def test_a_server_that_misbehaves_is_left_and_tried_again(device, server):
 def test_a_kept_connection_that_has_died_is_no_error(device, server):
     server.behave = lambda request: (request.store(), setattr(request, "close_connection", True))
     device.start(server.url)
-    assert device.await_sent(1)["last_error"] is None
+    assert device.await_sent(1)["last_failure"] is None
     assert json.loads(server.stored[1][1])["file"] == device.path.name
 
 

@@ -62,7 +62,8 @@ def record_names(sandbox, folder):
     with interface.outputs(sandbox, folder) as outputs:
         wait_until(lambda: metrics <= {name.split()[1] for name in outputs()},
                    "every metric of the manual")
-        names = outputs() | interface.library(sandbox) | interface.options(sandbox)
+        names = outputs().union(*(listed(sandbox) for listed in [
+            interface.library, interface.headers, interface.options, interface.variables]))
     (folder / "names.txt").write_text("".join(f"{name}\n" for name in sorted(names)))
     for program, name in [(JUDDERD, "judder.conf"), (UPLINK, "uplink.conf")]:
         meaning = sandbox.run(program, "--check-config", "--config", folder / name).stdout

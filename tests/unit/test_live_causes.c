@@ -106,8 +106,8 @@ test_an_incident_has_the_costliest_cause_in_its_scope(void **state)
 	for (int round = 0; round < 3; round++) {
 		incident = conclude(blame, all);
 		assert_string_equal(incident.cause, "gpu");
-		assert_non_null(strstr(incident.evidence, "frame 63 of map: GPU 74 ms"));
-		assert_non_null(strstr(incident.evidence, "shadows"));
+		assert_non_null(strstr(incident.explanation, "frame 63 of map: GPU 74 ms"));
+		assert_non_null(strstr(incident.explanation, "shadows"));
 		look_after(200);
 	}
 	scope.causes = ONLY(CAUSE_COMPOSITOR);
@@ -156,14 +156,14 @@ test_a_miss_names_work_of_judders_that_goes_on(void **state)
 	live_note_work(&rig.daemon, &work);
 	show(1, 94, 5);
 	show_usual(40);
-	assert_non_null(strstr(conclude(blame, scope).evidence, work.name));
+	assert_non_null(strstr(conclude(blame, scope).explanation, work.name));
 	scope.since_ns = work.end_ns = rig.now_ns;
 	live_note_work(&rig.daemon, &work);
 	show_usual(5);
 	show(1, 94, 5);
 	show_usual(40);
 	assert_string_equal(conclude(blame, scope).cause, "gpu");
-	assert_null(strstr(conclude(blame, scope).evidence, work.name));
+	assert_null(strstr(conclude(blame, scope).explanation, work.name));
 	blame_free(blame);
 	miss_log_free(log);
 }
@@ -199,7 +199,7 @@ test_many_idle_clients_do_not_push_a_busy_one_out(void **state)
 	}
 	incident = conclude(blame, (struct blame_scope){ .until_ns = INT64_MAX });
 	assert_string_equal(incident.cause, "gpu_contention");
-	assert_non_null(strstr(incident.evidence, "miner"));
+	assert_non_null(strstr(incident.explanation, "miner"));
 	blame_free(blame);
 	miss_log_free(log);
 }

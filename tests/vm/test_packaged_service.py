@@ -175,13 +175,13 @@ def test_the_uplink_is_off_until_configured_and_serves_metrics_without_the_group
     assert str(seen.group) not in process["Groups"].split()
     assert (int(process["CapBnd"], 16), process["NoNewPrivs"], process["Seccomp"]) == (0, "1", "2")
     assert re.search(r"^judder_incidents_total\b", seen.metrics, re.MULTILINE)
-    assert "SupplementaryGroups=judder" in seen.uplink["upload"]["last_error"]
+    assert "SupplementaryGroups=judder" in seen.uplink["upload"]["last_failure"]
     assert "libevent" in seen.daemon_needs and "curl" not in seen.daemon_needs
 
 
 def test_the_uplink_sends_with_credentials_and_even_in_the_group_cannot_control(service_scenario):
     seen = service_scenario("uplink_sending")
-    assert [seen.uplink[queue]["last_error"] for queue in ("upload", "remote_write")] == [None] * 2
+    assert {seen.uplink[queue]["last_failure"] for queue in ("upload", "remote_write")} == {None}
     assert seen.stored["/write"] > 0
     assert seen.incidents
     for incident in seen.incidents:
