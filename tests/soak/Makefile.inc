@@ -1,6 +1,6 @@
 EXTRA_DIST += tests/soak/__init__.py tests/soak/__main__.py tests/soak/accounting.py \
 	tests/soak/apps.py tests/soak/device.py tests/soak/footprint.py tests/soak/rounds.py \
-	tests/soak/test_soak.py
+	tests/soak/snapshots.py tests/soak/test_soak.py
 
 soak_programs = tests/soak/numbered_app tests/soak/heap_probe.la
 

@@ -35,8 +35,8 @@ def run(soak: Soak, seconds: float) -> None:
         print(f"{name}:", ", ".join(f"{early} to {late} {what}"
                                     for what, (early, late) in footprint.floors(each).items()))
     soak.check_end()
-    for what in ["kept", "dropped", "GPU samples"]:
-        assert soak.events[what], f"the run proves too little: it had 0 {what}"
+    print(f"Snapshots read: {listed(soak.snapshots.read)}")
+    soak.check_proof()
     growths = [f"{name}'s {growth}" for name, each in soak.footprints.items()
                for growth in footprint.growths(each)]
     assert not growths, "; ".join(growths)
@@ -56,7 +56,7 @@ def main() -> None:
             run(Soak(sandbox, options.seed), 60 * options.minutes)
         except AssertionError as failure:
             kept = tempfile.mkdtemp(prefix="judder-soak-")
-            for path in [*sandbox.directory.glob("*.log"), *sandbox.directory.glob("*.pftrace")]:
+            for path in [*sandbox.directory.glob("*.log"), *sandbox.directory.rglob("*.pftrace")]:
                 shutil.copy(path, kept)
             print(f"FAILED: {failure}\nThe log and the last traces are in {kept}", file=sys.stderr)
             raise

@@ -9,6 +9,9 @@ from soak.apps import FRAMES, NO_CALLS, STEADY, TRIGGERS, Tallies
 EARLIER = "(earlier producers)"
 LOSSES = ("dropped", "overwritten", "unmatched", "trimmed")
 CALLS_PER_FRAME = 3
+# Only a burst fills a buffer, which keeps about 60 of its 180 events even if nothing is drained.
+# This leaves room for several bursts, and seconds of other events, behind those.
+LOST_PER_BURST_EVENT_KEPT = 15
 
 Number = Optional[tuple[int, int]]  # writer, n; None for an end whose begin, with the n, is gone
 
@@ -51,6 +54,8 @@ def check_trace(trace: Trace, before: Tallies, after: Tallies) -> collections.Co
     account adds up to them. Returns the sums of the apps' accounts.
     """
     found = numbers_in(trace)
+    samples = trace.counters.where(category="soak")
+    at_start = {sample.process.name for sample in samples if sample.ts == samples[0].ts}
     sums: collections.Counter[str] = collections.Counter()
     for account in trace.accounts:
         name = account.process
@@ -61,7 +66,10 @@ def check_trace(trace: Trace, before: Tallies, after: Tallies) -> collections.Co
             assert count == 1, f"event {n} of {name}'s writer {writer} is there {count} times"
             assert before.get(name, NO_CALLS)[writer].returned <= n < after[name][writer].begun, \
                 f"{name}'s writer {writer} wrote no event {n} in that time"
-        assert account.kept == len(numbers), f"the trace has {len(numbers)} events for {account}"
+        # A trimmed trace starts by repeating each level, which is no event.
+        n_repeats_max = account.trimmed > 0 and name in at_start
+        assert 0 <= len(numbers) - account.kept <= n_repeats_max, \
+            f"the trace has {len(numbers)} events for {account}"
         assert account.written == account.kept + sum(getattr(account, loss) for loss in LOSSES), \
             f"{account} does not add up"
         sums.update({key: getattr(account, key) for key in ("written", "kept", *LOSSES)})
@@ -69,10 +77,20 @@ def check_trace(trace: Trace, before: Tallies, after: Tallies) -> collections.Co
     return sums
 
 
+def _check_cause_of_loss(trace: Trace, name: str, missing: list[tuple[int, int]]) -> None:
+    """A passing thread may find no buffer while judderd is stalled, so it is left out."""
+    by_writer = collections.Counter(writer for writer, _ in missing)
+    n_burst = sum(mark.process.name == name for mark in trace.instants.where(name="burst"))
+    for writer, most in [(FRAMES, 0), (TRIGGERS, 0), (STEADY, LOST_PER_BURST_EVENT_KEPT * n_burst)]:
+        assert by_writer[writer] <= most, (f"{name}'s writer {writer} lost {by_writer[writer]} "
+                                           f"events, and a full buffer explains {most}")
+
+
 def check_whole_stream(trace: Trace, before: Tallies, after: Tallies) -> collections.Counter[str]:
     """
     For a stream that saw all that happened between the tallies: as many numbers are missing as were
-    counted as lost. Only a call that a SIGKILL cut short may or may not have written its event.
+    counted as lost, and no more than full buffers explain. Only a call that a SIGKILL cut short may
+    or may not have written its event.
     """
     sums = check_trace(trace, before, after)
     found = numbers_in(trace)
@@ -89,5 +107,7 @@ def check_whole_stream(trace: Trace, before: Tallies, after: Tallies) -> collect
         assert n_missing <= lost[name] <= n_missing + unsure, (
             f"{n_missing} of {name}'s events are missing and {lost[name]} are counted as lost; "
             f"as (writer, n), the first are {missing[:5]}")
+        if missing:
+            _check_cause_of_loss(trace, name, missing)
         sums["cut short"] += unsure
     return sums

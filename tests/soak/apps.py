@@ -5,9 +5,10 @@ import select
 import signal
 import struct
 import subprocess
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from harness.programs import BUILD, TIMEOUT, Sandbox
+from soak.footprint import HeapProbe
 
 PROGRAM = BUILD / "tests/soak/numbered_app"
 FRAMES, TRIGGERS, STEADY, PASSING = WRITERS = range(4)
@@ -32,11 +33,13 @@ def read_tallies(directory: pathlib.Path) -> Tallies:
 
 class App:
     def __init__(self, sandbox: Sandbox, tallies: pathlib.Path, name: str, seed: int,
-                 max_steps: int) -> None:
+                 max_steps: int, heap: Optional[HeapProbe]) -> None:
         self.name = name
+        self.heap = heap
+        env = {"JUDDER_THREAD_BUFFER": "64K", **(heap.env if heap else {})}
         self.process = sandbox.spawn(PROGRAM, name, seed, max_steps, cwd=tallies, text=False,
                                      bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                     env={"JUDDER_THREAD_BUFFER": "64K"})
+                                     env=env, pass_fds=[heap.fd] if heap else [])
         self._expected_status = 0
 
     def _read(self) -> bytes:

@@ -7,7 +7,7 @@ import random
 import signal
 import subprocess
 import time
-from typing import Callable
+from typing import Callable, Optional
 
 from harness.gpu_drivers import MODELS
 from harness.gpu_tree import GpuTree, fdinfo
@@ -38,12 +38,13 @@ cooldown = 5s
 max_per_day = 100000
 """ for name, when in [("slow", "when = frame_time > 100ms"), ("crash", "when = producer_died"),
                        ("hang", "when = unfinished_frame > 500ms"), ("asked", ""), ("*", "")])
+NO_TELEMETRY = "[telemetry]\nenabled = no"
 # The session `ledger` stays, and records everything.
 CHANGES = ["[session ledger]\nbuffer = 64K", "[session ledger]\nbuffer = 256K",
            "[session default]\nbuffer = 1M\ncategories = frame,gpu\nsample_period = 30ms",
            "[session default]\nsources = none", "[session added]\nbuffer = 64K",
            "[trigger added]\nwhen = span span > 1ms\nafter = 0", "[telemetry]\nlabel = release=2",
-           "[telemetry]\nenabled = no"]
+           NO_TELEMETRY]
 
 
 class Device:
@@ -61,6 +62,7 @@ class Device:
         self._sessions: list[str] = []
         self._clients: list[subprocess.Popen[str]] = []
         self._gpu_clients: list[int] = []
+        self._changes: list[str] = []
         self._tree = GpuTree(sandbox.directory / "root")
         MODELS["amdgpu"].add_to(self._tree)
         self.heap = HeapProbe()
@@ -73,9 +75,9 @@ class Device:
             self.snapshot: 2, self.stream: 1, self.trigger: 1, self.reload: 2, self.reload_badly: 1,
             self.top: 1, self.kill_client: 1, self.ask: 2, self.change_gpu: 3}
 
-    def new_app(self) -> App:
+    def new_app(self, heap: Optional[HeapProbe] = None) -> App:
         return App(self.sandbox, self.tallies, f"app{next(self._serials)}",
-                   self.random.getrandbits(31), self._max_steps)
+                   self.random.getrandbits(31), self._max_steps, heap)
 
     def do_everything(self, pause: float) -> None:
         """In a random order, and with about that many seconds between two actions."""
@@ -98,9 +100,16 @@ class Device:
             self.stop_session()
         while self._clients:
             assert self._clients.pop().wait(TIMEOUT) == 0, "a judder command failed"
-        assert self.daemon.reload(CONFIG) is None
+        self._configure([])
         wait_until(lambda: self.sandbox.status()["daemon"]["producers"] == len(self.residents),
                    "judderd to let go of the apps that have ended")
+
+    def _configure(self, changes: list[str]) -> None:
+        assert self.daemon.reload("\n".join([CONFIG, *changes])) is None
+        self._changes = changes
+
+    def _output(self, kind: str) -> list[str]:
+        return ["-o", f"{kind}-{next(self._serials)}.pftrace"]
 
     def _take_visitor(self) -> App:
         if not self._visitors:
@@ -153,12 +162,12 @@ class Device:
     def stop_session(self) -> None:
         if not self._sessions:
             self.start_session()
-        output = ["-o", "stopped.pftrace"] if self.random.randrange(2) else []
+        output = self._output("stopped") if self.random.randrange(2) else []
         self.sandbox.judder("stop", self._sessions.pop(0), *output)
 
     def snapshot(self) -> None:
         self.sandbox.judder("snapshot", *self.random.choice([
-            ["--note", "soak"], ["--last", "1s"], ["-o", "taken.pftrace"]]))
+            ["--note", "soak"], ["--last", "1s"], self._output("taken")]))
 
     def stream(self) -> None:
         self._start_client("record", "-o", "-", "--duration", "700ms", "--buffer", "1M")
@@ -170,7 +179,7 @@ class Device:
             self.daemon.process.send_signal(signal.SIGUSR1)
 
     def reload(self) -> None:
-        assert self.daemon.reload("\n".join([CONFIG, *self.random.sample(CHANGES, 2)])) is None
+        self._configure(self.random.sample(CHANGES, 2))
 
     def reload_badly(self) -> None:
         assert self.daemon.reload(CONFIG + "[session added]\nbuffer = plenty")
@@ -187,7 +196,10 @@ class Device:
 
     def ask(self) -> None:
         json.loads(self.sandbox.judder("incidents", "--json").stdout)
-        self.sandbox.judder("telemetry", status=None)  # fails while a reload has it off
+        if NO_TELEMETRY in self._changes:
+            assert "telemetry is off" in self.sandbox.judder("telemetry", status=1).stderr
+        else:
+            assert "judder_" in self.sandbox.judder("telemetry").stdout
 
     def change_gpu(self) -> None:
         serial = next(self._serials)

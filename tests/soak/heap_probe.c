@@ -1,6 +1,6 @@
 /*
- * Preloaded into judderd. For each byte that arrives on the socket HEAP_PROBE_FD, it answers with
- * what malloc has handed out. That shows a leak long before the resident size does.
+ * Preloaded into judderd or an app. For each byte that arrives on the socket HEAP_PROBE_FD, it
+ * answers with what malloc has handed out. That shows a leak long before the resident size does.
  */
 #include <malloc.h>
 #include <stdint.h>

@@ -23,6 +23,8 @@
 #include "tests/integration/programs/require.h"
 
 #define FRAME_MS 33
+#define SLOW_FRAME_MS 130
+#define HUNG_FRAME_MS 1000
 #define BURST_EVENTS 150
 #define CHILD_FRAMES_MAX 8
 
@@ -134,7 +136,7 @@ draw(struct judder_surface *surface)
 
 	COUNTED(FRAMES, frame = judder_frame_begin(surface, 0));
 	if (below(&main_seed, 100) == 0)
-		poll(NULL, 0, 4 * FRAME_MS);
+		poll(NULL, 0, below(&main_seed, 4) ? SLOW_FRAME_MS : HUNG_FRAME_MS);
 	COUNTED(FRAMES, judder_frame_submit(surface, frame));
 	COUNTED(FRAMES, judder_frame_presented(surface, frame, 0, FRAME_MS * UINT64_C(1000000), 0));
 
