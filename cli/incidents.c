@@ -43,7 +43,7 @@ trigger_of(const Control__Incident *incident, char out[32])
 	return incident->trigger[0] ? incident->trigger : out;
 }
 
-/* An earlier release's daemon states none. */
+/* A daemon need not state one. */
 static const char *
 cause_of(const Control__Incident *incident)
 {

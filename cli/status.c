@@ -165,7 +165,7 @@ print_storage(Control__Storage *storage)
 		printf(", by %" PRIu64 " snapshot%s", storage->files, text_plural(storage->files));
 	printf("; %s of the disk must stay free\n", format_size(storage->min_free_bytes).text);
 	if (storage->unlabelled_files > 0)
-		printf("  kept apart  %s, by %" PRIu64 " snapshot%s of an earlier release, which "
+		printf("  kept apart  %s, by %" PRIu64 " snapshot%s with no label, which "
 		       "only you delete\n",
 		       format_size(storage->unlabelled_bytes).text, storage->unlabelled_files,
 		       text_plural(storage->unlabelled_files));

@@ -1,19 +1,3 @@
-# Link libsources.la, libmetrics.la, libipc.la and libbase.la after it.
-noinst_LTLIBRARIES += libconfig.la
-libconfig_la_SOURCES = \
-	daemon/live/condition.c daemon/live/condition.h \
-	daemon/telemetry/config.c daemon/telemetry/config.h \
-	daemon/config_keys.c daemon/config_loader.h \
-	daemon/config.c daemon/config.h \
-	daemon/config_print.c
-libconfig_la_LIBADD = libconfig-reader.la
-
-noinst_LTLIBRARIES += libconfig-reader.la
-libconfig_reader_la_SOURCES = \
-	daemon/config_file.c daemon/config_file.h \
-	daemon/config_sections.c daemon/config_sections.h
-libconfig_reader_la_LIBADD = $(INIH_LIBS)
-
 EXTRA_DIST += conf/judder.conf conf/uplink.conf
 configs = judder.conf
 if WITH_UPLINK

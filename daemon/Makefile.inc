@@ -48,6 +48,22 @@ libdaemon_la_SOURCES = \
 libdaemon_la_LIBADD = libprogram.la libconfig.la libsources.la libring.la libtrace.la libipc.la \
 	libbase.la $(LIBEVENT_LIBS) $(SYSTEMD_LIBS) $(ZLIB_LIBS)
 
+# Link libsources.la, libmetrics.la, libipc.la and libbase.la after it.
+noinst_LTLIBRARIES += libconfig.la
+libconfig_la_SOURCES = \
+	daemon/live/condition.c daemon/live/condition.h \
+	daemon/telemetry/config.c daemon/telemetry/config.h \
+	daemon/config_keys.c daemon/config_loader.h \
+	daemon/config.c daemon/config.h \
+	daemon/config_print.c
+libconfig_la_LIBADD = libconfig-reader.la
+
+noinst_LTLIBRARIES += libconfig-reader.la
+libconfig_reader_la_SOURCES = \
+	daemon/config_file.c daemon/config_file.h \
+	daemon/config_sections.c daemon/config_sections.h
+libconfig_reader_la_LIBADD = $(INIH_LIBS)
+
 bin_PROGRAMS += judderd
 judderd_SOURCES = daemon/main.c
 judderd_LDADD = libdaemon.la

@@ -1,9 +1,7 @@
 /* The reading side of one thread's buffer: from its words to records in the sessions' rings. */
 #pragma once
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
+#include "base/hash_table.h"
 #include "daemon/live/live.h"
 #include "daemon/producer.h"
 #include "daemon/span_stack.h"

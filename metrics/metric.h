@@ -4,10 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 #include "base/array.h"
+#include "base/hash_table.h"
 
 enum metric_unit {
 	METRIC_MS,

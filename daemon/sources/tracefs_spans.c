@@ -2,10 +2,8 @@
 
 #include <stdio.h>
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 #include "base/frame_events.h"
+#include "base/hash_table.h"
 
 struct span_key {
 	uint64_t kind, fence, seqno;

@@ -7,7 +7,7 @@
 struct catalog_entry {
 	struct label label;
 	uint64_t bytes;
-	bool is_unlabelled; /* from an earlier release: `label` has only what its name says */
+	bool is_unlabelled; /* then `label` has only what its name says */
 
 	/* Eviction's. */
 	unsigned rank;

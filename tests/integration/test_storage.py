@@ -101,7 +101,7 @@ def test_an_earlier_releases_files_are_listed_and_outside_the_budget(sandbox, di
     assert before.items() < contents(directory).items()
     assert storage(sandbox).items() >= {"files": 1, "used_bytes": 4 * K, "unlabelled_files": 3,
                                         "unlabelled_bytes": 12 * K}.items()
-    assert "3 snapshots of an earlier release" in sandbox.judder("status").stdout
+    assert "3 snapshots with no label" in sandbox.judder("status").stdout
     sandbox.judder("report", incidents(sandbox)[0]["path"])
 
 
