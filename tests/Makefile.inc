@@ -32,6 +32,8 @@ endif
 # A few tests that reach most threads, for a build with --enable-sanitizers=thread.
 .PHONY: check-threads
 check-threads: $(BUILT_SOURCES)
+	@test -n "$(filter -fsanitize=thread,$(SANITIZER_FLAGS))" || \
+		{ echo "this was configured without --enable-sanitizers=thread" >&2; exit 1; }
 	@$(MAKE) $(AM_MAKEFLAGS) judder judderd $(thread_unit_tests) $(soak_programs) \
 		tests/integration/programs/tracer
 	for test in $(thread_unit_tests); do $(SANITIZER_WRAPPER) ./$$test || exit; done

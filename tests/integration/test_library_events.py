@@ -127,6 +127,7 @@ def test_async_spans_and_flows_cross_threads(sandbox, app):
     assert check_account(trace, app.pid, 9).unmatched == 1
 
 
+@pytest.mark.threads
 def test_an_id_can_be_reused_back_and_forth_between_threads(sandbox, app):
     app.relay(20)
     assert snapshot(sandbox).slices.column("args") == [{"begun": n, "ended": n} for n in range(20)]

@@ -14,6 +14,7 @@ from harness.tracer import (PROGRAMS, Tracer, check_account, freeze, snapshot, t
                             wait_for_producers)
 
 
+@pytest.mark.threads
 def test_many_threads(sandbox, daemon):
     app = Tracer(sandbox)
     app.flush()
@@ -25,6 +26,7 @@ def test_many_threads(sandbox, daemon):
     assert sandbox.session()["producers"][0]["threads"] == 0
 
 
+@pytest.mark.threads
 def test_threads_that_come_and_go_leave_nothing_behind(sandbox, daemon):
     app = Tracer(sandbox)
     for _ in range(10):
