@@ -19,6 +19,10 @@
 #define RETIRED_LOAD 10
 #define RETIRED_BEFORE_HEAD 11
 #define HEAD_BEFORE_USED 12
+#define DROPPED_STORE 13
+#define DROPPED_LOAD 14
+#define RETIRED_BEFORE_DROPPED 15
+#define DROPPED_BEFORE_HEAD 16
 #ifndef RELAXED
 #define RELAXED 0
 #endif
@@ -42,12 +46,13 @@ Clock known[N_THREADS];
 /* Each atomic has one writer, so its stores are in one order. The first is its initial value. */
 typedef Store { byte value; byte step; Clock released };
 typedef Atomic { Store stores[N_RECORDS + 1]; byte last; byte seen };
-Atomic head, tail, used, site, retired;
+Atomic head, tail, used, site, retired, dropped;
 
 typedef Plain { byte value; byte written; byte read };
 Plain words[N_WORDS], name;
 
 byte n_published, n_dropped, n_taken;
+byte n_before_drop[N_RECORDS + 1]; /* how many records were published before the Nth drop */
 bool is_dead;
 
 #define later(a, b, thread) (a.steps[thread] > b.steps[thread] -> a.steps[thread] : b.steps[thread])
@@ -115,7 +120,7 @@ proctype namer() {
 #define length_of(word) (word % 8 / 2)
 #define has_name_of(word) (word % 2)
 
-/* write_inside() and writer_retire() */
+/* write_inside(), drop() and writer_retire() */
 proctype writer() {
 	byte own_head = START, tail_seen = START, length, has_name, i;
 
@@ -131,7 +136,12 @@ proctype writer() {
 			:: else;
 			fi;
 			if
-			:: distance(tail_seen, own_head) + length > N_WORDS -> n_dropped++;
+			:: distance(tail_seen, own_head) + length > N_WORDS ->
+				atomic {
+					store(WRITER, dropped, n_dropped + 1, DROPPED_STORE);
+					n_dropped++;
+					n_before_drop[n_dropped] = n_published;
+				}
 			:: else ->
 				for (i : 1 .. length) {
 					write(WRITER, words[own_head % N_WORDS],
@@ -149,9 +159,13 @@ proctype killer() {
 	is_dead = true;
 }
 
-/* drain() in daemon/thread_buffer.c */
+#define load_retired() load(DAEMON, retired, WRITER, is_retired, RETIRED_LOAD)
+#define load_dropped() load(DAEMON, dropped, WRITER, dropped_seen, DROPPED_LOAD)
+#define load_head() load(DAEMON, head, WRITER, head_seen, HEAD_LOAD)
+
+/* read_goal() and drain() in daemon/thread_buffer.c */
 proctype daemon() {
-	byte own_tail = START, head_seen, n_names, first, word, i;
+	byte own_tail = START, head_seen, dropped_seen, n_names, first, word, i;
 	bool is_retired, has_hung_up;
 
 	do
@@ -166,12 +180,14 @@ proctype daemon() {
 #if RELAXED == HEAD_BEFORE_USED
 		load(DAEMON, used, NAMER, i, USED_LOAD);
 #endif
-#if RELAXED == RETIRED_BEFORE_HEAD
-		load(DAEMON, head, WRITER, head_seen, HEAD_LOAD);
-		load(DAEMON, retired, WRITER, is_retired, RETIRED_LOAD);
+#if RELAXED == RETIRED_BEFORE_DROPPED
+		load_dropped(); load_retired(); load_head();
+#elif RELAXED == DROPPED_BEFORE_HEAD
+		load_retired(); load_head(); load_dropped();
+#elif RELAXED == RETIRED_BEFORE_HEAD
+		load_dropped(); load_head(); load_retired();
 #else
-		load(DAEMON, retired, WRITER, is_retired, RETIRED_LOAD);
-		load(DAEMON, head, WRITER, head_seen, HEAD_LOAD);
+		load_retired(); load_dropped(); load_head();
 #endif
 #if RELAXED != HEAD_BEFORE_USED
 		load(DAEMON, used, NAMER, i, USED_LOAD);
@@ -197,9 +213,14 @@ proctype daemon() {
 			n_taken++;
 			store(DAEMON, tail, own_tail, TAIL_STORE);
 		od;
+		/* A loss is noted here, which must be after the records that came before it. */
+		assert(n_taken >= n_before_drop[dropped_seen]);
+		/* The next turn reads these anew, and spin has fewer states to tell apart. */
+		d_step { head_seen = 0; first = 0; word = 0; i = 0; }
 	od;
-	/* The buffer is unmapped now, so nothing may be left in it. */
+	/* The buffer is unmapped now, so nothing may be left in it, or uncounted. */
 	assert(n_taken == n_published);
+	assert(dropped_seen == n_dropped);
 }
 
 init {

@@ -16,6 +16,9 @@ FAULTS = {
     "SITE_STORE": "<=n_names", "SITE_LOAD": "<=n_names", "HEAD_BEFORE_USED": "<=n_names",
     "RETIRED_STORE": "n_taken==n_published", "RETIRED_LOAD": "n_taken==n_published",
     "RETIRED_BEFORE_HEAD": "n_taken==n_published",
+    "RETIRED_BEFORE_DROPPED": "dropped_seen==n_dropped",
+    "DROPPED_STORE": "n_before_drop", "DROPPED_LOAD": "n_before_drop",
+    "DROPPED_BEFORE_HEAD": "n_before_drop",
 }
 
 pytestmark = pytest.mark.skipif(not shutil.which("spin"), reason="spin is not installed")
