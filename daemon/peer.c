@@ -246,6 +246,8 @@ read_messages(struct peer *peer, uint64_t started_ns, struct problem *problem)
 			r = charge(peer, problem);
 		if (r < 0)
 			return r;
+		/* The socket is read before the stamp is loaded. See "Rendering" in ipc/shm.h. */
+		__atomic_thread_fence(__ATOMIC_SEQ_CST);
 		peer_look_for_rendering(peer);
 	}
 	return 1;

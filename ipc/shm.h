@@ -12,7 +12,10 @@
  *     reuses them.
  *   - A name's bytes are stored, then `used` is released, and then the id is released to other
  *     threads. The daemon acquires `used` after `head`, so it has the name of every record.
- *   - `retired` is released after the last `head`, and acquired before it, so no record is left.
+ *   - `dropped` is released after each `head` so far, and acquired before it, so a loss is noted
+ *     after the records that came before it.
+ *   - `retired` is released after the last `head` and `dropped`, and acquired before both, so no
+ *     record is left and no loss uncounted.
  *
  * tests/model/buffer.pml checks this under C11's rules, and fails without any one of them.
  *
@@ -20,10 +23,10 @@
  * follows all earlier accesses, and an acquire (LDAR, or a load and DMB ISH) precedes all later
  * ones. That covers loads too, so the daemon's copy is over before `tail` moves. Both are
  * cumulative, which carries a name from the thread that added it, through the one that used it, to
- * the daemon. Nothing needs a store to precede a later load, which those pairs would not give: a
- * side that sees an old count only drops or waits sooner. The barriers order all cores, whatever
- * process they run, and 64-bit fields are aligned so that ARMv7's LDREXD and STREXD keep them
- * whole.
+ * the daemon. Nothing in a buffer needs a store to precede a later load, which those pairs would
+ * not give: a side that sees an old count only drops or waits sooner. Rendering and Goodbye, below,
+ * do need that, and are not in the model. The barriers order all cores, whatever process they run,
+ * and 64-bit fields are aligned so that ARMv7's LDREXD and STREXD keep them whole.
  *
  * The producer can write all of this at any time, so the daemon copies first and validates the
  * copy, and keeps its own tail.
@@ -32,9 +35,14 @@
  * `rendered_ns`, recorded or not, and the daemon keeps looking at it for SHM_REST_NS after each
  * change. After a rest that long, the producer sees to it that a message is on its way, as the
  * daemon also looks after every message. Either side may be of a release that knows none of this.
+ * The producer stores the time, then sends nothing if the socket has unread bytes; the daemon reads
+ * the socket, then loads the time. A system call is no barrier, so each has a full fence between
+ * its two steps, or both could miss the other's first.
  *
  * Goodbye: a process that hangs up while it still owes one has not run its exit handlers. A library
- * that knows nothing of this leaves the field at 0.
+ * that knows nothing of this leaves the field at 0. A thread that exits the process sets a flag,
+ * then loads the table's address; one that connects stores the address, then loads the flag. All
+ * four are sequentially consistent, so at least one of the two says goodbye.
  */
 #pragma once
 

@@ -394,6 +394,8 @@ link_ask_for_drain(uint32_t id)
 void
 link_ask_for_attention(void)
 {
+	/* The stamp is stored before the socket is looked at. See "Rendering" in ipc/shm.h. */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (is_connected() && count_unread_bytes() == 0)
 		link_ask_for_drain(0);
 }
