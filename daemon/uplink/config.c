@@ -281,8 +281,9 @@ uplink_config_print(const struct uplink_config *config)
 {
 	const struct remote_write_config *remote_write = &config->remote_write;
 
-	printf("[device]\njob = %s\ninstance = %s\n", config->job,
-	       or_else(config->instance, "auto"));
+	puts("[device]");
+	config_print_unless_empty("job", config->job);
+	config_print_unless_empty("instance", or_else(config->instance, "auto"));
 	printf("[metrics]\nlisten = %s\n", or_else(config->metrics.listen, "off"));
 	config_print_duration("timeout", config->metrics.timeout_ns);
 	puts("[remote_write]");

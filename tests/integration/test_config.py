@@ -45,9 +45,10 @@ def test_the_shipped_examples_load(sandbox):
 
 
 def test_what_is_printed_is_the_same_config(sandbox):
-    printed = check(sandbox, UNATTENDED + "app = a*, b\nafter = 1.5us\n[trigger SIGUSR1]", 0).stdout
+    printed = check(sandbox, UNATTENDED + "app = a*, b\nsurface =;odd\nafter = 1.5us\n"
+                    "[trigger SIGUSR1]", 0).stdout
     assert {"disk_budget = 209715200", "snapshot_every = 1h", "when = frame_time > 50ms",
-            "app = a*, b", "after = 1500ns", "cooldown = 5m", "cooldown = 0",
+            "app = a*, b", "surface =;odd", "after = 1500ns", "cooldown = 5m", "cooldown = 0",
             } <= set(printed.splitlines())
     assert check(sandbox, printed, 0).stdout == printed
 
