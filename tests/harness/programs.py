@@ -11,6 +11,8 @@ import subprocess
 import tempfile
 import time
 
+from harness.emulation import IS_EMULATED
+
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("JUDDER_BUILD_DIR", SOURCE / "build"))
 JUDDER = BUILD / "judder"
@@ -20,7 +22,7 @@ UNDER_TSAN = "-fsanitize=thread" in SANITIZER_FLAGS
 SANITIZER_LIBRARIES = ["tsan"] if UNDER_TSAN else ["asan", "ubsan"] if SANITIZER_FLAGS else []
 
 # Only a failing test waits this long.
-TIMEOUT = 60
+TIMEOUT = 300 if IS_EMULATED else 60
 
 
 def wait_until(condition, what, timeout=TIMEOUT):

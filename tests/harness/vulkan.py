@@ -9,7 +9,7 @@ import pytest
 
 from harness import cli
 from harness.display import preload
-from harness.emulation import TARGET_ROOT, skip_if_emulated
+from harness.emulation import IS_ARMHF, TARGET_ROOT, skip_if_emulated
 from harness.gl import snapshot
 from harness.gpu_tree import built_with
 from harness.programs import BUILD
@@ -29,7 +29,7 @@ needs_app = pytest.mark.skipif(
 
 def lavapipe():
     """The other drivers would take time to load, and one of them might be chosen."""
-    if (TARGET_ROOT / "usr/lib/arm-linux-gnueabihf").exists():
+    if IS_ARMHF:
         skip_if_emulated("armhf's lavapipe crashes, even without judder")
     manifests = (TARGET_ROOT / "usr/share/vulkan/icd.d").glob("lvp_icd*.json")
     return {"VK_ICD_FILENAMES": ":".join(map(str, manifests)), "NODEVICE_SELECT": "1", **preload()}

@@ -8,6 +8,7 @@ import pytest
 
 from harness import cli
 from harness.display import preload
+from harness.emulation import needs_subreaper, skip_if_emulated
 from harness.programs import JUDDER, wait_until
 
 # Signals come in order of number, so SIGUSR1 shows that no SIGINT is still on its way.
@@ -57,6 +58,8 @@ def unusual_signals():
 @pytest.mark.parametrize("command", [["grep", "^Sig[BI]", "/proc/self/status"],
                                      ["ls", "/proc/self/fd"]])
 def test_it_inherits_what_judder_did_and_no_more(sandbox, verb, command, prepare):
+    if prepare:
+        skip_if_emulated("it catches the signals that were ignored, and takes a free descriptor")
     alone = sandbox.run(*command, env=cli.environment(sandbox), preexec_fn=prepare)
     assert cli.run(sandbox, verb, "--", *command, preexec_fn=prepare).stdout == alone.stdout
 
@@ -121,6 +124,7 @@ def test_a_hangup_reaches_it(sandbox, verb):
 
 
 def test_ending_a_wrapper_ends_its_children_but_not_judders_others(sandbox, verb):
+    needs_subreaper()
     script = 'sleep 600 & echo $!; exec "$@" sh -c \'sleep 600 & echo $!; wait\''
     judder = sandbox.spawn("sh", "-c", script, "sh", JUDDER, verb, "--", stdout=cli.PIPE,
                            env=cli.environment(sandbox))
@@ -133,6 +137,7 @@ def test_ending_a_wrapper_ends_its_children_but_not_judders_others(sandbox, verb
 
 
 def test_what_it_leaves_running_on_purpose_is_left_alone(sandbox, verb):
+    needs_subreaper()
     result = cli.run(sandbox, verb, "--", "sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!")
     assert cli.is_alive(int(result.stdout))
     os.kill(int(result.stdout), signal.SIGKILL)

@@ -18,7 +18,7 @@ from harness.gpu_apps import App, StandInGpu
 from harness.gpu_drivers import MODELS
 from harness.gpu_tree import PDEV, GpuTree, built_with, fdinfo
 from harness.nvidia import ADDRESS, GAME, MIB, Nvidia
-from harness.programs import JUDDER, TIMEOUT, Sandbox
+from harness.programs import JUDDER, TIMEOUT, Sandbox, wait_until
 
 pytestmark = pytest.mark.skipif(not (built_with("WITH_FDINFO") and built_with("WITH_SYSFS")),
                                 reason="built without fdinfo or sysfs")
@@ -208,17 +208,26 @@ def test_a_capture_of_the_real_proc_has_only_the_processes_that_use_a_gpu(sandbo
 
 
 def test_a_capture_has_all_that_each_driver_needs(sandbox):
-    runs = {}
-    for name, model in MODELS.items():
-        tree = GpuTree(sandbox.directory / f"root{len(runs)}")
-        model.add_to(tree, later=1)
-        runs[name] = sandbox.spawn(JUDDER, "gpu", "--json", "--capture", f"saved{len(runs)}",
-                                   env={"JUDDER_GPU_ROOT": str(tree.root)}, stdout=PIPE)
-    for index, (name, process) in enumerate(runs.items()):
-        live = json.loads(process.communicate(timeout=TIMEOUT)[0])
-        # v3d's file has a clock of its own, which stands still here.
-        assert set(counters(live)) == set(MODELS[name].counters if name != "v3d" else []), name
-        assert survey(sandbox, "--replay", f"saved{index}") == live, name
+    numbers, left = itertools.count(), set(MODELS)
+
+    def start(name):
+        tree = GpuTree(sandbox.directory / f"root{next(numbers)}")
+        MODELS[name].add_to(tree, later=1)
+        return f"{tree.root}.saved", sandbox.spawn(
+            JUDDER, "gpu", "--json", "--capture", f"{tree.root}.saved",
+            env={"JUDDER_GPU_ROOT": str(tree.root)}, stdout=PIPE)
+
+    # A read that was kept off its core gives no rate, so a driver can need another go.
+    def capture_those_left():
+        for name, (saved, process) in {name: start(name) for name in left}.items():
+            live = json.loads(process.communicate(timeout=TIMEOUT)[0])
+            assert survey(sandbox, "--replay", saved) == live, name
+            # v3d's file has a clock of its own, which stands still here.
+            if set(counters(live)) == set(MODELS[name].counters if name != "v3d" else []):
+                left.remove(name)
+        return not left
+
+    wait_until(capture_those_left, "every counter of every driver")
 
 
 def test_a_file_that_changes_within_a_round_is_replayed_read_by_read(sandbox, tree):

@@ -11,7 +11,7 @@ import subprocess
 import pytest
 
 from harness import cli
-from harness.emulation import IS_EMULATED
+from harness.emulation import IS_EMULATED, TARGET_ROOT, needs_subreaper
 from harness.programs import BUILD, SOURCE
 
 LAUNCHER = SOURCE / "tests/integration/programs/launcher.c"
@@ -83,7 +83,7 @@ def test_a_static_launcher_is_named_at_once_and_its_app_still_gives_frames(sandb
 def test_the_loader_is_no_static_program(sandbox, built):
     loader = re.search(r"interpreter: (.*)]",
                        sandbox.run("readelf", "-l", built / "dynamic", env={"LC_ALL": "C"}).stdout)
-    assert NEVER_DREW in messages(sandbox, "run", loader[1], built / "dynamic")
+    assert NEVER_DREW in messages(sandbox, "run", TARGET_ROOT / loader[1][1:], built / "dynamic")
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64" or IS_EMULATED,
@@ -134,6 +134,7 @@ def test_a_script_that_is_its_own_interpreter(sandbox):
 
 
 def test_a_command_that_leaves_its_app_behind(sandbox):
+    needs_subreaper()
     result = cli.run(sandbox, "run", "sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!")
     os.kill(int(result.stdout), signal.SIGKILL)
     assert "no frames yet: 'sh' has ended before what it left running" in result.stderr

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from harness import cli
-from harness.emulation import skip_if_emulated
+from harness.emulation import needs_subreaper
 from harness.gpu_tree import built_with
 from harness.programs import BUILD, JUDDER, wait_until
 from harness.traces import Trace, judge
@@ -136,7 +136,7 @@ def ignore_sigterm():
 
 
 def test_duration_kills_the_whole_family_while_the_reader_is_stalled(sandbox):
-    skip_if_emulated("it does not implement PR_SET_CHILD_SUBREAPER")
+    needs_subreaper()
     script = ('(setsid sleep 600 & echo $!); sleep 600 & echo $!; echo $$; '
               'echo 1000 | "$0" >/dev/null; wait')
     reader, writer = cli.small_pipe()

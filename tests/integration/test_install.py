@@ -19,7 +19,7 @@ import pytest
 
 from harness.bench import ENV, QUICK, needs_runner
 from harness.display import preload
-from harness.emulation import BARE_PATH, EMULATOR_ENV
+from harness.emulation import BARE_PATH, EMULATOR_ENV, IS_EMULATED
 from harness.gpu_tree import built_with
 from harness.programs import BUILD, SANITIZER_FLAGS, SOURCE
 from harness.traces import Trace
@@ -76,8 +76,8 @@ def shim(installed):
 
 
 def test_records_glxgears(sandbox, installed, shim, as_user, display):
-    as_user(installed.bindir / "judder", "record", "-o", "gears.pftrace", "--duration", "2s", "--",
-            "glxgears", env={**display, **preload()})
+    as_user(installed.bindir / "judder", "record", "-o", "gears.pftrace", "--duration",
+            "30s" if IS_EMULATED else "2s", "--", "glxgears", env={**display, **preload()})
     trace = Trace(sandbox.directory / "gears.pftrace")
     assert len(trace.slices.where(category="frame", track="glxgears")) > 1
 
