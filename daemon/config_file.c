@@ -16,7 +16,7 @@
 #define BLANKS " \t"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-static char comment_marks[] = "#;";
+static char comment_marks[] = CONFIG_COMMENT_MARKS;
 
 void
 config_file_error(struct config_file *file, const char *format, ...)

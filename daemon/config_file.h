@@ -6,6 +6,7 @@
 #include "base/macros.h"
 
 #define CONFIG_LINE_MAX 4096
+#define CONFIG_COMMENT_MARKS "#;"
 
 struct config_file {
 	/* "[session map]" is kind "session" and name "map"; "[daemon]" has the name "". */

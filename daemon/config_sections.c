@@ -166,7 +166,7 @@ config_print_duration(const char *key, uint64_t ns)
 void
 config_print_unless_empty(const char *key, const char *value)
 {
-	/* After a space, a semicolon would begin a comment. */
+	/* After a space, these would begin a comment. */
 	if (*value)
-		printf("%s =%s%s\n", key, *value == ';' ? "" : " ", value);
+		printf("%s =%s%s\n", key, strchr(CONFIG_COMMENT_MARKS, *value) ? "" : " ", value);
 }

@@ -46,7 +46,7 @@ def test_the_shipped_examples_load(sandbox):
 
 def test_what_is_printed_is_the_same_config(sandbox):
     printed = check(sandbox, UNATTENDED + "app = a*, b\nsurface =;odd\nafter = 1.5us\n"
-                    "[trigger SIGUSR1]", 0).stdout
+                    "[trigger SIGUSR1]\napp =#odd", 0).stdout
     assert {"disk_budget = 209715200", "snapshot_every = 1h", "when = frame_time > 50ms",
             "app = a*, b", "surface =;odd", "after = 1500ns", "cooldown = 5m", "cooldown = 0",
             } <= set(printed.splitlines())
