@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from harness.emulation import EMULATOR_ENV
 from harness.programs import JUDDERD, TIMEOUT
 from harness.service import SOCKETS, Journal, Notifications, SocketUnit
 from harness.tracer import (Tracer, miss_a_frame_on_the_gpu,
@@ -21,8 +22,9 @@ def activate(sandbox, *paths):
     if not shutil.which("systemd-socket-activate"):
         pytest.skip("needs systemd-socket-activate")
     sandbox.runtime.mkdir()
+    kept = ["JUDDER_RUNTIME_DIR", "DBUS_SYSTEM_BUS_ADDRESS", *EMULATOR_ENV]
     process = sandbox.spawn("systemd-socket-activate", *(f"--listen={path}" for path in paths),
-                            "--setenv=JUDDER_RUNTIME_DIR", JUDDERD, "--config", "/dev/null",
+                            *(f"--setenv={name}" for name in kept), JUDDERD, "--config", "/dev/null",
                             "--state-dir", sandbox.state, stderr=subprocess.PIPE)
     for _ in paths:
         assert "Listening on" in process.stderr.readline()
