@@ -24,8 +24,9 @@ def activate(sandbox, *paths):
     sandbox.runtime.mkdir()
     kept = ["JUDDER_RUNTIME_DIR", "DBUS_SYSTEM_BUS_ADDRESS", *EMULATOR_ENV]
     process = sandbox.spawn("systemd-socket-activate", *(f"--listen={path}" for path in paths),
-                            *(f"--setenv={name}" for name in kept), JUDDERD, "--config", "/dev/null",
-                            "--state-dir", sandbox.state, stderr=subprocess.PIPE)
+                            *(f"--setenv={name}" for name in kept), JUDDERD,
+                            "--config", "/dev/null", "--state-dir", sandbox.state,
+                            stderr=subprocess.PIPE)
     for _ in paths:
         assert "Listening on" in process.stderr.readline()
     return process
