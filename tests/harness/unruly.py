@@ -6,6 +6,7 @@ import re
 import struct
 import time
 
+from harness.emulation import IS_EMULATED
 from harness.programs import SANITIZER_FLAGS, wait_until
 from harness.raw_producer import (CATEGORY, CLOCK, INSTANT, NAME, PAYLOAD, WORDS, RawProducer,
                                   connect_as_new_process)
@@ -61,8 +62,9 @@ class Scene:
             app.numbered(10)
 
     def check_memory(self, at_most):
-        # The sanitizers keep what has been freed.
-        assert SANITIZER_FLAGS or self.status("RssAnon") - self.memory_before < at_most
+        # The sanitizers keep what has been freed, and qemu-user the code that it has translated.
+        if not (SANITIZER_FLAGS or IS_EMULATED):
+            assert self.status("RssAnon") - self.memory_before < at_most
 
     def check_events(self, trace):
         for app in self.apps:

@@ -13,6 +13,7 @@ import time
 
 import pytest
 
+from harness.emulation import skip_if_emulated
 from harness.programs import TIMEOUT, wait_until
 from harness.protobuf import message
 from harness.raw_producer import (CATEGORY, HEAD, INSTANT, NAME, NAMES_START, NAMES_USED, WORDS,
@@ -246,6 +247,7 @@ def lingering_socket(server):
 
 
 def test_descriptors_that_are_slow_to_close(sandbox):
+    skip_if_emulated("it does not pass MSG_CTRUNC on")
     scene = Scene(sandbox)
     as_memfd, too_many, unread = scene.unruly(3)
     with socket.create_server(("127.0.0.1", 0)) as server:
