@@ -20,6 +20,11 @@ def skip_if_emulated(reason):
         pytest.skip(f"qemu-user: {reason}")
 
 
+def needs_own_memory():
+    __tracebackhide__ = True
+    skip_if_emulated("the code that it has translated counts as the program's memory")
+
+
 def needs_subreaper():
     __tracebackhide__ = True
     skip_if_emulated("it does not implement PR_SET_CHILD_SUBREAPER")

@@ -2,11 +2,8 @@
 
 import pytest
 
-from harness.emulation import IS_ARMHF, TARGET_ROOT
+from harness.emulation import TARGET_ROOT
 from harness.programs import SANITIZER_FLAGS
-
-# Debian 12's armhf has a time_t that ends in 2038.
-LATE_YEAR = 2037 if IS_ARMHF else 2041
 
 
 def libfaketime():

@@ -155,7 +155,7 @@ def test_only_sound_announcements_with_the_secret_count(sandbox, daemon):
     judder = cli.spawn(sandbox, "run", "sh", "-c", "echo $JUDDER_ANNOUNCE; exec cat")
     key = cli.read_line(judder.stdout)
     address, secret = f"\0judder-announce-1-{key[:16]}", key[16:]
-    n_descriptors = len(os.listdir(f"/proc/{judder.pid}/fd"))
+    reader, writer = os.pipe2(os.O_NONBLOCK)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
         for bad in [packet("0" * 16, b"stranger"), packet(secret, b"x" * 128), b"",
                     packet(secret, b"short")[:-1], packet(secret, b"long") + b"\0",
@@ -163,10 +163,11 @@ def test_only_sound_announcements_with_the_secret_count(sandbox, daemon):
                       for field in ["kind", "api", "gpu", "display"])]:
             sender.sendto(bad, address)
         sender.sendmsg([packet(secret, b"sound")], [
-            (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [sender.fileno()]))], 0,
-            address)
+            (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [writer]))], 0, address)
+    os.close(writer)
     assert cli.read_line(judder.stderr) == f"judder: sound (pid {os.getpid()}): {BARE}"
-    assert len(os.listdir(f"/proc/{judder.pid}/fd")) <= n_descriptors
+    assert os.read(reader, 1) == b"", "judder kept the descriptor that came with it"
+    os.close(reader)
     assert cli.finish(judder, 0) == ""
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from harness import cli, packets
 from harness.converting import convert, merge, save
+from harness.emulation import needs_own_memory
 from harness.frame_timelines import FRAME_TIMELINE, TOKENS_PER_SURFACE, colours
 from harness.programs import SANITIZER_FLAGS, wait_until
 from harness.protobuf import message
@@ -232,6 +233,8 @@ def test_an_early_round_knows_of_judders_own_work(sandbox):
 
 @pytest.mark.skipif(bool(SANITIZER_FLAGS), reason="ASan holds on to what is freed")
 def test_the_daemon_gives_back_the_memory_of_its_rounds(sandbox):
+    needs_own_memory()
+
     def resident():
         return sandbox.status()["daemon"]["resident_bytes"]
 

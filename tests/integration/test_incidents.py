@@ -7,7 +7,8 @@ import re
 import pytest
 
 from harness import cli
-from harness.faketime import LATE_YEAR, libfaketime
+from harness.emulation import IS_ARMHF
+from harness.faketime import libfaketime
 from harness.programs import SOURCE
 from harness.storage import AT_ONCE, config, cost, fill, fire, incidents, save
 from harness.tracer import snapshot
@@ -117,6 +118,8 @@ def test_the_list_is_for_those_who_may_control(sandbox, daemon):
 @pytest.fixture
 def wall_clock(sandbox):
     """Sets the wall clock of a daemon that has `.env`."""
+    if IS_ARMHF:
+        pytest.skip("libfaketime moves a timer past the end of armhf's time_t")
     library = libfaketime()
     path = sandbox.directory / "faketime"
 
@@ -134,7 +137,7 @@ def test_a_wall_clock_that_jumps_ends_no_cooldown_and_no_day(sandbox, wall_clock
     wall_clock("1970-01-01 00:00:05")
     daemon = sandbox.start_daemon(text, env=wall_clock.env)
     written = fire(sandbox, "tap")["written_today_bytes"]
-    for time in "2031-01-01 00:00:00", f"{LATE_YEAR}-01-01 00:00:00", "1970-01-01 00:00:01":
+    for time in "2031-01-01 00:00:00", "2041-01-01 00:00:00", "1970-01-01 00:00:01":
         wall_clock(time)
         for _ in range(2):
             firing = sandbox.judder("trigger", "--json", "tap", status=None).stdout
@@ -147,8 +150,7 @@ def test_a_wall_clock_that_jumps_ends_no_cooldown_and_no_day(sandbox, wall_clock
 
 def test_the_oldest_is_evicted_whatever_the_wall_clock_said(sandbox, wall_clock):
     paths = []
-    for year in [LATE_YEAR, 2031, 1970, 1970, 1970]:
-        time = f"{year}-01-01 00:00:05"
+    for time in ["2041-06-01 00:00:00", "2031-06-01 00:00:00"] + 3 * ["1970-01-01 00:00:05"]:
         wall_clock(time)
         daemon = sandbox.start_daemon(config(disk_budget="12K"), env=wall_clock.env)
         paths.append(save(sandbox))

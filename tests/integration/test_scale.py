@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness.emulation import skip_if_emulated
+from harness.emulation import needs_own_memory
 from harness.programs import SANITIZER_FLAGS, wait_until
 from harness.tracer import Tracer, check_account, snapshot, wait_for_producers
 
@@ -170,7 +170,7 @@ def test_among_many_producers_each_is_drained_unasked(sandbox, daemon):
 
 @pytest.mark.skipif(bool(SANITIZER_FLAGS), reason="a sanitizer keeps what is freed")
 def test_a_snapshots_memory_is_given_back(sandbox, daemon):
-    skip_if_emulated("the code that it has translated counts as the daemon's memory")
+    needs_own_memory()
 
     def anonymous_kib():
         status = pathlib.Path(f"/proc/{daemon.process.pid}/status").read_text()
