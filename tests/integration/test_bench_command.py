@@ -12,6 +12,7 @@ import pytest
 
 from harness.bench import ENV, QUICK, bench, library, names, needs_runner, results
 from harness.display import preload
+from harness.emulation import skip_if_emulated
 from harness.gpu_drivers import MODELS
 from harness.gpu_tree import GpuTree, built_with
 from harness.programs import BUILD, JUDDER, TIMEOUT, kernel_counts_waits
@@ -81,6 +82,7 @@ def test_calibration_and_fresh_processes(sandbox):
 
 @needs_runner
 def test_the_gpus_work_is_not_in_the_cpus_time(sandbox):
+    skip_if_emulated("llvmpipe takes minutes for this shader")
     (sandbox.directory / "heavy.frag").write_text(
         "precision highp float; varying vec2 uv; void main() { vec4 c = uv.xyxy;"
         "for (float i = uv.x; i < 100.0; i++) c = sin(3.0 * c.yzwx); gl_FragColor = c; }")
