@@ -8,14 +8,15 @@ import zlib
 import pytest
 
 from harness.display import SOFTWARE_MESA, preload
+from harness.emulation import IS_EMULATED
 from harness.gpu_tree import built_with
-from harness.programs import BUILD
+from harness.programs import BUILD, TIMEOUT
 
 needs_runner = pytest.mark.skipif(not built_with("WITH_BENCH"),
                                   reason="configured with --disable-bench")
 # Later options replace these.
 QUICK = ["--device", "software", "--size", "64x64", "--loops", "2", "--frame-lag", "1",
-         "--samples", "1"]
+         "--samples", "1", *["--timeout", f"{TIMEOUT}s"] * IS_EMULATED]
 ENV = {**SOFTWARE_MESA, **preload()}
 
 

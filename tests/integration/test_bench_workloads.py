@@ -7,9 +7,12 @@ import pytest
 from pytest import approx
 
 from harness.bench import Picture, bench, library, names, needs_runner, results
+from harness.emulation import IS_ARMHF, skip_if_emulated
 from harness.programs import new_sandbox
 
 pytestmark = needs_runner
+needs_filtering = pytest.mark.skipif(
+    IS_ARMHF, reason="qemu-user: armhf's llvmpipe filters textures wrongly, unlike its softpipe")
 
 BUILT_IN = ["fill", "blend", "texture_sample", "texture_upload", "small_draws", "geometry", "blur"]
 BLACK, GREEN = (0, 0, 0), (0, 255, 0)
@@ -54,6 +57,7 @@ def test_blend_has_a_layer_for_each_loop(drawn):
     assert colour == approx((255 * covered, 127.5 * covered, 0), abs=3)
 
 
+@needs_filtering
 def test_texture_sample_reads_another_place_in_each_loop(drawn):
     # The last of five draws.
     picture, shift = drawn["texture_sample"], (4 * 397, 4 * 633)
@@ -84,6 +88,7 @@ def test_geometry(drawn):
     assert picture[76, 160] == picture[160, 244] == BLACK
 
 
+@needs_filtering
 def test_blur_softens_both_ways(drawn):
     picture, middle, near = drawn["blur"], SIDE // 2, SIDE // 4
     assert_quarters(picture, SIDE)
@@ -94,6 +99,7 @@ def test_blur_softens_both_ways(drawn):
         assert all(b - a > 15 for a, b in zip(ramp, ramp[1:]))
 
 
+@needs_filtering
 def test_neighbouring_pixels_of_a_wide_target_are_told_apart(sandbox):
     """llvmpipe has a 16-bit mediump, as mobile GPUs do. With that, this ramp has steps of two."""
     results(sandbox, "blur", "--size", "4096x8", "--no-fork", "--write-png", ".")
@@ -150,6 +156,7 @@ def test_a_bad_shader_shows_the_log_with_file_and_line(sandbox):
 
 
 def test_each_fails_alone(sandbox):
+    skip_if_emulated("llvmpipe compiles for longer than this test's timeout")
     expected = {"crash": "crashed: Aborted", "hang": "hangs: nothing finished in 3",
                 "quit": "ended its process", "refuse": "returned 7", "misuse": "GL error 0x501"}
     files = [library(sandbox, f"{name}.so") for name in expected]

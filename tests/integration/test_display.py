@@ -11,6 +11,7 @@ import pytest
 
 from harness import gl, vulkan
 from harness.display import preload, weston, xvfb
+from harness.emulation import EMULATOR_THREADS, skip_if_emulated
 from harness.presented import fates, monotonic, needs, submitted
 from harness.programs import BUILD, TIMEOUT, wait_until
 from harness.scene import report_of, totals
@@ -81,6 +82,7 @@ def test_wayland_times_are_the_compositors(sandbox, daemon, wayland, app):
 
 @needs("gl", "wayland")
 def test_an_uncapped_app_has_its_frames_superseded(sandbox, daemon, wayland):
+    skip_if_emulated("no app draws faster than the display")
     sandbox.run("glmark2-es2-wayland", "--size", "64x64", "--benchmark", "build:duration=1",
                 env=on_wayland(wayland))
     trace = await_presented(sandbox, 2)
@@ -204,7 +206,8 @@ def test_present_times_are_the_servers(sandbox, daemon, display, scenario):
 @needs("xcb")
 def test_a_destroyed_window_is_no_error_for_the_app(sandbox, daemon, display):
     app, _ = start_present_app(sandbox, display, "destroyed")
-    wait_until(lambda: len(threads_of(app)) == 2, "only libjudder's thread to be left")
+    wait_until(lambda: len(threads_of(app)) == 2 + EMULATOR_THREADS,
+               "only libjudder's thread to be left")
     finish(app)
     assert last_source(trace_when(sandbox, submitted, "frames")) == "none"
 

@@ -9,6 +9,7 @@ from harness import gl
 from harness.display import preload
 from harness.gl import GL_APP, SHIM, SWAPS, each_api, frames_of, snapshot, surfaces_of
 from harness.programs import BUILD, TIMEOUT, kernel_counts_waits, wait_until
+from harness.vulkan import lavapipe
 
 pytestmark = gl.needs_shim
 
@@ -150,7 +151,7 @@ def test_a_wait_in_the_driver_is_told_from_sleep(record):
 
 def test_gpu_time_is_read_before_the_connection_goes(sandbox, daemon, display):
     """Afterwards, a call into the driver could crash."""
-    trace = gl.record(sandbox, {**display, "GALLIUM_DRIVER": "zink"}, GL_APP, "egl",
+    trace = gl.record(sandbox, {**display, **lavapipe(), "GALLIUM_DRIVER": "zink"}, GL_APP, "egl",
                       *"pbuffer swap frames disconnect vanish".split())
     assert len(trace.slices.where(category="frame.gpu")) == SWAPS
 

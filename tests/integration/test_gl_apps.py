@@ -10,6 +10,7 @@ import pytest
 
 from harness import gl
 from harness.display import preload
+from harness.emulation import skip_if_emulated
 from harness.gl import LAYER, SHIM, SWAPS, frames_of, surfaces_of
 from harness.programs import BUILD, JUDDER, SANITIZER_FLAGS, TIMEOUT
 
@@ -95,6 +96,7 @@ def test_libepoxy_on_wayland_with_any_teardown(sandbox, wayland, teardown):
 @pytest.mark.parametrize("app", ["gl_app", "gl_sdl"])
 @pytest.mark.parametrize("is_outside", [False, True], ids=["inside judder", "around judder"])
 def test_mangohud(sandbox, display, app, is_outside):
+    skip_if_emulated("MangoHud is this machine's")
     env = {**display, **SDL_ON_X11, "MANGOHUD_CONFIG": "fps_only", "LD_DEBUG": "libs"}
     hud, run = [installed("mangohud"), "--dlsym"], [JUDDER, "run", "--"]
     trace = gl.record(sandbox, env, *(hud + run if is_outside else run + hud), built(app),
