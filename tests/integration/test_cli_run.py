@@ -9,6 +9,7 @@ import struct
 
 from harness import cli
 from harness.display import preload
+from harness.emulation import IS_EMULATED
 from harness.emulation import EMULATOR_ENV
 from harness.programs import BUILD, JUDDER, wait_until
 
@@ -166,7 +167,8 @@ def test_only_sound_announcements_with_the_secret_count(sandbox, daemon):
             (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [writer]))], 0, address)
     os.close(writer)
     assert cli.read_line(judder.stderr) == f"judder: sound (pid {os.getpid()}): {BARE}"
-    assert os.read(reader, 1) == b"", "judder kept the descriptor that came with it"
+    # qemu-user receives into a larger buffer of its own, and keeps what does not fit.
+    assert IS_EMULATED or os.read(reader, 1) == b"", "judder kept the descriptor that came with it"
     os.close(reader)
     assert cli.finish(judder, 0) == ""
 
