@@ -9,8 +9,7 @@ import struct
 
 from harness import cli
 from harness.display import preload
-from harness.emulation import IS_EMULATED
-from harness.emulation import EMULATOR_ENV
+from harness.emulation import EMULATOR_ENV, IS_EMULATED
 from harness.programs import BUILD, JUDDER, wait_until
 
 APP = BUILD / "tests/capture_app"
