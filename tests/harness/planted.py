@@ -9,6 +9,7 @@ import time
 from subprocess import PIPE
 
 from harness.display import preload
+from harness.emulation import IS_ARMHF, skip_if_emulated
 from harness.gpu_drivers import MODELS
 from harness.gpu_tree import GpuTree, fdinfo
 from harness.programs import BUILD, TIMEOUT
@@ -88,6 +89,8 @@ def _follow_plants(app, gpu):
 
 def record(sandbox, display, *arguments):
     """Gives the plants and the report. The trace is the sandbox's planted.pftrace."""
+    if IS_ARMHF:
+        skip_if_emulated("armhf's llvmpipe takes longer for a calm frame than a stall lasts")
     # llvmpipe needs a thread of its own to stand for a GPU.
     env = {**display, **preload(SHIM), "LP_NUM_THREADS": "1"}
     # It waits, so that judderd finds it among the GPU's clients at once.
