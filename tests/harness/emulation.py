@@ -8,7 +8,7 @@ import pytest
 # tests/cross/check sets it. Debian's packages of that architecture are unpacked there.
 IS_EMULATED = "QEMU_LD_PREFIX" in os.environ
 TARGET_ROOT = pathlib.Path(os.environ.get("QEMU_LD_PREFIX", "/"))
-IS_ARMHF = (TARGET_ROOT / "usr/lib/arm-linux-gnueabihf").exists()
+IS_ARMHF = IS_EMULATED and (TARGET_ROOT / "usr/lib/arm-linux-gnueabihf").exists()
 EMULATOR_ENV = {"QEMU_LD_PREFIX": str(TARGET_ROOT)} if IS_EMULATED else {}
 EMULATOR_THREADS = 1 if IS_EMULATED else 0
 BARE_PATH = f"{TARGET_ROOT.parent}/path:" * IS_EMULATED + "/usr/bin:/bin"
